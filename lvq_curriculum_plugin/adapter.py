@@ -1,0 +1,238 @@
+"""What a toolkit supplies so that its models can be trained with a curriculum."""
+
+import copy
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import optax
+from jax import Array
+from numpy.typing import NDArray
+
+Params = Any
+"""A pytree of arrays: everything that training changes."""
+
+
+class Rows(NamedTuple):
+    """What a model makes of each of n rows.
+
+    Attributes:
+        loss: Shape (n,). A loss that is no plain mean gives m terms a row, shape
+            (n, m), and combines their weighted means in ``Objective.total``.
+        margin: Shape (n,), in [−1, 1]; positive when the row is misclassified.
+        difficulty: Shape (n,), if the loss is not fit to rank the rows.
+    """
+
+    loss: Array
+    margin: Array
+    difficulty: Array | None = None
+
+    @property
+    def hardness(self) -> Array:
+        """The value that ``difficulty="loss"`` ranks by."""
+        return self.loss if self.difficulty is None else self.difficulty
+
+
+class Objective(ABC):
+    """The differentiable side of a model. Its methods run under ``jax.jit``.
+
+    Make each subclass a pytree with ``jax.tree_util.register_dataclass``. Two
+    objectives that differ only in the values of their leaves share compiled code.
+    """
+
+    @abstractmethod
+    def rows(self, params: Params, X: Array, y: Array) -> Rows:
+        """Evaluate each row on its own."""
+
+    @abstractmethod
+    def optimizer(self) -> optax.GradientTransformation:
+        """Return the optimizer."""
+
+    def total(self, means: Array) -> Array:
+        """Turn the weighted means of m loss terms into the scalar loss."""
+        return means.sum()
+
+    def project(self, params: Params) -> Params:
+        """Restore constraints, and anneal, after every step."""
+        return params
+
+    def settle(self, average: Params, live: Params) -> Params:
+        """Make valid parameters of an average over steps (EMA, lookahead)."""
+        return self.project(average)
+
+    def block_rows(self, n_features: int, platform: str) -> int:
+        """Return how many rows to evaluate at a time on a ``"cpu"`` or ``"gpu"``."""
+        return 8192
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """A model's options, as far as the training loop needs them.
+
+    Attributes:
+        max_iter: Passes over the data.
+        seed: The seed to use when the wrapper has no ``random_state``.
+        batch_size: Rows a step; None for all.
+        epsilon: A smaller change of the loss counts as none.
+        patience: Passes without improvement before stopping.
+        restore_best: Finish with the parameters of the lowest loss.
+        update_every: Steps between the optimizer's real updates.
+        ema_decay: Finish with this moving average of the parameters.
+        lookahead: Steps between syncs, and the slow step size.
+        class_weight: ``"balanced"`` or a dict by code.
+        devices: Where to train when the wrapper names no devices.
+        has_loss: False if the model trains by ``Adapter.update`` instead.
+        linear_in_margin: Whether ``auto`` should add its focus.
+        trusted_start: How ``Start.trusted`` is used, in words; None if it is not.
+        own_initializer: Whether the user chose how the prototypes start.
+        observed: Whether ``Adapter.notify`` should be called.
+    """
+
+    max_iter: int
+    seed: int = 0
+    batch_size: int | None = None
+    epsilon: float = 0.0
+    patience: int | None = None
+    restore_best: bool = False
+    update_every: int = 1
+    ema_decay: float | None = None
+    lookahead: tuple[int, float] | None = None
+    class_weight: Any = None
+    devices: Sequence[Any] | None = None
+    has_loss: bool = True
+    linear_in_margin: bool = False
+    trusted_start: str | None = None
+    own_initializer: bool = False
+    observed: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Start:
+    """How a fit begins.
+
+    Attributes:
+        seed: For all random choices.
+        total_steps: The planned length of the run.
+        trusted: With ``init="trusted"``, a weight for each row to place the
+            prototypes by; zero for rows that were left out.
+        prototypes: The user's ``initial_prototypes``.
+        labels: The user's ``initial_labels``, as codes.
+    """
+
+    seed: int
+    total_steps: int
+    trusted: NDArray[Any] | None = None
+    prototypes: NDArray[Any] | None = None
+    labels: NDArray[Any] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """How a fit went, with one value for each pass over the data.
+
+    Attributes:
+        loss: The mean training loss.
+        val_loss: The validation loss, if there was validation data.
+        best_loss: The lowest monitored loss, if any was monitored.
+    """
+
+    loss: NDArray[Any]
+    val_loss: NDArray[Any] | None = None
+    best_loss: float | None = None
+
+
+class Adapter(ABC):
+    """One toolkit's model, as the curriculum sees it.
+
+    A fit calls ``fresh`` on the user's model, and then ``start``, ``objective``
+    and ``finish`` on the copy. Rows are float32, and labels are codes 0 to K − 1.
+    """
+
+    def __init__(self, model: Any) -> None:
+        self.model = model
+
+    @abstractmethod
+    def settings(self) -> Settings:
+        """Describe the model's options; raise for any that cannot be honoured."""
+
+    @abstractmethod
+    def start(self, X: NDArray[Any], y: NDArray[Any], start: Start) -> Params:
+        """Return the first parameters. This may set attributes of the model."""
+
+    @abstractmethod
+    def objective(self, X: NDArray[Any], total_steps: int) -> Objective:
+        """Return the objective of a model that was started, or fitted, on ``X``."""
+
+    @abstractmethod
+    def finish(self, params: Params, summary: Summary) -> None:
+        """Store the result in the model, which then counts as fitted."""
+
+    @abstractmethod
+    def predict_proba(self, X: NDArray[Any]) -> NDArray[Any]:
+        """Return shape (n, K), each row summing to one."""
+
+    def predict(self, X: NDArray[Any]) -> NDArray[Any]:
+        """Return the code of each row's class."""
+        return np.argmax(self.predict_proba(X), axis=1)
+
+    def copy(self) -> Self:
+        """Return an adapter round an independent copy of the model."""
+        return type(self)(copy.deepcopy(self.model))
+
+    def fresh(self, classes: NDArray[Any], y: NDArray[Any]) -> Self:
+        """Return a copy to train, with options that name labels turned to codes."""
+        return self.copy()
+
+    def merge_labels(self, y: NDArray[Any]) -> NDArray[Any]:
+        """Give one code to classes that the model does not tell apart."""
+        return y
+
+    def earliest_stop(self, total_steps: int) -> int:
+        """Return the step before which a flat loss does not mean convergence."""
+        return 0
+
+    def update(
+        self, params: Params, X: NDArray[Any], y: NDArray[Any]
+    ) -> tuple[Params, float]:
+        """Make one pass of a model with no loss; return the result and its cost."""
+        raise NotImplementedError(f"{type(self).__name__} does not define update.")
+
+    def notify(self, event: str, info: Mapping[str, Any]) -> None:
+        """Pass ``"start"``, ``"iteration"`` or ``"end"`` on to the callbacks.
+
+        ``info`` has ``classes``; at the start ``X``; later ``params``,
+        ``iteration``, ``loss`` and, with validation data, ``val_loss``.
+        """
+        return
+
+    def get_params(self) -> dict[str, Any]:
+        """Return the model's options, which appear as ``estimator__name``."""
+        names = inspect.signature(type(self.model)).parameters
+        return {n: getattr(self.model, n) for n in names if hasattr(self.model, n)}
+
+    def with_params(self, changes: Mapping[str, Any]) -> Any:
+        """Return a new model with some options changed."""
+        return type(self.model)(**{**self.get_params(), **changes})
+
+    def attribute(self, name: str, classes: NDArray[Any]) -> Any:
+        """Return a public attribute of the fitted model, in the user's labels."""
+        return getattr(self.model, name)
+
+    def embed(self, X: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], Any] | None:
+        """Return rows and prototypes in the learned space, and the latter's codes.
+
+        The codes may be None. So may the whole: plots then show the rows as given.
+        """
+        return None
+
+    def dump(self, to_file: bool) -> tuple[str, Any] | None:
+        """Return the toolkit's name and a state for ``lvq_curriculum_restore``.
+
+        The state is made of dicts, lists, tuples, arrays, strings and numbers;
+        unless ``to_file``, it may hold anything that can be pickled.
+        With None, ``save`` is refused and ``pickle`` handles the model itself.
+        """
+        return None

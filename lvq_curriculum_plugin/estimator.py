@@ -1,0 +1,291 @@
+"""The scikit-learn classifier that trains a prototype model with a curriculum."""
+
+from collections.abc import Callable
+from functools import wraps
+from inspect import isroutine, signature
+from numbers import Integral
+from os import PathLike
+from typing import Any, Self
+
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from .errors import warn
+from .fitting.inputs import check_inputs, check_rows
+from .fitting.outcome import outcome, warn_of_idle_options
+from .fitting.resuming import check_same, identify
+from .fitting.run import Options, Run, prepare
+from .registry import adapt, registry
+from .storage import files
+from .strategies.recipe import KEYWORDS, Recipe, resolve
+from .wrapper import ModelWrapper
+
+_COLUMNS = "n_features_in_", "feature_names_in_"
+
+
+class CurriculumClassifier(ClassifierMixin, ModelWrapper):
+    """Trains a copy of a prototype model, easy rows first.
+
+    A keyword left at None takes the strategy's value. Public attributes that the
+    classifier lacks, such as ``prototypes_``, are read from ``estimator_`` and
+    speak your labels.
+
+    Args:
+        estimator: The model, which is never changed.
+        strategy: A name or a ``Strategy``.
+        difficulty: How hard a row is: a name, a scikit-learn classifier, a
+            ``Teacher`` or a callable ``(model, X, y, *, key)``.
+        schedule: How much is admitted by now: a name or a callable.
+        weight_mode: What a row past the threshold weighs: a name or a callable.
+        order: Which end comes first: a name or a callable.
+        start: The share of rows admitted at first.
+        end: The share admitted at last, or ``"auto"`` for all but the rows that
+            the teacher is sure are mislabelled.
+        ramp: The share of the steps over which ``start`` grows to ``end``.
+        threshold: ``(first, last)`` schedules an absolute threshold instead of a
+            share. ``"mean"`` follows the running mean of the difficulty.
+        balance: Take the share within each class.
+        focus: The peak sharpness β of the extra weight on rows near the current
+            boundary; 0 is off.
+        init: ``"host"``, or ``"trusted"`` for per-class k-means of the kept rows.
+        devices: JAX devices to shard the rows over. Default: the model's own.
+        random_state: The seed. Default: the model's own.
+        progress: Whether to show a bar. Default: on a terminal or in a notebook,
+            once a fit has taken two seconds.
+
+    Attributes:
+        estimator_: The fitted model, a plain instance of its own class. Its labels
+            are positions in ``classes_``.
+        classes_: The sorted labels.
+        history_: One value a step of ``loss``, ``fraction`` (the scheduled share),
+            ``threshold`` (the highest of any class) and ``mean_weight``; with
+            validation data, also of ``val_accuracy`` and ``val_loss``.
+        difficulty_: Each row's last difficulty; larger is harder. NaN where
+            ``sample_weight`` was zero.
+        sample_weights_: Each row's weight at the last step: the curriculum's times
+            the focus, ``sample_weight`` and ``class_weight``.
+        entry_step_: The first step at which each row was admitted; −1 if never.
+        recipe_: What each of ``difficulty``, ``cut``, ``init``, ``pacing`` and
+            ``focus`` did, or why it was left out.
+        stop_reason_: ``"max_iter"``, ``"epsilon"``, ``"patience"``, or ``"paused"``
+            if the run can be resumed.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        strategy: Any = "auto",
+        *,
+        difficulty: Any = None,
+        schedule: Any = None,
+        weight_mode: Any = None,
+        order: Any = None,
+        start: float | None = None,
+        end: float | str | None = None,
+        ramp: float | None = None,
+        threshold: tuple[float, float] | str | None = None,
+        balance: bool | None = None,
+        focus: float | None = None,
+        init: str | None = None,
+        devices: Any = None,
+        random_state: Any = None,
+        progress: bool | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.strategy = strategy
+        self.difficulty = difficulty
+        self.schedule = schedule
+        self.weight_mode = weight_mode
+        self.order = order
+        self.start = start
+        self.end = end
+        self.ramp = ramp
+        self.threshold = threshold
+        self.balance = balance
+        self.focus = focus
+        self.init = init
+        self.devices = devices
+        self.random_state = random_state
+        self.progress = progress
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        *,
+        sample_weight: Any = None,
+        difficulty: Any = None,
+        teacher_features: Any = None,
+        validation_data: tuple[Any, Any] | None = None,
+        initial_prototypes: Any = None,
+        initial_labels: Any = None,
+        stop_at: int | None = None,
+        resume: bool = False,
+    ) -> Self:
+        """Train. An error leaves any earlier fit as it was.
+
+        Ctrl-C during training leaves a fit that can be resumed.
+
+        Args:
+            X: The rows, shape (n, d).
+            y: Their labels, of any sortable kind.
+            sample_weight: Multiplies each row's weight. Rows of weight zero are
+                left out of everything, the teacher included.
+            difficulty: Your own score for each row; larger is harder.
+            teacher_features: Other features of the same rows, for the teacher.
+            validation_data: ``(X, y)`` to record at each step, and to steer the
+                model's ``patience`` and ``restore_best``.
+            initial_prototypes: Where the prototypes start.
+            initial_labels: Their labels. Default: in order of class.
+            stop_at: Pause once this many steps were taken.
+            resume: Go on with a paused fit, on the same data and options.
+        """
+        given = {
+            "sample_weight": sample_weight,
+            "difficulty": difficulty,
+            "teacher_features": teacher_features,
+            "validation_data": validation_data,
+            "initial_prototypes": initial_prototypes,
+            "initial_labels": initial_labels,
+        }
+        return self._fit(X, y, given, stop_at, resume)
+
+    def _recipe(self) -> Recipe:
+        return resolve(self.strategy, {name: getattr(self, name) for name in KEYWORDS})
+
+    def _fit(
+        self,
+        X: Any,
+        y: Any,
+        given: dict[str, Any],
+        stop_at: int | None = None,
+        resume: bool = False,
+        steer: bool = True,
+    ) -> Self:
+        adapter, recipe = adapt(self.estimator), self._recipe()
+        if stop_at is not None:
+            check_scalar(stop_at, "stop_at", Integral, min_val=1)
+        if self.progress not in (None, True, False):
+            raise TypeError(
+                f"progress must be True, False or None, got {self.progress!r}."
+            )
+        # The columns are noted on a stand-in, so that a failure changes nothing here.
+        columns = CurriculumClassifier(None)
+        inputs = check_inputs(columns, X, y, given)
+        identity = identify(adapter, recipe, self.random_state, inputs)
+        saved = None
+        if resume:
+            check_is_fitted(self, msg="There is no fit to resume. Call fit first.")
+            check_same(self._identity, identity)
+            identity, saved = self._identity, self._checkpoint
+            if saved is None:
+                warn("The fit has finished, so there is nothing to resume.")
+                return self
+            if stop_at is not None and stop_at <= (done := len(self.history_["loss"])):
+                raise ValueError(
+                    f"stop_at={stop_at}, but {done} steps were taken already."
+                )
+
+        hooks = registry().manager.hook
+        hooks.lvq_curriculum_fit_start(
+            classifier=self, X=inputs.X, y=inputs.classes[inputs.y]
+        )
+        options = Options(
+            devices=self.devices,
+            random_state=self.random_state,
+            progress=self.progress,
+            steer=steer,
+        )
+        run = prepare(adapter, recipe, inputs, options, saved)
+        noted = {k: v for k, v in vars(columns).items() if k in _COLUMNS}
+        try:
+            run.train(stop_at, self.progress)
+        except KeyboardInterrupt:
+            if run.trainer.step:
+                self._keep(run, _identity=identity, **noted)
+            raise
+        if run.trainer.finished:
+            warn_of_idle_options(run.trainer)
+        self._keep(run, _identity=identity, **noted)
+        if run.trainer.job.settings.observed:
+            run.trainer.notify("end", inputs.classes, run.trainer.final_params())
+        hooks.lvq_curriculum_fit_end(classifier=self)
+        return self
+
+    def _keep(self, run: Run, **more: Any) -> None:
+        results = outcome(run) | more
+        results["_checkpoint"] = None if run.trainer.finished else run.checkpoint()
+        vars(self).pop("feature_names_in_", None)
+        vars(self).update(results)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "estimator_" in vars(self)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return each row's label, by the metric that the model learned."""
+        check_is_fitted(self)
+        return self.classes_[adapt(self.estimator_).predict(check_rows(self, X))]
+
+    def predict_proba(self, X: Any) -> NDArray[Any]:
+        """Return shape (n, K), with columns as in ``classes_``; not calibrated."""
+        check_is_fitted(self)
+        return adapt(self.estimator_).predict_proba(check_rows(self, X))
+
+    def label_issues(self) -> dict[str, NDArray[Any]]:
+        """Return the training rows that are probably mislabelled, worst first.
+
+        The teacher judges if the strategy has one, and otherwise the fitted model.
+
+        Returns:
+            Arrays ``row`` (the position in ``X``), ``label``, ``suggested`` and
+                ``score`` (how far the suggestion beats the label).
+        """
+        check_is_fitted(self)
+        return {name: column.copy() for name, column in self._issues.items()}
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the classifier to one file of arrays and JSON, whole or not at all.
+
+        Raises:
+            TypeError: If an option cannot be stored; the message names it.
+        """
+        files.write(path, self._stored_state(to_file=True))
+
+    @classmethod
+    def load(cls, path: str | PathLike[str]) -> Self:
+        """Read what ``save`` wrote. No code from the file is run.
+
+        Raises:
+            ValueError: If the file is damaged, foreign or of a newer format.
+        """
+        classifier = cls(None)
+        files.read(path, classifier._restore_state)
+        return classifier
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not self.__sklearn_is_fitted__():
+            if name.endswith("_") and not name.startswith("_"):
+                check_is_fitted(self)
+            raise AttributeError(f"{type(self).__name__!r} has no attribute {name!r}")
+        value = adapt(self.estimator_).attribute(name, self.classes_)
+        if isroutine(value) and next(iter(signature(value).parameters), "") == "X":
+            return self._with_checked_rows(value)
+        return value
+
+    def _with_checked_rows(self, method: Callable[..., Any]) -> Callable[..., Any]:
+        return wraps(method)(
+            lambda X, *more, **named: method(check_rows(self, X), *more, **named)
+        )
+
+
+def with_curriculum(
+    model: Any, strategy: Any = "auto", **options: Any
+) -> CurriculumClassifier:
+    """Return a ``CurriculumClassifier`` that trains a copy of ``model``.
+
+    ``model.with_curriculum(...)`` does the same. The options are checked by ``fit``.
+    """
+    adapt(model)
+    return CurriculumClassifier(model, strategy, **options)

@@ -1,0 +1,1 @@
+"""One fit, from the user's arguments to the estimator's fitted attributes."""

@@ -1,0 +1,166 @@
+"""Check the arguments of ``fit``, and turn them into clean arrays."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import validate_data
+
+from ..errors import warn
+from ..labels import encode
+from ..scoring.teacher import take
+
+
+@dataclass(frozen=True, kw_only=True)
+class Inputs:
+    """The rows that have any weight, and what else ``fit`` was given.
+
+    Attributes:
+        y: Labels as codes, as in ``validation`` and ``prototype_labels``.
+        used: Which of the user's rows these are.
+    """
+
+    X: NDArray[np.float32]
+    y: NDArray[np.int32]
+    classes: NDArray[Any]
+    used: NDArray[np.bool_]
+    weight: NDArray[Any] | None = None
+    difficulty: NDArray[np.float32] | None = None
+    teacher_features: Any = None
+    validation: tuple[NDArray[np.float32], NDArray[np.int32]] | None = None
+    prototypes: NDArray[np.float32] | None = None
+    prototype_labels: NDArray[np.int32] | None = None
+
+    def weighted_by_class(self, class_weight: Any) -> Self:
+        """Fold a model's ``class_weight``, by code, into the rows' weights."""
+        if class_weight is None:
+            return self
+        if not isinstance(class_weight, dict) and class_weight != "balanced":
+            raise ValueError(
+                f"class_weight must be 'balanced' or a dict, got {class_weight!r}."
+            )
+        codes = np.arange(len(self.classes))
+        factors = compute_class_weight(class_weight, classes=codes, y=self.y)
+        if not (np.isfinite(factors).all() and factors.min() >= 0 and factors.any()):
+            raise ValueError(
+                "class_weight must be finite, not negative and not all zero, got "
+                f"{factors.tolist()}."
+            )
+        weight = 1 if self.weight is None else self.weight
+        return replace(self, weight=weight * factors[self.y])
+
+    def spread(self, values: NDArray[Any], fill: Any) -> NDArray[Any]:
+        """Return one value for each of the user's rows."""
+        full = np.full(len(self.used), fill, values.dtype)
+        full[self.used] = values
+        return full
+
+
+def check_rows(estimator: Any, X: Any) -> NDArray[np.float32]:
+    """Return rows that have the columns of the fit."""
+    return validate_data(estimator, X, reset=False, dtype=np.float32, order="C")
+
+
+def check_inputs(estimator: Any, X: Any, y: Any, given: dict[str, Any]) -> Inputs:
+    """Check everything, noting the columns of ``X`` on ``estimator``."""
+    per_row = "sample_weight", "difficulty", "teacher_features"
+    _check_indexes({"X": X, "y": y, **{name: given[name] for name in per_row}})
+    X, y = validate_data(estimator, X, y, dtype=np.float32, order="C")
+    check_classification_targets(y)
+    for name in per_row:
+        try:
+            check_consistent_length(X, given[name])
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{name} needs one entry a row of X. {error}") from error
+    weight = _column(given["sample_weight"], "sample_weight", np.float64)
+    if weight is not None and (weight.min() < 0 or not weight.any()):
+        raise ValueError(
+            "sample_weight must not be negative, nor zero on all rows; it ranges from "
+            f"{weight.min()} to {weight.max()}."
+        )
+    used = np.ones(len(y), bool) if weight is None else weight > 0
+    rows = {
+        "X": X,
+        "weight": weight,
+        "difficulty": _column(given["difficulty"], "difficulty", np.float32),
+        "teacher_features": given["teacher_features"],
+    }
+    if not used.all():
+        kept = np.flatnonzero(used)
+        rows = {k: v if v is None else take(v, kept) for k, v in rows.items()}
+    classes, codes = np.unique(y[used], return_inverse=True)
+    if len(classes) < 2:
+        raise ValueError(
+            f"y has only one class, {classes.tolist()[0]!r}, among the rows with any "
+            "weight. Training needs at least two; a one-class model needs outliers."
+        )
+    prototypes, labels = _check_start(
+        given["initial_prototypes"], given["initial_labels"], classes
+    )
+    return Inputs(
+        y=codes.astype(np.int32),
+        classes=classes,
+        used=used,
+        validation=_check_validation(estimator, given["validation_data"], classes),
+        prototypes=prototypes,
+        prototype_labels=labels,
+        **rows,
+    )
+
+
+def _column(values: Any, name: str, dtype: type) -> Any:
+    if values is None:
+        return None
+    column = check_array(values, ensure_2d=False, dtype=dtype, input_name=name)
+    if column.ndim != 1:
+        raise ValueError(f"{name} must have shape (n,), got {column.shape}.")
+    return column
+
+
+def _check_indexes(arguments: dict[str, Any]) -> None:
+    indexed = [(name, v.index) for name, v in arguments.items() if hasattr(v, "iloc")]
+    for name, index in indexed[1:]:
+        first, reference = indexed[0]
+        if len(index) == len(reference) and not index.equals(reference):
+            warn(
+                f"The index of {name} differs from the index of {first}. Rows are "
+                "matched by position, not by index."
+            )
+
+
+def _check_validation(estimator: Any, pair: Any, classes: NDArray[Any]) -> Any:
+    if pair is None:
+        return None
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise TypeError("validation_data must be a pair (X, y).")
+    _check_indexes({"validation X": pair[0], "validation y": pair[1]})
+    try:
+        check_consistent_length(*pair)
+        X, y = check_rows(estimator, pair[0]), column_or_1d(pair[1])
+    except ValueError as error:
+        raise ValueError(f"In validation_data: {error}") from error
+    return X, encode(y, classes, "validation_data")
+
+
+def _check_start(
+    prototypes: Any, labels: Any, classes: NDArray[Any]
+) -> tuple[Any, Any]:
+    if prototypes is None:
+        if labels is not None:
+            raise ValueError("initial_labels needs initial_prototypes.")
+        return None, None
+    prototypes = check_array(
+        prototypes, dtype=np.float32, allow_nd=True, input_name="initial_prototypes"
+    )
+    if labels is not None and len(labels) != len(prototypes):
+        raise ValueError(
+            f"There are {len(labels)} initial_labels for {len(prototypes)} "
+            "initial_prototypes."
+        )
+    return prototypes, labels if labels is None else encode(
+        labels, classes, "initial_labels"
+    )

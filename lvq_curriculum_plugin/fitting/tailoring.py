@@ -1,0 +1,124 @@
+"""Fit a recipe to one model: what applies, what is left out, what is refused."""
+
+from dataclasses import replace
+
+from ..adapter import Settings
+from ..errors import warn
+from ..registry import label
+from ..scoring.scorers import Current, Scorer
+from ..scoring.teacher import Teacher
+from ..strategies import weights
+from ..strategies.recipe import Recipe
+from .inputs import Inputs
+
+
+def tailor(
+    recipe: Recipe, scorer: Scorer, settings: Settings, inputs: Inputs, model: str
+) -> tuple[Recipe, dict[str, str]]:
+    """Return the recipe as it applies to a model, and what each part will do.
+
+    A part that a strategy brings is left out where it does not apply. One that
+    the user asked for by keyword is refused instead.
+    """
+    _check_sources(recipe, scorer, inputs)
+    if not settings.has_loss:
+        _check_without_loss(recipe, scorer, settings, inputs, model)
+    choices, notes = recipe.choices, _describe(recipe, inputs)
+    if choices.init == "trusted":
+        reason = _why_no_trusted_start(settings, inputs, model)
+        if reason and "init" in recipe.given:
+            raise ValueError(f"init='trusted' cannot apply: {reason}.")
+        notes["init"] = f"left out: {reason}" if reason else str(settings.trusted_start)
+        choices = replace(choices, init="host") if reason else choices
+    if choices.focus:
+        notes["focus"] = f"sharpness growing to {choices.focus:g}"
+        if "focus" not in recipe.given and not settings.linear_in_margin:
+            why = (
+                "a loss that is not linear in a margin"
+                if settings.has_loss
+                else "no loss"
+            )
+            notes["focus"] = f"left out: {model} has {why}"
+            choices = replace(choices, focus=0.0)
+    return replace(recipe, choices=choices), notes
+
+
+def _describe(recipe: Recipe, inputs: Inputs) -> dict[str, str]:
+    choices, (first, last) = recipe.choices, recipe.span
+    pacing = {
+        "share": f"from {first:.0%} to {last:.0%} of the kept rows",
+        "absolute": f"a threshold from {first:g} to {last:g}",
+    }
+    paced = f"{label(choices.weight_mode)} weights, {label(choices.order)}, " + (
+        "round the running mean"
+        if recipe.measure == "mean"
+        else f"{label(choices.schedule)}, {pacing[recipe.measure]} over "
+        f"{choices.ramp:.0%} of the steps"
+    )
+    given = inputs.difficulty is not None
+    return {
+        "difficulty": "the scores given to fit" if given else label(choices.difficulty),
+        "cut": "none",
+        "init": "the model's own"
+        if inputs.prototypes is None
+        else "initial_prototypes",
+        "pacing": paced if recipe.paced else "none",
+        "focus": "none",
+    }
+
+
+def _why_no_trusted_start(settings: Settings, inputs: Inputs, model: str) -> str | None:
+    if inputs.prototypes is not None:
+        return "initial_prototypes were given"
+    if settings.own_initializer:
+        return "the model has its own prototypes_initializer"
+    if settings.trusted_start is None:
+        return f"{model} has no prototypes that belong to a class"
+    return None
+
+
+def _check_sources(recipe: Recipe, scorer: Scorer, inputs: Inputs) -> None:
+    has_scores, has_keyword = (
+        inputs.difficulty is not None,
+        "difficulty" in recipe.given,
+    )
+    is_teacher = isinstance(scorer, Teacher)
+    if has_scores and has_keyword and not (is_teacher and recipe.cuts):
+        raise ValueError(
+            f"difficulty was given twice: as {label(recipe.choices.difficulty)!r} and "
+            "as scores to fit. Choose one."
+        )
+    taught = recipe.cuts or (is_teacher and not has_scores)
+    if inputs.teacher_features is not None and not taught:
+        raise ValueError(
+            "teacher_features were given, but no teacher would see them. Use "
+            "difficulty='teacher', a classifier or end='auto'."
+        )
+    if (has_scores or (has_keyword and not (is_teacher and recipe.cuts))) and (
+        not recipe.paced
+    ):
+        warn(
+            "difficulty has no effect on training, since every row is admitted from "
+            "the first step. Set start below 1."
+        )
+
+
+def _check_without_loss(
+    recipe: Recipe, scorer: Scorer, settings: Settings, inputs: Inputs, model: str
+) -> None:
+    by_loss = scorer == Current("loss") and inputs.difficulty is None
+    asked = {
+        "difficulty='loss'": by_loss and recipe.paced,
+        f"weight_mode={recipe.mode_name!r}": recipe.mode is not weights.hard,
+        "threshold='mean'": recipe.measure == "mean",
+        "focus": "focus" in recipe.given and recipe.choices.focus > 0,
+        "sample_weight other than 0 or one value": inputs.weight is not None
+        and inputs.weight.min() < inputs.weight.max(),
+        "devices": settings.devices is not None,
+    }
+    if refused := [name for name, present in asked.items() if present]:
+        raise ValueError(
+            f"{model} has no loss, which is needed for {' and '.join(refused)} "
+            f"(strategy {recipe.name!r}). Use 'auto' or 'transfer', or 'hard' with "
+            "difficulty='boundary'."
+        )

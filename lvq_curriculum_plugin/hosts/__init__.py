@@ -1,0 +1,1 @@
+"""Adapters for the toolkits that we support ourselves."""

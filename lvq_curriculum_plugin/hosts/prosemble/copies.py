@@ -1,0 +1,77 @@
+"""Read a model's options, and make copies. The host's own clone loses some."""
+
+import copy
+import inspect
+from collections.abc import Mapping
+from typing import Any
+
+from .families import family_of
+
+KEPT_AS = {
+    "optimizer": "_optimizer_spec",
+    "callbacks": "_callbacks",
+    "n_classes": "_n_classes",
+    "similarity_fn": "_similarity_fn",
+}
+"""Options that the constructor stores under another name."""
+
+DERIVED = "_optimizer", "_active_optimizer", "_opt_state", "_mesh", "_mp_dtype"
+"""Attributes that the constructor, or the host's own loop, builds from options."""
+
+
+def options(model: Any, cls: type | None = None) -> dict[str, Any]:
+    """Return the arguments for the constructor of ``cls``, by default its own."""
+    found = {}
+    for base in (cls or type(model)).__mro__:
+        if "__init__" not in vars(base):
+            continue
+        _, *arguments = inspect.signature(vars(base)["__init__"]).parameters.values()
+        for argument in arguments:
+            attribute = KEPT_AS.get(argument.name, argument.name)
+            if hasattr(model, attribute):
+                found[argument.name] = getattr(model, attribute)
+        if not any(argument.kind is argument.VAR_KEYWORD for argument in arguments):
+            break
+    return found
+
+
+def duplicate(model: Any) -> Any:
+    """Return a copy that shares arrays, functions and callbacks, but no container."""
+    twin = copy.copy(model)
+    for name, value in vars(model).items():
+        if isinstance(value, list | dict):
+            setattr(twin, name, copy.copy(value))
+    return twin
+
+
+def unfitted(model: Any) -> Any:
+    """Return a copy that has forgotten any fit."""
+    twin = duplicate(model)
+    if model.prototypes_ is not None:
+        vars(twin).update({name: None for name in vars(model) if is_learned(name)})
+        twin._active_optimizer, twin._opt_state, twin._mesh = (
+            twin._optimizer,
+            None,
+            None,
+        )
+    return twin
+
+
+def is_learned(name: str) -> bool:
+    """Tell whether an attribute of this name holds the result of a fit."""
+    return name.endswith("_") or name == "_raw_relevances"
+
+
+def with_options(model: Any, changes: Mapping[str, Any]) -> Any:
+    """Return a new model, so that all that follows from an option is built anew."""
+    known = options(model)
+    signature = inspect.signature(type(model)).parameters
+    unread = set(signature) - set(known) - {"args", "kwargs"}
+    if not any(signature[n].kind is signature[n].POSITIONAL_OR_KEYWORD for n in unread):
+        return type(model)(**{**known, **changes})
+    # A subclass that does not keep all its arguments cannot be constructed again.
+    stock, twin = family_of(model).stock, unfitted(model)
+    arguments = options(model, stock)
+    stock.__init__(twin, **{n: changes.get(n, v) for n, v in arguments.items()})  # type: ignore[misc]
+    vars(twin).update({n: v for n, v in changes.items() if n not in arguments})
+    return twin

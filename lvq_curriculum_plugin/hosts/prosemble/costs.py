@@ -1,0 +1,170 @@
+"""The host's classification losses, row by row, from a matrix of distances."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from ...adapter import Params, Rows
+from .ranks import TINY, neighbourhood, normalised
+
+
+class Scene(NamedTuple):
+    """What a cost is computed from.
+
+    Attributes:
+        model: The host model, for its options.
+        distances: Shape (prototypes, rows).
+        labels: The prototypes' labels.
+        slots: The prototypes of each class, shape (K, most), padded with −1. None
+            if they are in order of class, and equally many.
+    """
+
+    model: Any
+    params: Params
+    distances: Array
+    labels: Array
+    slots: Array | None
+
+    def by_class(self) -> tuple[Array, Array]:
+        """Return the distances in shape (K, most, rows), and which are real."""
+        if self.slots is None:
+            shape = self.model.n_classes_, -1, self.distances.shape[1]
+            return self.distances.reshape(shape), jnp.ones((1, 1, 1), bool)
+        return self.distances[self.slots], (self.slots >= 0)[..., None]
+
+    def nearest_by_class(self) -> Array:
+        """Return the distance to each class, shape (K, rows)."""
+        grouped, real = self.by_class()
+        return jnp.where(real, grouped, jnp.inf).min(axis=1)
+
+    def is_own(self, y: Array) -> Array:
+        return self.labels[:, None] == y[None]
+
+    def winners(self, y: Array) -> tuple[Array, Array]:
+        """Return d⁺ and d⁻."""
+        own = self.is_own(y)
+        return (
+            jnp.where(own, self.distances, jnp.inf).min(axis=0),
+            jnp.where(own, jnp.inf, self.distances).min(axis=0),
+        )
+
+    def margin(self, y: Array) -> Array:
+        return contrast(*self.winners(y))
+
+    def transfer(self, margin: Array) -> Array:
+        return self.model.transfer_fn(margin + self.model.margin, self.model.beta)
+
+    def posterior(self) -> Array:
+        """Return each prototype's share of a row under Gaussians of one width."""
+        return jax.nn.softmax(-self.distances / (2 * self.model.sigma**2), axis=0)
+
+    def gas_by_class(self) -> tuple[Array, Array]:
+        """Return the distances by class, and their weights by rank within it."""
+        grouped, real = self.by_class()
+        near = neighbourhood(jnp.where(real, grouped, jnp.inf), self.params["gamma"])
+        return grouped, normalised(jnp.where(real, near, 0))
+
+
+Cost = Callable[[Scene, Array], Rows]
+
+
+def contrast(near: Array, far: Array) -> Array:
+    """Return μ = (near − far) / (near + far)."""
+    return (near - far) / (near + far + TINY)
+
+
+def bare_margin(scene: Scene, y: Array) -> Rows:
+    """Stands in for the loss of the models that have none."""
+    margin = scene.margin(y)
+    return Rows(margin, margin)
+
+
+def glvq(scene: Scene, y: Array) -> Rows:
+    margin = scene.margin(y)
+    return Rows(scene.transfer(margin), margin)
+
+
+def glvq1(scene: Scene, y: Array) -> Rows:
+    """Its loss is lowest on misclassified rows, so the margin ranks them."""
+    own, other = scene.winners(y)
+    margin = contrast(own, other)
+    return Rows(jnp.where(own <= other, own, -other), margin, margin)
+
+
+def glvq21(scene: Scene, y: Array) -> Rows:
+    own, other = scene.winners(y)
+    return Rows(own - other, contrast(own, other))
+
+
+def neural_gas(scene: Scene, y: Array) -> Rows:
+    own, other = scene.winners(y)
+    fixed = lax.stop_gradient(other)
+    damped = fixed + scene.model.lr_ratio * (other - fixed)
+    grouped, weights = (_of_class(part, y) for part in scene.gas_by_class())
+    costs = scene.transfer(contrast(grouped, damped[None]))
+    return Rows(jnp.sum(weights * costs, axis=0), contrast(own, other))
+
+
+def cross_entropy(scene: Scene, y: Array) -> Rows:
+    return Rows(_surprise(scene.nearest_by_class(), y), scene.margin(y))
+
+
+def cross_entropy_gas(scene: Scene, y: Array) -> Rows:
+    """Many rows tie at a loss of 0, so the margin ranks them."""
+    grouped, weights = scene.gas_by_class()
+    margin = scene.margin(y)
+    return Rows(_surprise(jnp.sum(weights * grouped, axis=1), y), margin, margin)
+
+
+def likelihood_ratio(scene: Scene, y: Array) -> Rows:
+    shares = scene.posterior()
+    right = jnp.sum(shares * scene.is_own(y), axis=0)
+    odds = right / (shares.sum(axis=0) - right + TINY)
+    return Rows(-jnp.log(odds + TINY), scene.margin(y))
+
+
+def likelihood(scene: Scene, y: Array) -> Rows:
+    return Rows(_minus_log_own(scene, scene.posterior(), y), scene.margin(y))
+
+
+def likelihood_gas(scene: Scene, y: Array) -> Rows:
+    """Most rows tie at a loss of 0, so the margin ranks them."""
+    near = normalised(neighbourhood(scene.distances, scene.params["gamma"]))
+    shares, margin = normalised(near * scene.posterior()), scene.margin(y)
+    return Rows(_minus_log_own(scene, shares, y), margin, margin)
+
+
+def _minus_log_own(scene: Scene, shares: Array, y: Array) -> Array:
+    return -jnp.log(jnp.sum(shares * scene.is_own(y), axis=0) + TINY)
+
+
+def _surprise(class_distances: Array, y: Array) -> Array:
+    return -_of_class(jax.nn.log_softmax(-class_distances, axis=0), y)
+
+
+def _of_class(values: Array, y: Array) -> Array:
+    """Pick each row's own class from an array of shape (K, ..., rows)."""
+    classes = lax.broadcasted_iota(y.dtype, values.shape, 0)
+    return jnp.where(classes == jnp.broadcast_to(y, values.shape), values, 0).sum(
+        axis=0
+    )
+
+
+COSTS: dict[str, Cost] = {
+    cost.__name__: cost
+    for cost in (
+        bare_margin,
+        glvq,
+        glvq1,
+        glvq21,
+        neural_gas,
+        cross_entropy,
+        cross_entropy_gas,
+        likelihood_ratio,
+        likelihood,
+        likelihood_gas,
+    )
+}

@@ -1,0 +1,116 @@
+"""What kind of model each of prosemble's classes is."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from prosemble.core.activations import identity
+from prosemble.core.distance import squared_euclidean_distance_matrix
+
+_METRICS = "euclidean", "relevance", "global", "local", "tangent", "classwise"
+# Each row is a cost, and each column one of the metrics above.
+_TUNED = {
+    "glvq": "GLVQ GRLVQ GMLVQ LGMLVQ GTLVQ",
+    "glvq1": "GLVQ1",
+    "glvq21": "GLVQ21",
+    "neural_gas": "SNG SRNG SMNG SLNG STNG SCMNG",
+    "cross_entropy": "CELVQ",
+    "cross_entropy_gas": "CELVQ_NG - MCELVQ_NG LCELVQ_NG TCELVQ_NG",
+    "likelihood_ratio": "SLVQ",
+    "likelihood": "RSLVQ - MRSLVQ LMRSLVQ",
+    "likelihood_gas": "RSLVQ_NG - MRSLVQ_NG LMRSLVQ_NG",
+    "one_class": "OCGLVQ OCGRLVQ OCGMLVQ OCLGMLVQ OCGTLVQ",
+    "one_class_gas": "OCGLVQ_NG OCGRLVQ_NG OCGMLVQ_NG OCLGMLVQ_NG OCGTLVQ_NG",
+    "one_class_soft": "OCRSLVQ - OCMRSLVQ OCLMRSLVQ",
+    "one_class_soft_gas": "OCRSLVQ_NG - OCMRSLVQ_NG OCLMRSLVQ_NG",
+    "svq": "SVQOCC SVQOCC_R SVQOCC_M SVQOCC_LM SVQOCC_T",
+}
+_NO_LOSS = "LVQ1", "LVQ21", "MedianLVQ"
+_KINDS = {
+    **{
+        name: (metric, cost)
+        for cost, names in _TUNED.items()
+        for metric, name in zip(_METRICS, names.split(), strict=False)
+    },
+    **dict.fromkeys(_NO_LOSS, ("euclidean", "bare_margin")),
+}
+_LOSS_METHODS = "_compute_loss", "_compute_distances", "_recover_thetas"
+
+ANNEALED = {"gamma": "gamma", "lambda_ng": "lambda"}
+"""Entries of the parameters that follow a schedule, and their options' prefix."""
+
+
+@dataclass(frozen=True)
+class Family:
+    """What the adapter needs to know about a model.
+
+    Attributes:
+        stock: The nearest of prosemble's own classes.
+        metric: Which of our distances it uses, if any.
+        cost: Which of our costs it uses, if any.
+        own_loss: Whether the user's code takes the place of the stock loss.
+        own_distance: Whether the user chose a ``distance_fn``.
+    """
+
+    stock: type
+    metric: str | None
+    cost: str | None
+    own_loss: bool
+    own_distance: bool
+
+    def descends(self, *names: str) -> bool:
+        """Tell whether the model is, or derives from, one of these classes."""
+        return any(base.__name__ in names for base in self.stock.__mro__)
+
+    @property
+    def tuned(self) -> bool:
+        """Whether our distances and costs stand in for the host's loss."""
+        # No SVQOCC reads distance_fn, and none has a loss that vmap could split.
+        custom = self.own_distance and self.cost not in ("svq", "bare_margin")
+        return self.cost is not None and not (self.own_loss or custom)
+
+    @property
+    def has_loss(self) -> bool:
+        return self.own_loss or not self.descends(*_NO_LOSS)
+
+    @property
+    def one_class(self) -> bool:
+        return self.descends("OCGLVQ", "SVQOCC")
+
+    @property
+    def by_components(self) -> bool:
+        return self.descends("CBC", "ImageCBC")
+
+    @property
+    def latent_prototypes(self) -> bool:
+        return self.descends("LVQMLN", "PLVQ")
+
+
+def is_stock(thing: Any) -> bool:
+    """Tell whether prosemble itself defines a class or function."""
+    return getattr(thing, "__module__", "").startswith("prosemble.")
+
+
+def overrides(model: Any, *names: str) -> bool:
+    """Tell whether the user's code replaces any of these methods."""
+    return any(hasattr(model, n) and not is_stock(getattr(model, n)) for n in names)
+
+
+def family_of(model: Any) -> Family:
+    """Classify a model."""
+    stock = next(base for base in type(model).__mro__ if is_stock(base))
+    metric, cost = _KINDS.get(stock.__name__, (None, None))
+    own_loss = overrides(model, *_LOSS_METHODS) or has_own_gradient(model)
+    own_distance = model.distance_fn is not squared_euclidean_distance_matrix
+    return Family(stock, metric, cost, own_loss, own_distance)
+
+
+def has_own_gradient(model: Any) -> bool:
+    """Tell whether the model asks for its ``_custom_vjp_loss``."""
+    return bool(getattr(model, "_use_custom_vjp", False))
+
+
+def is_linear_in_margin(model: Any, family: Family) -> bool:
+    """Tell whether the loss is μ itself, or a weighted mean of such margins."""
+    # Exactly the losses that pass μ through transfer_fn have a beta.
+    transfers = hasattr(model, "beta") and not family.own_loss
+    return transfers and model.transfer_fn is identity

@@ -1,0 +1,173 @@
+"""A prosemble model as an ``Objective`` that equal models share code for."""
+
+import copy
+from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any, Self
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import optax
+from jax import Array, lax
+from numpy.typing import NDArray
+
+from ...adapter import Objective, Params, Rows
+from ...training.caching import Static
+from . import costs, general, one_class
+from .copies import DERIVED, is_learned
+from .distances import distances
+from .families import ANNEALED, Family, family_of, is_stock
+from .optimizers import OWN_RATES, build_optimizer, frozen
+
+_COSTS = costs.COSTS | one_class.COSTS
+# Numbers that enter the compiled code as arguments, so a new value compiles nothing.
+_TRACED = "lr", *OWN_RATES.values(), "epsilon", "_gamma_decay", "_lambda_decay"
+_TRACED_IF_TUNED = "alpha", "beta", "gamma_resp", "lr_ratio", "margin", "nu", "sigma"
+# Options that only the loop or the start reads.
+_UNREAD = (
+    "_callbacks",
+    "class_weight",
+    "devices",
+    "lr_scheduler",
+    "lr_scheduler_kwargs",
+    "patience",
+    "prototype_labels_",
+    "prototypes_initializer",
+)
+_CPU_BLOCK_CELLS, _LARGE_BLOCK_CELLS = 160_000, 64_000_000
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class HostObjective(Objective):
+    """The model, split into what shapes the code and what only feeds it.
+
+    Attributes:
+        template: The model without its traced numbers.
+        labels: The prototypes' labels; ``slots`` groups them, as in ``Scene``.
+        centre: A point amid the rows.
+        factors: The learning-rate schedule, if any.
+    """
+
+    template: Static = field(metadata={"static": True})
+    family: Family = field(metadata={"static": True})
+    numbers: dict[str, Any]
+    labels: Any
+    slots: Any
+    centre: Any
+    factors: Any
+
+    @classmethod
+    def of(cls, model: Any, X: NDArray[Any], factors: Any = None) -> Self:
+        """Split a started or fitted model. ``X`` serves only to find a centre."""
+        family, template = family_of(model), copy.copy(model)
+        state = vars(template)
+        is_plain = type(model) is family.stock
+        traced = _TRACED + _TRACED_IF_TUNED * (family.tuned and is_plain)
+        numbers: dict[str, Any] = {
+            name: np.float32(state.pop(name))
+            for name in traced
+            if isinstance(state.get(name), Real)
+        }
+        numbers["key"] = np.asarray(state.pop("key"))
+        for name in "max_iter", "random_seed":
+            numbers[name] = np.asarray(state.pop(name)).astype(np.int32)
+        learned = [name for name in state if is_plain and is_learned(name)]
+        state.update(dict.fromkeys([*DERIVED, *_UNREAD, *learned]))
+        template.n_classes_ = model.n_classes_
+        # A class attribute of the user's may be an option as well.
+        shared = [
+            {n: v for n, v in vars(base).items() if not n.startswith(("__", "_abc"))}
+            for base in type(model).__mro__
+            if not is_stock(base)
+        ]
+        labels = np.asarray(model.prototype_labels_, np.int32)
+        # An actual value of each feature keeps integer data, and its ties, exact.
+        sample = X[:: -(-len(X) // 255)]
+        centre = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
+        slots = _slots(labels, model.n_classes_)
+        static = Static((template, shared))
+        return cls(static, family, numbers, labels, slots, centre, factors)
+
+    @property
+    def model(self) -> Any:
+        """The model again, with numbers that may be traced."""
+        view = copy.copy(self.template.value[0])
+        vars(view).update(self.numbers)
+        return view
+
+    def scene(self, params: Params, X: Array) -> costs.Scene:
+        """Return the distances of a family that has one of our metrics."""
+        family, model = self.family, self.model
+        assert family.metric is not None
+        if family.own_distance and family.metric == "euclidean" and not family.tuned:
+            matrix = model.distance_fn(X, params["prototypes"]).T
+        else:
+            matrix = distances(family.metric, params, X, self.labels, self.centre)
+        return costs.Scene(model, params, matrix, self.labels, self.slots)
+
+    def rows(self, params: Params, X: Array, y: Array) -> Rows:
+        model = self.model
+        if model.mixed_precision:
+            params = jax.tree.map(lambda p: _rounded(p, model.mixed_precision), params)
+        evaluate = (
+            jax.checkpoint(self._rows) if model.gradient_checkpointing else self._rows
+        )
+        return evaluate(params, X, y)
+
+    def _rows(self, params: Params, X: Array, y: Array) -> Rows:
+        family, model = self.family, self.model
+        if family.cost is not None:
+            rows = _COSTS[family.cost](self.scene(params, X), y)
+            if family.tuned:
+                return rows
+            margin, ties = rows.margin, rows.difficulty is not None
+        else:
+            margin = general.margins(model, family, params, X, y, self.labels)
+            ties = family.by_components
+        loss = general.each_row(general.batch_loss(model), params, X, y, self.labels)
+        return Rows(loss, margin, margin if ties else None)
+
+    def total(self, means: Array) -> Array:
+        return one_class.svq_total(self.model, means)
+
+    def optimizer(self) -> optax.GradientTransformation:
+        return build_optimizer(self.model, self.factors)
+
+    def project(self, params: Params) -> Params:
+        model = self.model
+        still = (frozen(model) - set(ANNEALED)) & set(params)
+        return {**model._post_update(dict(params)), **{k: params[k] for k in still}}
+
+    def settle(self, average: Params, live: Params) -> Params:
+        exact = frozen(self.model) & set(live)
+        return {**self.project(average), **{name: live[name] for name in exact}}
+
+    def block_rows(self, n_features: int, platform: str) -> int:
+        n_prototypes = len(self.labels)
+        if not self.family.tuned:
+            # One block lets the weights and the gradient share a pass.
+            return max(256, _LARGE_BLOCK_CELLS // (n_prototypes * n_features))
+        if platform == "cpu":
+            # The distances of a block should stay in the cache.
+            return int(np.clip(_CPU_BLOCK_CELLS // n_prototypes, 256, 4096))
+        is_local = self.family.metric in ("local", "classwise", "tangent")
+        cells = n_prototypes * n_features if is_local else n_prototypes + n_features
+        return max(256, _LARGE_BLOCK_CELLS // cells)
+
+
+def _slots(labels: NDArray[Any], n_classes: int) -> NDArray[np.int32] | None:
+    counts = np.bincount(labels, minlength=n_classes)
+    if np.all(counts == counts[0]) and np.all(np.diff(labels) >= 0):
+        return None
+    slots = np.full((n_classes, counts.max()), -1, np.int32)
+    slots[np.arange(counts.max()) < counts[:, None]] = np.argsort(labels, kind="stable")
+    return slots
+
+
+def _rounded(values: Array, dtype: str) -> Array:
+    """Compute with half-precision values, and update the full-precision ones."""
+    half = jnp.finfo(dtype)
+    rounded = lax.reduce_precision(values, half.nexp, half.nmant)
+    return values + lax.stop_gradient(rounded - values)

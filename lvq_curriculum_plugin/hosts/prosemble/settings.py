@@ -1,0 +1,89 @@
+"""A model's options as ``Settings``; those that cannot be honoured are refused."""
+
+from numbers import Integral, Real
+from typing import Any
+
+from sklearn.utils import check_scalar
+
+from ...adapter import Settings
+from ...errors import warn
+from .families import Family, is_linear_in_margin, overrides
+from .optimizers import check_optimizer
+from .starts import trusted_start
+
+_NEED_A_LOSS = (
+    "batch_size",
+    "class_weight",
+    "ema_decay",
+    "freeze_params",
+    "gradient_accumulation_steps",
+    "gradient_checkpointing",
+    "lookahead",
+    "lr_scheduler",
+    "mixed_precision",
+    "patience",
+    "restore_best",
+)
+_COUNTS = "max_iter", "batch_size", "patience", "gradient_accumulation_steps"
+_LOOP_METHODS = "fit", "_fit_loop", "_fit_with_callbacks", "_value_and_grad_fn"
+_LOOKAHEAD = {"sync_period": 6, "slow_step_size": 0.5}
+
+
+def read_settings(model: Any, family: Family) -> Settings:
+    """Check the options of a model whose labels are codes, and describe them."""
+    for name in _COUNTS:
+        if (count := getattr(model, name)) is not None:
+            check_scalar(count, name, Integral, min_val=1)
+    if (decay := model.ema_decay) is not None:
+        check_scalar(
+            decay, "ema_decay", Real, min_val=0, max_val=1, include_boundaries="left"
+        )
+    if model.lr_scheduler_kwargs and not isinstance(model.lr_scheduler, str):
+        raise ValueError("lr_scheduler_kwargs needs an lr_scheduler given by name.")
+    if family.has_loss:
+        check_optimizer(model)
+        for method in _LOOP_METHODS:
+            if overrides(model, method):
+                name = type(model).__name__
+                warn(f"A curriculum has its own loop, so {name}.{method} is not run.")
+    else:
+        _check_without_loss(model)
+    return Settings(
+        max_iter=model.max_iter,
+        seed=model.random_seed,
+        batch_size=model.batch_size,
+        epsilon=model.epsilon,
+        patience=model.patience,
+        restore_best=model.restore_best,
+        update_every=model.gradient_accumulation_steps or 1,
+        ema_decay=model.ema_decay,
+        lookahead=_lookahead(model.lookahead),
+        class_weight=model.class_weight,
+        devices=model.devices,
+        has_loss=family.has_loss,
+        linear_in_margin=is_linear_in_margin(model, family),
+        trusted_start=trusted_start(family),
+        own_initializer=model.prototypes_initializer is not None
+        or overrides(model, "_init_prototypes"),
+        observed=bool(model._callbacks),
+    )
+
+
+def _check_without_loss(model: Any) -> None:
+    chosen = [name for name in _NEED_A_LOSS if getattr(model, name)]
+    if chosen := chosen + ["optimizer"] * (model._optimizer_spec != "adam"):
+        raise ValueError(
+            f"{type(model).__name__} has no loss, so {' and '.join(chosen)} cannot "
+            "apply to it."
+        )
+
+
+def _lookahead(option: dict[str, Any] | None) -> tuple[int, float] | None:
+    if option is None:
+        return None
+    if unknown := sorted(set(option) - set(_LOOKAHEAD)):
+        raise ValueError(f"lookahead takes {list(_LOOKAHEAD)}, not {unknown}.")
+    period, step = (_LOOKAHEAD | option).values()
+    check_scalar(period, "lookahead's sync_period", Integral, min_val=1)
+    check_scalar(step, "lookahead's slow_step_size", Real, min_val=0, max_val=1)
+    return int(period), step

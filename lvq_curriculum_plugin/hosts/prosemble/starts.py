@@ -1,0 +1,148 @@
+"""The first parameters: the host's own, with our choice of prototypes."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+
+from ...adapter import Params, Start
+from ...scoring.centres import class_centres
+from .families import ANNEALED, Family
+from .general import check_mean_over_rows
+from .optimizers import check_frozen
+
+Placed = tuple[NDArray[Any], NDArray[Any]]
+Placer = Callable[[NDArray[Any], NDArray[Any], dict[int, int], Array], Placed]
+
+
+def trusted_start(family: Family) -> str | None:
+    """Say how a family starts from the trusted rows; None if it cannot."""
+    if family.by_components:
+        return None
+    if _needs_real_rows(family):
+        return "the kept rows nearest to their per-class k-means centres"
+    if family.one_class:
+        return "k-means centres of the kept target rows"
+    space = " in the backbone's latent space" * family.latent_prototypes
+    return f"per-class k-means centres of the kept rows{space}"
+
+
+def _needs_real_rows(family: Family) -> bool:
+    return family.descends("RiemannianSRNG", "MedianLVQ")
+
+
+def first_params(
+    model: Any, family: Family, X: NDArray[Any], y: NDArray[Any], start: Start
+) -> Params:
+    """Run the host's ``_init_state``, and note the prototypes' labels on the model."""
+    if start.seed != model.random_seed:
+        model.random_seed, model.key = start.seed, jax.random.PRNGKey(start.seed)
+    chosen = model.prototypes_initializer
+    if (placer := _placer(model, family, y, start)) is not None:
+        model.prototypes_initializer = partial(_initialize, placer)
+    rows, labels = jax.device_put((X, y.astype(np.int32)))
+    if family.has_loss:
+        _, params, model.prototype_labels_ = model._init_state(rows, labels, model.key)
+    else:
+        counts = model.n_prototypes_per_class
+        placed = model._init_prototypes(rows, labels, counts, model.key)
+        params, model.prototype_labels_ = {"prototypes": placed[0]}, placed[1]
+    model.prototypes_initializer = chosen
+
+    # The host's SVQOCC models forget that mini-batches make more steps.
+    for entry in set(params) & set(ANNEALED):
+        name = ANNEALED[entry]
+        if getattr(model, f"{name}_decay", 0) is None:
+            fall = getattr(model, f"{name}_final") / float(params[entry])
+            setattr(model, f"_{name}_decay", fall ** (1 / start.total_steps))
+    check_frozen(model, params)
+    if family.own_loss:
+        check_mean_over_rows(model, params, rows, labels)
+    return params
+
+
+def _placer(model: Any, family: Family, y: NDArray[Any], start: Start) -> Placer | None:
+    if start.prototypes is not None:
+        if family.by_components:
+            raise ValueError(
+                f"{type(model).__name__} has components, so initial_prototypes do not "
+                "apply to it."
+            )
+        if start.labels is not None and not family.one_class:
+            counts = np.bincount(start.labels, minlength=model.n_classes_)
+            if not counts.all():
+                raise ValueError("initial_labels must give every class a prototype.")
+            model.n_prototypes_per_class = counts.tolist()
+        return partial(_given, start)
+    if start.trusted is not None:
+        # A one-class model shows its initializer only the target rows.
+        shown = y == model.target_label if family.one_class else slice(None)
+        weight, medoids = start.trusted[shown], _needs_real_rows(family)
+        return lambda X, y, counts, key: class_centres(
+            X, y, counts, weight=weight, seed=start.seed, medoids=medoids
+        )
+    return _random_rows if model.prototypes_initializer is None else None
+
+
+def _initialize(placer: Placer, X: Array, y: Array, wanted: Any, key: Array) -> Any:
+    """Call a placer as the host calls a ``prototypes_initializer``."""
+    labels = np.asarray(y)
+    counts = {
+        label: wanted[label] if isinstance(wanted, dict | list | tuple) else wanted
+        for label in np.unique(labels).tolist()
+    }
+    prototypes, codes = placer(np.asarray(X), labels, counts, key)
+    return jax.device_put((prototypes.astype(np.float32), codes.astype(np.int32)))
+
+
+def _labels_of(counts: dict[int, int]) -> NDArray[Any]:
+    return np.repeat(list(counts), list(counts.values()))
+
+
+def _given(
+    start: Start, X: NDArray[Any], y: NDArray[Any], counts: dict[int, int], key: Array
+) -> Placed:
+    assert start.prototypes is not None
+    labels = _labels_of(counts)
+    prototypes = start.prototypes.reshape(len(start.prototypes), -1)
+    if prototypes.shape != (len(labels), X.shape[1]):
+        raise ValueError(
+            f"initial_prototypes has shape {start.prototypes.shape}, but the model has "
+            f"{len(labels)} prototypes of {X.shape[1]} features."
+        )
+    if start.labels is not None and set(start.labels.tolist()) != set(counts):
+        raise ValueError("The initial_labels of a one-class model must be its target.")
+    return prototypes, labels if start.labels is None else start.labels
+
+
+def _random_rows(
+    X: NDArray[Any], y: NDArray[Any], counts: dict[int, int], key: Array
+) -> Placed:
+    """Pick the rows that the host's default would, without compiling for each class.
+
+    JAX shuffles by sorting on random bits, a few times over. A short draw is the
+    head of a longer one, so one length serves every class.
+    """
+    length, picked = 1 << int(np.bincount(y).max()).bit_length(), []
+    for label, count in counts.items():
+        key, own, _ = _draw(key, length)
+        rows = np.flatnonzero(y == label)
+        if len(rows) < count:
+            rows = np.asarray(jax.random.choice(own, rows, (count,)))
+        else:
+            for _ in range(int(np.ceil(3 * np.log(len(rows)) / np.log(2**32 - 1)))):
+                own, _, bits = _draw(own, length)
+                rows = rows[np.argsort(np.asarray(bits)[: len(rows)], kind="stable")]
+        picked.append(rows[:count])
+    return X[np.concatenate(picked)], _labels_of(counts)
+
+
+@partial(jax.jit, static_argnums=1)
+def _draw(key: Array, length: int) -> tuple[Array, Array, Array]:
+    key, child = jax.random.split(key)
+    return key, child, jax.random.bits(child, (length,), jnp.uint32)

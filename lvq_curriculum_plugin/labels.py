@@ -1,0 +1,18 @@
+"""Labels as codes: their positions in ``classes_``."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def encode(labels: Any, classes: NDArray[Any], name: str) -> NDArray[np.int32]:
+    """Return the codes of some labels; ``name`` says where they came from."""
+    codes = {label: code for code, label in enumerate(classes.tolist())}
+    values = np.asarray(labels, object).ravel().tolist()
+    if unknown := list(dict.fromkeys(v for v in values if v not in codes)):
+        raise ValueError(
+            f"{name} has the labels {unknown[:10]}, which are not among the training "
+            f"classes {classes.tolist()}."
+        )
+    return np.array([codes[value] for value in values], np.int32)

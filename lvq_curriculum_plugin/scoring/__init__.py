@@ -1,0 +1,1 @@
+"""Measures of difficulty, and what follows from them before training."""

@@ -1,0 +1,123 @@
+"""Scoring by transfer: another classifier judges every row's label."""
+
+from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import issparse
+from sklearn.base import clone
+from sklearn.utils import check_array, check_scalar
+
+from .ridge import ridge_scores
+from .suspects import Opinion
+
+_TIE_BREAK = 1e-4
+
+
+@dataclass(frozen=True)
+class Teacher:
+    """A classifier whose doubt about a row's label is that row's difficulty.
+
+    The difficulty is the best other class's score minus the labelled class's.
+    ``difficulty=classifier`` is short for ``difficulty=Teacher(classifier)``.
+
+    Attributes:
+        classifier: A scikit-learn classifier or pipeline. Default: the built-in
+            kernel ridge teacher, which scores by leave-one-out.
+        cv: The number of stratified folds; each row is scored by a clone that has
+            not seen it. With None, one clone sees and scores all rows. Wrap a
+            trained classifier in ``sklearn.frozen.FrozenEstimator`` to use it as is.
+    """
+
+    classifier: Any = None
+    cv: int | None = 5
+
+    def __post_init__(self) -> None:
+        if self.cv is not None:
+            check_scalar(self.cv, "cv", Integral, min_val=2)
+        if self.classifier is None and self.cv != 5:
+            raise ValueError(
+                "cv needs a classifier; the built-in teacher has no folds."
+            )
+
+    def __call__(self, model: Any, X: Any, y: Any, *, key: jax.Array) -> NDArray[Any]:
+        classes, codes = np.unique(y, return_inverse=True)
+        seed = int(jax.random.bits(key))
+        return self.opinion(X, codes, classes, seed, X).difficulty
+
+    def opinion(
+        self, features: Any, y: NDArray[Any], classes: NDArray[Any], seed: int, X: Any
+    ) -> Opinion:
+        """Judge the labels ``classes[y]`` from ``features``; ``X`` breaks ties."""
+        present, codes = np.unique(y, return_inverse=True)
+        if self.classifier is None:
+            features = check_array(
+                features, dtype=["float32", "float64"], input_name="teacher_features"
+            )
+            scores = ridge_scores(features, codes, seed)
+        else:
+            scores = self._classifier_scores(features, codes, classes[present], seed)
+        opinion = Opinion.from_scores(scores, codes)
+        difficulty = opinion.difficulty
+        if self.classifier is not None and len(np.unique(difficulty)) < len(y) / 2:
+            # A tree says just 0 or 1, for a wrong label and for its neighbours alike.
+            second = Opinion.from_scores(ridge_scores(X, codes, seed), codes)
+            difficulty = difficulty + np.float32(_TIE_BREAK) * second.difficulty
+        return Opinion(difficulty, present[opinion.top], opinion.sure)
+
+    def _classifier_scores(
+        self, features: Any, y: NDArray[Any], classes: NDArray[Any], seed: int
+    ) -> NDArray[Any]:
+        scores = np.empty((len(y), len(classes)))
+        for train, test in _folds(y, self.cv, seed):
+            teacher = clone(self.classifier)
+            unseeded = [
+                name
+                for name, value in teacher.get_params().items()
+                if name.endswith("random_state") and value is None
+            ]
+            if unseeded:
+                teacher.set_params(**dict.fromkeys(unseeded, seed))
+            teacher.fit(take(features, train), classes[y[train]])
+            scores[test] = _class_scores(teacher, take(features, test), classes)
+        if not np.isfinite(scores).all():
+            raise ValueError(f"The teacher {self.classifier!r} gave non-finite scores.")
+        return scores
+
+
+def take(data: Any, rows: NDArray[Any]) -> Any:
+    """Select rows by position from a table, a sparse matrix or a list."""
+    if hasattr(data, "iloc"):
+        return data.iloc[rows]
+    return (data.tocsr() if issparse(data) else np.asarray(data))[rows]
+
+
+def _folds(y: NDArray[Any], cv: int | None, seed: int) -> list[tuple[Any, Any]]:
+    """Deal each class round the folds. A class's only row is always trained on."""
+    everything = np.arange(len(y))
+    if cv is None:
+        return [(everything, everything)]
+    shuffled = np.random.default_rng(seed).permutation(len(y))
+    fold = np.empty(len(y), int)
+    fold[shuffled[np.argsort(y[shuffled], kind="stable")]] = everything % cv
+    lone = np.bincount(y)[y] == 1
+    return [
+        (everything[(fold != k) | lone], everything[fold == k]) for k in np.unique(fold)
+    ]
+
+
+def _class_scores(teacher: Any, features: Any, classes: NDArray[Any]) -> NDArray[Any]:
+    if hasattr(teacher, "predict_proba"):
+        scores = np.asarray(teacher.predict_proba(features))
+    elif hasattr(teacher, "decision_function"):
+        scores = np.asarray(teacher.decision_function(features))
+        scores = np.stack([-scores, scores], axis=1) if scores.ndim == 1 else scores
+    else:
+        return np.asarray(teacher.predict(features))[:, None] == classes
+    known = np.asarray(teacher.classes_).tolist()
+    if missing := [label for label in classes.tolist() if label not in known]:
+        raise ValueError(f"The teacher does not know the classes {missing}.")
+    return scores[:, [known.index(label) for label in classes.tolist()]]

@@ -1,0 +1,1 @@
+"""The saved file: arrays and JSON, from which no code is run."""

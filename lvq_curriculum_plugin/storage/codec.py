@@ -1,0 +1,107 @@
+"""Values as JSON plus a table of arrays, and back.
+
+JSON's own scalars and lists stand for themselves. Anything else is an object with
+one key, which says what it is. Reading builds only the classes that are named here
+and scikit-learn's estimators, whose constructors merely keep their arguments.
+"""
+
+from collections.abc import Mapping
+from functools import cache
+from typing import Any
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator
+from sklearn.utils.discovery import all_estimators
+
+from ..registry import label, registry
+from ..scoring.teacher import Teacher
+from ..strategies.presets import Strategy
+from ..strategies.schedules import Staircase
+from ..vetting import NAMING_HOOKS
+
+_RECORDS = {cls.__name__: cls for cls in (Staircase, Strategy, Teacher)}
+
+
+@cache
+def _estimators() -> dict[str, type]:
+    # A frozen estimator is its fitted state, which its parameters do not hold.
+    return {name: cls for name, cls in all_estimators() if name != "FrozenEstimator"}
+
+
+def encode(value: Any, arrays: dict[str, NDArray[Any]], where: str = "") -> Any:
+    """Return JSON for a value, and add its arrays to ``arrays``."""
+
+    def inner(item: Any, name: Any = None) -> Any:
+        return encode(item, arrays, str(name) if isinstance(name, str) else where)
+
+    def stored(array: Any) -> str:
+        arrays[key := f"array_{len(arrays)}"] = np.asarray(array)
+        return key
+
+    if isinstance(value, np.generic):
+        return {"scalar": stored(value)}
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, list):
+        return [inner(item) for item in value]
+    if type(value) is tuple:
+        return {"tuple": inner(list(value))}
+    if isinstance(value, Mapping):
+        return {"dict": [[inner(key), inner(item, key)] for key, item in value.items()]}
+    if isinstance(value, np.ndarray) and value.dtype.hasobject:
+        return {"objects": inner(value.tolist())}
+    if isinstance(value, np.ndarray | jax.Array):
+        return {"jax" if isinstance(value, jax.Array) else "array": stored(value)}
+    if isinstance(value, np.random.RandomState):
+        return {"random_state": inner(value.get_state())}
+    if isinstance(value, type) and issubclass(value, np.number):
+        return {"dtype": np.dtype(value).name}
+    name = type(value).__name__
+    if _RECORDS.get(name) is type(value):
+        return {"record": [name, inner(vars(value))]}
+    if isinstance(value, BaseEstimator) and _estimators().get(name) is type(value):
+        return {"estimator": [name, inner(value.get_params(deep=False))]}
+    for kind in NAMING_HOOKS:
+        for registered, part in registry().names(kind).items():
+            if part is value:
+                return registered
+    raise TypeError(
+        f"Cannot save {where}={label(value)}: a saved file holds no code. Register a "
+        "schedule, weight mode, order or scorer through a plugin hook and give its "
+        "name, or use pickle."
+    )
+
+
+def decode(value: Any, arrays: Mapping[str, NDArray[Any]]) -> Any:
+    """Undo ``encode``."""
+    if isinstance(value, list):
+        return [decode(item, arrays) for item in value]
+    if not isinstance(value, dict):
+        return value
+    ((kind, content),) = value.items()
+    content = decode(content, arrays)
+    match kind:
+        case "tuple":
+            return tuple(content)
+        case "dict":
+            return dict(content)
+        case "objects":
+            return np.array(content, object)
+        case "array":
+            return arrays[content]
+        case "scalar":
+            return arrays[content][()]
+        case "jax":
+            return jax.device_put(arrays[content])
+        case "dtype":
+            return np.dtype(content).type
+        case "random_state":
+            (generator := np.random.RandomState()).set_state(content)
+            return generator
+        case "record":
+            return _RECORDS[content[0]](**content[1])
+        case "estimator":
+            return _estimators()[content[0]](**content[1])
+    raise ValueError(f"it holds a value of the unknown kind {kind!r}")

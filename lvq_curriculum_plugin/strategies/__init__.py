@@ -1,0 +1,1 @@
+"""Schedules, weight modes and their pipeline: pure JAX that knows no host."""

@@ -1,0 +1,175 @@
+"""A curriculum for any JAX training loop."""
+
+from collections.abc import Callable
+from numbers import Integral
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+from sklearn.utils import check_array, check_consistent_length, check_scalar
+
+from ..errors import warn
+from ..registry import label
+from . import queue, weights
+from .pipeline import (
+    as_vector,
+    fixed_threshold,
+    focus_weights,
+    share_threshold,
+    weigh,
+    weighted_mean,
+)
+from .recipe import resolve
+from .schedules import progress_at
+
+PerSample = Callable[..., Array]
+
+
+class Curriculum:
+    """A strategy with no model attached.
+
+    ``wrap`` weighs each batch by its current loss. ``batches`` picks the batches
+    by a ranking that you supply.
+
+    Args:
+        strategy: A name or a ``Strategy``.
+        **keywords: Any of ``Strategy``'s fields, which override it.
+    """
+
+    def __init__(self, strategy: Any = "soft", **keywords: Any) -> None:
+        self._recipe = resolve(strategy, keywords)
+        if self._recipe.cuts or self._recipe.choices.init != "host":
+            raise ValueError(
+                "end='auto' and init='trusted', which the strategy 'auto' has, need "
+                "a model: use model.with_curriculum. In your own loop, use "
+                "'transfer' with batches, or 'soft' with wrap."
+            )
+
+    def wrap(
+        self,
+        per_sample_loss: PerSample,
+        total_steps: int,
+        *,
+        margin: PerSample | None = None,
+        labels: PerSample | None = None,
+        n_classes: int | None = None,
+    ) -> Callable[..., Array]:
+        """Return ``loss(params, step, *batch)``, the weighted mean of the losses.
+
+        It works under ``jit``, ``grad`` and ``vmap``, with a traced step. It keeps
+        no state, so ``threshold="mean"`` is the mean of the batch.
+
+        Args:
+            per_sample_loss: ``(params, *batch) -> losses`` of shape (n,).
+            total_steps: The length of the run.
+            margin: ``(params, *batch) -> margins``, which are 0 on the boundary.
+                ``difficulty="boundary"`` and ``focus`` need it.
+            labels: ``(*batch) -> labels`` from 0 to ``n_classes`` − 1. With it, the
+                share is taken within each class.
+            n_classes: The number of classes, with ``labels``.
+        """
+        recipe, choices = self._recipe, self._recipe.choices
+        check_scalar(total_steps, "total_steps", Integral, min_val=1)
+        difficulty = label(choices.difficulty)
+        if difficulty not in ("loss", "boundary"):
+            raise ValueError(
+                f"wrap ranks by 'loss' or 'boundary', not by {difficulty!r}. For a "
+                "fixed ranking, pass the scores to batches."
+            )
+        if (margin is not None) != (difficulty == "boundary" or choices.focus > 0):
+            raise ValueError(
+                "Pass margin= exactly when difficulty='boundary' or focus is set."
+            )
+        if (labels is None) != (n_classes is None):
+            raise ValueError("labels and n_classes must be given together.")
+        if labels is None and recipe.balanced and "balance" in recipe.given:
+            raise ValueError("balance=True needs labels= and n_classes=.")
+        if labels is not None and not recipe.balanced:
+            raise ValueError("labels= only serves balance=True with a share of rows.")
+
+        def loss(params: Any, step: ArrayLike, *batch: Any) -> Array:
+            losses = as_vector(per_sample_loss(params, *batch), "per_sample_loss")
+            mu = (
+                losses
+                if margin is None
+                else as_vector(margin(params, *batch), "margin")
+            )
+            groups = None if labels is None else jnp.asarray(labels(*batch))
+            for name, array in ("margin", mu), ("labels", groups):
+                if array is not None and array.shape != losses.shape:
+                    raise ValueError(
+                        f"{name} has shape {array.shape}, the losses {losses.shape}."
+                    )
+            hardness = losses if difficulty == "loss" else -jnp.abs(mu)
+            ranked = recipe.order(hardness, key=jax.random.key(0))
+            level = recipe.level(step, total_steps)
+            if recipe.measure == "share":
+                limit = share_threshold(ranked, level, groups, n_classes or 1)
+            else:
+                limit = fixed_threshold(recipe.measure, level, ranked.mean())
+            weight = weigh(recipe.mode, recipe.mode_name, ranked, *limit)
+            if choices.focus:
+                progress = progress_at(step, total_steps, choices.ramp)
+                weight *= focus_weights(mu, choices.focus * progress)
+            return weighted_mean(losses, weight)
+
+        return loss
+
+    def batches(
+        self,
+        scores: ArrayLike,
+        y: ArrayLike | None = None,
+        *,
+        batch_size: int,
+        total_steps: int,
+        key: Array,
+    ) -> Array:
+        """Return row indices of shape (total_steps, batch_size).
+
+        Each batch is drawn uniformly, with replacement, from the rows admitted at
+        its step. Index with a whole table row, as in ``X[indices[step]]``.
+
+        Args:
+            scores: Each row's difficulty; larger is harder.
+            y: The rows' labels. With them, the share is taken within each class.
+            batch_size: Rows a batch.
+            total_steps: The length of the run.
+            key: A JAX random key.
+        """
+        recipe = self._recipe
+        check_scalar(batch_size, "batch_size", Integral, min_val=1)
+        check_scalar(total_steps, "total_steps", Integral, min_val=1)
+        if recipe.measure == "mean" or recipe.choices.focus:
+            raise ValueError("threshold='mean' and focus weigh the loss: use wrap.")
+        if y is None and recipe.balanced and "balance" in recipe.given:
+            raise ValueError("balance=True needs the labels y.")
+        if recipe.mode is not weights.hard:
+            warn(
+                f"batches admits a row or does not, so the weight mode "
+                f"{recipe.mode_name!r} is not used. Choose 'transfer' or 'hard'."
+            )
+        check_consistent_length(scores, y)
+        scores = check_array(scores, ensure_2d=False, input_name="scores")
+        order_key, tie_key, draw_key = jax.random.split(key, 3)
+        ranked = np.asarray(recipe.order(as_vector(scores, "scores"), key=order_key))
+        if recipe.measure == "absolute":
+            line = queue.by_threshold(ranked)
+        else:
+            balanced = y is not None and recipe.balanced
+            groups = (
+                np.unique(np.ravel(y), return_inverse=True)[1] if balanced else None
+            )
+            line = queue.by_share(ranked, groups, int(jax.random.bits(tie_key)))
+        counts = line.admitted(recipe.levels(total_steps))
+        if not counts.all():
+            raise ValueError(
+                f"threshold={recipe.span} admits no row at first: the lowest score "
+                f"is {ranked.min()}."
+            )
+        shape = total_steps, batch_size
+        return jnp.asarray(line.rows)[
+            jax.random.randint(draw_key, shape, 0, counts[:, None])
+        ]

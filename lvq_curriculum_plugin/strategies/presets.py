@@ -1,0 +1,47 @@
+"""Strategies: named sets of choices."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..hookspecs import hookimpl
+from ..registry import OWN
+
+lvq_curriculum_api = 1
+
+
+@dataclass(frozen=True, kw_only=True)
+class Strategy:
+    """A set of choices. The fields are ``CurriculumClassifier``'s keywords.
+
+    The defaults make the strategy ``hard``. They name their source, so that they
+    stand when another plugin claims the same name.
+    """
+
+    difficulty: Any = f"{OWN}:loss"
+    schedule: Any = f"{OWN}:linear"
+    weight_mode: Any = f"{OWN}:hard"
+    order: Any = f"{OWN}:easy_first"
+    start: float = 0.3
+    end: float | str = 1.0
+    ramp: float = 1.0
+    threshold: tuple[float, float] | str | None = None
+    balance: bool = True
+    focus: float = 0.0
+    init: str = "host"
+
+
+@hookimpl
+def lvq_curriculum_strategies() -> dict[str, Strategy]:
+    transfer = Strategy(difficulty=f"{OWN}:teacher", ramp=0.6)
+    return {
+        "auto": replace(transfer, end="auto", focus=10.0, init="trusted"),
+        "transfer": transfer,
+        "bootstrap": replace(transfer, difficulty=f"{OWN}:bootstrap"),
+        "hard": Strategy(),
+        "soft": Strategy(weight_mode=f"{OWN}:soft"),
+        "linear": Strategy(weight_mode=f"{OWN}:linear"),
+        "superloss": Strategy(weight_mode=f"{OWN}:superloss", threshold="mean"),
+        "vanilla": Strategy(start=1.0, ramp=0.6),
+        "anti": replace(transfer, order=f"{OWN}:hard_first"),
+        "random": replace(transfer, order=f"{OWN}:random"),
+    }

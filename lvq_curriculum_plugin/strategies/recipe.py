@@ -1,0 +1,238 @@
+"""Combine a strategy with the user's keywords, and check that they make sense."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields, replace
+from numbers import Real
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from jax.typing import ArrayLike
+
+from ..errors import warn
+from ..registry import label, lookup
+from . import orders, schedules, weights
+from .pipeline import weigh
+from .presets import Strategy
+from .schedules import Schedule, progress_at
+
+KEYWORDS = tuple(field.name for field in fields(Strategy))
+_PACING = ("schedule", "weight_mode", "order", "ramp", "balance")
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """A checked strategy with its parts looked up.
+
+    Attributes:
+        name: What the user called the strategy.
+        choices: The strategy, with the user's keywords applied.
+        given: The keywords that the user set.
+    """
+
+    name: str
+    choices: Strategy
+    given: frozenset[str]
+    schedule: Schedule
+    mode: weights.WeightMode
+    order: orders.Order
+
+    @property
+    def cuts(self) -> bool:
+        """Whether rows that are probably mislabelled are left out."""
+        return self.choices.end == "auto"
+
+    @property
+    def measure(self) -> str:
+        """What sets the threshold: ``"share"``, ``"absolute"`` or ``"mean"``."""
+        threshold = self.choices.threshold
+        if threshold is None:
+            return "share"
+        return "mean" if isinstance(threshold, str) else "absolute"
+
+    @property
+    def span(self) -> tuple[float, float]:
+        """The first and last value of the schedule."""
+        choices = self.choices
+        if choices.threshold is None:
+            return float(choices.start), 1.0 if self.cuts else float(choices.end)
+        if isinstance(choices.threshold, str):
+            return 1.0, 1.0
+        return float(choices.threshold[0]), float(choices.threshold[1])
+
+    @property
+    def paced(self) -> bool:
+        """Whether the rows' difficulty bears on their weights at all."""
+        everything = self.measure == "share" and self.span == (1, 1)
+        return not (everything and self.mode in weights.FLAT_BELOW_THRESHOLD)
+
+    @property
+    def balanced(self) -> bool:
+        """Whether the share is taken within each class."""
+        return bool(self.choices.balance) and self.measure == "share"
+
+    @property
+    def mode_name(self) -> str:
+        return label(self.choices.weight_mode)
+
+    def level(self, step: ArrayLike, total_steps: int) -> Array:
+        """Return the share, or absolute threshold, at one step."""
+        progress = progress_at(step, total_steps, self.choices.ramp)
+        return jnp.asarray(self.schedule(progress, *self.span), float)
+
+    def levels(self, total_steps: int) -> np.ndarray:
+        """Return ``level`` for every step."""
+        progress = self.progress(total_steps)
+        values = _tabulate(self.schedule, progress, *self.span)
+        if self.measure == "share" and not np.all(np.abs(values - 0.5) <= 0.50001):
+            raise ValueError(
+                f"The schedule {label(self.choices.schedule)!r} returned shares "
+                f"outside [0, 1], from {values.min()} to {values.max()}."
+            )
+        return values
+
+    def progress(self, total_steps: int) -> np.ndarray:
+        """Return the progress through the ramp for every step."""
+        steps = np.arange(total_steps, dtype="float32")
+        return np.asarray(_progress(steps, total_steps, float(self.choices.ramp)))
+
+
+_progress = jax.jit(progress_at)
+
+
+def resolve(strategy: Any, keywords: Mapping[str, Any]) -> Recipe:
+    """Return the recipe for a strategy and keywords; None leaves a choice as is."""
+    base = lookup("strategy", strategy)
+    if isinstance(base, Mapping):
+        base = Strategy(**base)
+    if not isinstance(base, Strategy):
+        raise TypeError(
+            f"The strategy {strategy!r} must be a name or a Strategy, "
+            f"got {type(base).__name__}."
+        )
+    given = {key: value for key, value in keywords.items() if value is not None}
+    choices = replace(base, **given)
+    _check_values(choices)
+    recipe = Recipe(
+        strategy if isinstance(strategy, str) else "custom",
+        choices,
+        frozenset(given),
+        _part("schedule", choices.schedule),
+        _part("weight mode", choices.weight_mode),
+        _part("order", choices.order),
+    )
+    _check_agreement(recipe)
+    check_schedule(recipe.schedule, label(choices.schedule), *recipe.span)
+    if recipe.mode not in weights.BUILT_IN:
+        with jax.ensure_compile_time_eval():
+            one = jnp.float32(1)
+            weigh(recipe.mode, recipe.mode_name, jnp.linspace(0, 3, 7), one, one)
+    return recipe
+
+
+def check_schedule(schedule: Schedule, name: str, start: float, end: float) -> None:
+    """Refuse a schedule that cannot get from ``start`` to ``end``."""
+    if schedule in schedules.SAFE_ANYWHERE:
+        return
+    with jax.ensure_compile_time_eval():
+        values = _tabulate(schedule, np.linspace(0, 1, 9, dtype="float32"), start, end)
+    if values.shape != (9,):
+        raise ValueError(f"The schedule {name!r} must return one number.")
+    if not np.isfinite(values).all():
+        raise ValueError(
+            f"The schedule {name!r} is not finite between start={start} and "
+            f"end={end}. Exponential growth cannot start at 0 or cross it."
+        )
+
+
+def _tabulate(
+    schedule: Schedule, progress: np.ndarray, start: float, end: float
+) -> np.ndarray:
+    values = jax.vmap(lambda u: schedule(u, start, end))(jnp.asarray(progress))
+    return np.asarray(values, "float32")
+
+
+def _part(kind: str, choice: Any) -> Any:
+    part = lookup(kind, choice)
+    if not callable(part):
+        raise TypeError(f"The {kind} must be a name or a callable, got {choice!r}.")
+    return part
+
+
+def _is_number(value: Any, low: float = -np.inf, high: float = np.inf) -> bool:
+    if not isinstance(value, Real) or isinstance(value, bool):
+        return False
+    return bool(np.isfinite(float(value))) and low <= float(value) <= high
+
+
+def _is_word(value: Any, *words: str) -> bool:
+    return isinstance(value, str) and value in words
+
+
+def _check_values(choices: Strategy) -> None:
+    end, ramp, threshold = choices.end, choices.ramp, choices.threshold
+    is_pair = (
+        isinstance(threshold, tuple | list)
+        and len(threshold) == 2
+        and all(map(_is_number, threshold))
+    )
+    rules = {
+        "start": (_is_number(choices.start, 0, 1), "a share in [0, 1]"),
+        "end": (
+            _is_word(end, "auto") or (_is_number(end, 0, 1) and end != 0),
+            "a share in (0, 1] or 'auto'",
+        ),
+        "ramp": (_is_number(ramp, 0, 1) and ramp > 0, "a share of the steps in (0, 1]"),
+        "threshold": (
+            threshold is None or is_pair or _is_word(threshold, "mean"),
+            "a pair of finite numbers (first, last) or 'mean'",
+        ),
+        "balance": (isinstance(choices.balance, bool | np.bool_), "True or False"),
+        "focus": (_is_number(choices.focus, 0), "a finite number, 0 or more"),
+        "init": (_is_word(choices.init, "host", "trusted"), "'host' or 'trusted'"),
+    }
+    for name, (valid, expected) in rules.items():
+        if not valid:
+            value = getattr(choices, name)
+            raise ValueError(f"{name} must be {expected}, got {value!r}.")
+
+
+def _check_agreement(recipe: Recipe) -> None:
+    choices, (first, last) = recipe.choices, recipe.span
+    active = set(recipe.given)
+    if recipe.cuts:
+        active.discard("end")
+    if choices.focus:
+        active.discard("ramp")
+    if not choices.balance:
+        active.discard("balance")
+
+    if first > last:
+        raise ValueError(
+            f"start={first} is greater than end={last}; a curriculum only grows."
+            if recipe.measure == "share"
+            else f"threshold={choices.threshold} falls; a curriculum only grows."
+        )
+    shares = {"start", "end", "balance"}
+    unused = {"share": set(), "absolute": shares, "mean": shares | {"schedule", "ramp"}}
+    if clash := sorted(active & unused[recipe.measure]):
+        raise ValueError(
+            f"{' and '.join(clash)} cannot be combined with threshold="
+            f"{choices.threshold!r} (strategy {recipe.name!r}), which takes the "
+            "place of a scheduled share of rows."
+        )
+    if recipe.measure == "absolute" and recipe.order is orders.hard_first:
+        raise ValueError(
+            "order='hard_first' contradicts an absolute threshold, which admits "
+            "the rows below it. Use start and end."
+        )
+    if not recipe.paced and (idle := sorted(active.intersection(_PACING))):
+        message = (
+            f"{' and '.join(idle)} can have no effect: the strategy {recipe.name!r} "
+            "with start=1 admits every row from the first step."
+        )
+        if "start" not in recipe.given:
+            raise ValueError(message)
+        warn(message)

@@ -1,0 +1,1 @@
+"""The training loop. It knows models only through the adapter protocol."""

@@ -1,0 +1,166 @@
+"""The weighted loss and its gradient, over all admitted rows or one batch."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from ..adapter import Objective, Params
+from ..devices import AXIS
+from ..strategies.pipeline import focus_weights
+from .blocks import Blocks, add_up, constrain, evaluate
+from .state import Controls, Data, Program, State, Tick
+
+_EXACT = lax.Precision.HIGHEST
+
+
+class Descent(NamedTuple):
+    """A step's loss, its gradient, and the mean weight of all rows."""
+
+    loss: Array
+    gradient: Params
+    mean_weight: Array
+
+
+def full_batch(
+    program: Program, objective: Objective, data: Data, state: State, tick: Tick
+) -> Descent:
+    """Descend on all rows. A queue's blocks past the head are never touched."""
+    X, y, weight = data.train
+    (n_blocks, size), n = y.shape, len(data.y)
+    if state.weighing is not None:
+        weight *= jnp.pad(state.weighing.weights, (0, y.size - n)).reshape(y.shape)
+
+    def block(i: Any) -> Blocks:
+        inside = i * size + jnp.arange(size) < tick.admitted
+        return Blocks(X[i], y[i], jnp.where(inside, weight[i], 0))
+
+    limit = (tick.admitted + size - 1) // size
+    loss, gradient, mass = _descend(
+        program, objective, state.params, tick, block, n_blocks, limit
+    )
+    return Descent(loss, gradient, mass / n)
+
+
+def refill_pool(
+    program: Program, data: Data, controls: Controls, state: State, tick: Tick
+) -> Array | None:
+    """Return the rows that batches come from: the admitted, or this pass's order."""
+    pool, weighing, n = state.pool, state.weighing, len(data.y)
+    if pool is None or program.batch_size is None:
+        return None
+    epoch, position = jnp.divmod(state.step, len(pool) // program.batch_size)
+
+    def admitted_rows() -> Array:
+        assert weighing is not None
+        (rows,) = jnp.nonzero(weighing.weights, size=len(pool))
+        return rows.astype(pool.dtype)
+
+    def shuffled_rows() -> Array:
+        key = jax.random.fold_in(controls.key, epoch)
+        return (jax.random.permutation(key, len(pool)) % n).astype(pool.dtype)
+
+    if program.draws:
+        return lax.cond(tick.reweigh, admitted_rows, lambda: pool)
+    return lax.cond(position == 0, shuffled_rows, lambda: pool)
+
+
+def mini_batch(
+    program: Program,
+    objective: Objective,
+    data: Data,
+    controls: Controls,
+    state: State,
+    tick: Tick,
+) -> Descent:
+    """Descend on one batch."""
+    size, weighing, n = program.batch_size, state.weighing, len(data.y)
+    assert size is not None
+    admitted = tick.admitted if weighing is None else weighing.admitted
+    if program.draws:
+        key = jax.random.fold_in(controls.key, state.step)
+        rows = jax.random.randint(key, (size,), 0, admitted, "int32")
+        rows = rows if weighing is None else state.pool[rows]
+    else:
+        rows = lax.dynamic_slice_in_dim(
+            state.pool, state.step % (len(state.pool) // size) * size, size
+        )
+    where = jnp.divmod(rows, data.train.y.shape[1])
+    batch = Blocks(*(array[where] for array in data.train))
+    if weighing is None:
+        curriculum, overall = rows < admitted, admitted / n
+    else:
+        curriculum, overall = weighing.weights[rows], weighing.mean_weight
+    batch = batch._replace(weight=batch.weight * curriculum)
+    batch = constrain(batch, program.mesh, AXIS)
+    loss, gradient, mass = _descend(
+        program, objective, state.params, tick, lambda _: batch, 1, 1
+    )
+    # Scale by the batch's weight against that of an average batch. Normalising
+    # each batch on its own would undo the weights, wholly so for a single row.
+    expected = 1.0 if program.draws else overall
+    heft = _ratio(batch.weight.mean(), expected)
+    return Descent(
+        loss,
+        jax.tree.map(lambda g: g * heft, gradient),
+        overall * _ratio(mass, batch.weight.sum()),
+    )
+
+
+def validate(objective: Objective, params: Params, blocks: Blocks) -> tuple[Any, Any]:
+    """Return the plain loss and the accuracy on held-out rows."""
+    rows = evaluate(objective, params, blocks)
+    share = blocks.weight.reshape(-1) / blocks.weight.sum()
+    loss = _total(objective, jnp.dot(share, rows.loss, precision=_EXACT))
+    return loss, jnp.sum(
+        (rows.margin < 0) * blocks.weight.ravel()
+    ) / blocks.weight.sum()
+
+
+def _descend(
+    program: Program,
+    objective: Objective,
+    params: Params,
+    tick: Tick,
+    block: Callable[[Any], Blocks],
+    n_blocks: int,
+    limit: Any,
+) -> tuple[Array, Params, Array]:
+    """Return the weighted loss of some blocks, its gradient and their weight."""
+
+    def sums(params: Params, i: Any) -> tuple[Array, Array]:
+        X, y, weight = block(i)
+        rows = objective.rows(params, X, y)
+        if program.focuses:
+            weight *= focus_weights(rows.margin, tick.sharpness)
+        return jnp.dot(weight, rows.loss, precision=_EXACT), weight.sum()
+
+    @jax.jit  # So that it is traced once, however often add_up asks.
+    def sums_and_gradient(i: Any, slope: Any = None) -> Any:
+        total, pull_back, mass = jax.vjp(lambda p: sums(p, i), params, has_aux=True)
+        if total.ndim and slope is None:
+            return total, None, mass
+        return (
+            total,
+            pull_back(jnp.ones_like(total) if slope is None else slope)[0],
+            mass,
+        )
+
+    total, gradient, mass = add_up(sums_and_gradient, n_blocks, limit)
+    means = _ratio(total, mass)
+    if total.ndim:
+        # A loss of several terms: its slope in each is known only after one pass.
+        slope = jax.grad(objective.total)(means)
+        gradient = add_up(lambda i: sums_and_gradient(i, slope), n_blocks, limit)[1]
+    gradient = jax.tree.map(lambda g: _ratio(g, mass), gradient)
+    return _total(objective, means), gradient, mass
+
+
+def _total(objective: Objective, means: Array) -> Array:
+    return objective.total(means) if means.ndim else means
+
+
+def _ratio(value: Array, weight: Any) -> Array:
+    return value / jnp.where(weight > 0, weight, 1)

@@ -1,0 +1,120 @@
+"""What the curriculum does at every step, worked out before the first."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+from ..adapter import Settings
+from ..strategies import orders, queue, weights
+from ..strategies.recipe import Recipe
+from .state import Tick
+
+# A mini-batch run weighs all rows once a pass, and at least this often in all.
+_MIN_WEIGHINGS = 50
+
+
+@dataclass(frozen=True)
+class Ranking:
+    """How the rows are ranked.
+
+    Attributes:
+        source: ``"fixed"``, or the current ``"loss"``, ``"boundary"`` or ``"aum"``.
+        kept: False for rows that are never admitted.
+        scores: The fixed difficulties, if any.
+    """
+
+    source: str
+    kept: NDArray[np.bool_]
+    scores: NDArray[np.float32] | None = None
+
+
+@dataclass(frozen=True)
+class Timetable:
+    """The schedule as arrays.
+
+    Attributes:
+        ticks: One entry a step.
+        steps_per_pass: Steps in one pass over the data.
+        settled: The step from which nothing changes.
+        rows: All rows in order of admission, if that order is known beforehand.
+        thresholds: Then also the difficulty of the hardest row in, at each step.
+    """
+
+    ticks: Tick
+    steps_per_pass: int
+    settled: int
+    rows: NDArray[Any] | None
+    thresholds: NDArray[Any] | None
+
+    @property
+    def total_steps(self) -> int:
+        return len(self.ticks.level)
+
+    def entry_steps(self, n_steps: int) -> NDArray[np.int32]:
+        """Return when each queued row entered, or −1 if not within ``n_steps``."""
+        assert self.rows is not None
+        reach = np.maximum.accumulate(self.ticks.admitted[:n_steps])
+        steps = np.searchsorted(reach, np.argsort(self.rows), side="right")
+        return np.where(steps < n_steps, steps, -1).astype(np.int32)
+
+    def admitted(self, step: int) -> NDArray[np.bool_]:
+        """Return which queued rows are in at a step."""
+        assert self.rows is not None
+        inside = np.zeros(len(self.rows), bool)
+        inside[self.rows[: self.ticks.admitted[step]]] = True
+        return inside
+
+
+def steps_per_pass(settings: Settings, n_rows: int) -> int:
+    """Return how many batches cover the rows once."""
+    return -(-n_rows // (settings.batch_size or n_rows))
+
+
+def line_up(
+    recipe: Recipe, scores: NDArray[Any], kept: NDArray[Any], y: NDArray[Any], seed: int
+) -> tuple[queue.Queue, NDArray[Any]]:
+    """Return the queue of the kept rows, and the values that it is sorted by."""
+    (rows,) = np.nonzero(kept)
+    ranked = scores[rows]
+    if recipe.order is not orders.easy_first:
+        ranked = np.asarray(recipe.order(ranked, key=jax.random.key(seed)))
+    if recipe.measure == "absolute":
+        line = queue.by_threshold(ranked)
+    else:
+        line = queue.by_share(ranked, y[rows] if recipe.balanced else None, seed)
+    return queue.Queue(rows[line.rows], line.needs), ranked[line.rows]
+
+
+def plan(
+    recipe: Recipe, ranking: Ranking, settings: Settings, y: NDArray[Any], seed: int
+) -> Timetable:
+    """Tabulate a recipe for one data set."""
+    per_pass = steps_per_pass(settings, len(y))
+    total = settings.max_iter * per_pass
+    steps = np.arange(total)
+    levels = recipe.levels(total)
+    sharpness = np.float32(recipe.choices.focus) * recipe.progress(total)
+    changes = np.flatnonzero((np.diff(levels) != 0) | (np.diff(sharpness) != 0))
+    settled = int(changes[-1]) + 1 if len(changes) else 0
+
+    rows = thresholds = None
+    admitted = np.full(total, len(y), np.int32)
+    is_hard = recipe.mode is weights.hard and recipe.measure != "mean"
+    if not recipe.paced and ranking.source != "aum":
+        rows = np.argsort(~ranking.kept, kind="stable")
+        admitted[:] = ranking.kept.sum()
+        thresholds = np.full(total, np.inf, np.float32)
+    elif ranking.scores is not None and is_hard:
+        line, ranked = line_up(recipe, ranking.scores, ranking.kept, y, seed)
+        rows = np.concatenate([line.rows, np.flatnonzero(~ranking.kept)])
+        admitted = line.admitted(levels)
+        absolute = recipe.measure == "absolute"
+        thresholds = levels if absolute else np.maximum.accumulate(ranked)[admitted - 1]
+
+    interval = max(1, min(per_pass, total // _MIN_WEIGHINGS))
+    reweigh = (steps % interval == 0) | (steps == settled) | (steps == total - 1)
+    ticks = Tick(levels, sharpness, admitted, reweigh)
+    return Timetable(ticks, per_pass, settled, rows, thresholds)
