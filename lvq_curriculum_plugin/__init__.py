@@ -10,8 +10,21 @@ import _lvq_curriculum_autoload
 
 if TYPE_CHECKING:
     from .adapter import Adapter, Objective, Rows, Settings, Start, Summary
-    from .analysis.comparison import Comparison, compare
+    from .analysis.comparison import Comparison
     from .analysis.diagnostics import Diagnostics
+    from .analysis.plots import (
+        plot_difficulty,
+        plot_entry,
+        plot_learning_curves,
+        plot_pacing,
+    )
+    from .analysis.theory_plots import (
+        plot_expected_step,
+        plot_gradient_angles,
+        plot_landscape,
+    )
+    from .analysis.trials import compare
+    from .analysis.view import plot_prototypes
     from .attachment import attach
     from .errors import CurriculumWarning, DivergenceError, PluginWarning
     from .estimator import CurriculumClassifier, with_curriculum
@@ -53,6 +66,14 @@ __all__ = [
     "curriculum_threshold",
     "curriculum_weights",
     "hookimpl",
+    "plot_difficulty",
+    "plot_entry",
+    "plot_expected_step",
+    "plot_gradient_angles",
+    "plot_landscape",
+    "plot_learning_curves",
+    "plot_pacing",
+    "plot_prototypes",
     "register",
     "unregister",
     "with_curriculum",
@@ -60,8 +81,12 @@ __all__ = [
 
 _MODULES = {
     "adapter": "Adapter Objective Rows Settings Start Summary",
-    "analysis.comparison": "Comparison compare",
+    "analysis.comparison": "Comparison",
     "analysis.diagnostics": "Diagnostics",
+    "analysis.plots": "plot_difficulty plot_entry plot_learning_curves plot_pacing",
+    "analysis.theory_plots": "plot_expected_step plot_gradient_angles plot_landscape",
+    "analysis.trials": "compare",
+    "analysis.view": "plot_prototypes",
     "attachment": "attach",
     "errors": "CurriculumWarning DivergenceError PluginWarning",
     "estimator": "CurriculumClassifier with_curriculum",

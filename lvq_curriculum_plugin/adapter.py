@@ -63,6 +63,10 @@ class Objective(ABC):
         """Make valid parameters of an average over steps (EMA, lookahead)."""
         return self.project(average)
 
+    def constants(self, params: Params) -> dict[str, Any]:
+        """Return the entries of a dict of parameters that no gradient moves."""
+        return {}
+
     def block_rows(self, n_features: int, platform: str) -> int:
         """Return how many rows to evaluate at a time on a ``"cpu"`` or ``"gpu"``."""
         return 8192

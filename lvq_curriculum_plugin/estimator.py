@@ -13,7 +13,7 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .errors import warn
-from .fitting.inputs import check_inputs, check_rows
+from .fitting.inputs import Given, check_inputs, check_rows
 from .fitting.outcome import outcome, warn_of_idle_options
 from .fitting.resuming import check_same, identify
 from .fitting.run import Options, Run, prepare
@@ -142,14 +142,14 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
             stop_at: Pause once this many steps were taken.
             resume: Go on with a paused fit, on the same data and options.
         """
-        given = {
-            "sample_weight": sample_weight,
-            "difficulty": difficulty,
-            "teacher_features": teacher_features,
-            "validation_data": validation_data,
-            "initial_prototypes": initial_prototypes,
-            "initial_labels": initial_labels,
-        }
+        given = Given(
+            sample_weight,
+            difficulty,
+            teacher_features,
+            validation_data,
+            initial_prototypes,
+            initial_labels,
+        )
         return self._fit(X, y, given, stop_at, resume)
 
     def _recipe(self) -> Recipe:
@@ -159,7 +159,7 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
         self,
         X: Any,
         y: Any,
-        given: dict[str, Any],
+        given: Given,
         stop_at: int | None = None,
         resume: bool = False,
         steer: bool = True,

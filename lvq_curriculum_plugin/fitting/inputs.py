@@ -1,7 +1,7 @@
 """Check the arguments of ``fit``, and turn them into clean arrays."""
 
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +13,19 @@ from sklearn.utils.validation import validate_data
 from ..errors import warn
 from ..labels import encode
 from ..scoring.teacher import take
+
+PER_ROW = "sample_weight", "difficulty", "teacher_features"
+
+
+class Given(NamedTuple):
+    """The data that ``fit`` takes besides ``X`` and ``y``, as the user passed it."""
+
+    sample_weight: Any = None
+    difficulty: Any = None
+    teacher_features: Any = None
+    validation_data: Any = None
+    initial_prototypes: Any = None
+    initial_labels: Any = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,18 +78,18 @@ def check_rows(estimator: Any, X: Any) -> NDArray[np.float32]:
     return validate_data(estimator, X, reset=False, dtype=np.float32, order="C")
 
 
-def check_inputs(estimator: Any, X: Any, y: Any, given: dict[str, Any]) -> Inputs:
+def check_inputs(estimator: Any, X: Any, y: Any, given: Given) -> Inputs:
     """Check everything, noting the columns of ``X`` on ``estimator``."""
-    per_row = "sample_weight", "difficulty", "teacher_features"
-    _check_indexes({"X": X, "y": y, **{name: given[name] for name in per_row}})
+    per_row = {name: getattr(given, name) for name in PER_ROW}
+    _check_indexes({"X": X, "y": y, **per_row})
     X, y = validate_data(estimator, X, y, dtype=np.float32, order="C")
     check_classification_targets(y)
-    for name in per_row:
+    for name, values in per_row.items():
         try:
-            check_consistent_length(X, given[name])
+            check_consistent_length(X, values)
         except (TypeError, ValueError) as error:
             raise ValueError(f"{name} needs one entry a row of X. {error}") from error
-    weight = _column(given["sample_weight"], "sample_weight", np.float64)
+    weight = _column(given.sample_weight, "sample_weight", np.float64)
     if weight is not None and (weight.min() < 0 or not weight.any()):
         raise ValueError(
             "sample_weight must not be negative, nor zero on all rows; it ranges from "
@@ -86,8 +99,8 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: dict[str, Any]) -> Input
     rows = {
         "X": X,
         "weight": weight,
-        "difficulty": _column(given["difficulty"], "difficulty", np.float32),
-        "teacher_features": given["teacher_features"],
+        "difficulty": _column(given.difficulty, "difficulty", np.float32),
+        "teacher_features": given.teacher_features,
     }
     if not used.all():
         kept = np.flatnonzero(used)
@@ -99,13 +112,13 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: dict[str, Any]) -> Input
             "weight. Training needs at least two; a one-class model needs outliers."
         )
     prototypes, labels = _check_start(
-        given["initial_prototypes"], given["initial_labels"], classes
+        given.initial_prototypes, given.initial_labels, classes
     )
     return Inputs(
         y=codes.astype(np.int32),
         classes=classes,
         used=used,
-        validation=_check_validation(estimator, given["validation_data"], classes),
+        validation=_check_validation(estimator, given.validation_data, classes),
         prototypes=prototypes,
         prototype_labels=labels,
         **rows,

@@ -92,9 +92,7 @@ def warn_of_idle_options(trainer: Trainer) -> None:
         threshold = f"threshold={trainer.recipe.span}"
         selective = np.sum(admitted < trainer.ranking.kept.sum())
         if not admitted.any():
-            warn(
-                f"{threshold} admitted no row at any step: every difficulty is above it."
-            )
+            warn(f"{threshold} admitted no row at any step: all are harder than that.")
         elif selective == 0 or selective <= min(
             max(1, trainer.step // 20), trainer.step - 2
         ):

@@ -141,8 +141,10 @@ class HostObjective(Objective):
         return {**model._post_update(dict(params)), **{k: params[k] for k in still}}
 
     def settle(self, average: Params, live: Params) -> Params:
-        exact = frozen(self.model) & set(live)
-        return {**self.project(average), **{name: live[name] for name in exact}}
+        return {**self.project(average), **self.constants(live)}
+
+    def constants(self, params: Params) -> dict[str, Any]:
+        return {name: params[name] for name in frozen(self.model) & set(params)}
 
     def block_rows(self, n_features: int, platform: str) -> int:
         n_prototypes = len(self.labels)

@@ -1,0 +1,1 @@
+"""Evidence on whether, and why, a curriculum helped."""

@@ -1,0 +1,33 @@
+"""What all plots share: their axes, colours and literal text."""
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+# Okabe and Ito's colours, which stay apart under colour blindness.
+BLUE, GREEN, PINK, SKY = "#0072B2", "#009E73", "#CC79A7", "#56B4E9"
+ORANGE, RED = "#E69F00", "#D55E00"
+SIZE = 7.5, 4.2
+
+
+def axes(ax: "Axes | None") -> "Axes":
+    """Return the given axes, or those of a new figure."""
+    if ax is not None:
+        return ax
+    from matplotlib import pyplot
+
+    return pyplot.subplots(figsize=SIZE, layout="constrained")[1]
+
+
+def literal(name: Any, longest: int = 24) -> str:
+    """Return a user's name for something, which matplotlib will not interpret."""
+    text = str(name)
+    text = text if len(text) <= longest else text[: longest - 1] + "…"
+    # A legend hides labels that begin with an underscore.
+    return " " * text.startswith("_") + text.replace("$", r"\$")
+
+
+def legend_beside(ax: "Axes", **options: Any) -> None:
+    """Put the legend where it covers no data."""
+    ax.legend(loc="upper left", bbox_to_anchor=(1.01, 1), frameon=False, **options)

@@ -1,0 +1,123 @@
+"""Plots of a comparison or of a fit. Each takes ``ax``, and returns it."""
+
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from ..estimator import CurriculumClassifier
+from .canvas import BLUE, GREEN, ORANGE, PINK, RED, SKY, axes, legend_beside, literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+    from .comparison import Comparison
+
+_CONTROLS = {"vanilla": ("black", "-"), "anti": (RED, ":"), "random": (ORANGE, "--")}
+_MAX_POINTS = 4000
+
+
+def plot_learning_curves(comparison: "Comparison", ax: "Axes | None" = None) -> "Axes":
+    """Draw the test accuracy of each strategy and control, ± one deviation."""
+    ax, colours = axes(ax), cycle((BLUE, GREEN, PINK, SKY, "#7B3294", "#8C6D31"))
+    for name, curves in comparison.curves.items():
+        colour, style = _CONTROLS.get(name) or (next(colours), "-")
+        mean, spread = 100 * curves.mean(axis=0), 100 * curves.std(axis=0, ddof=1)
+        steps = np.arange(1, len(mean) + 1)
+        ax.plot(steps, mean, style, color=colour, label=literal(name))
+        ax.fill_between(steps, mean - spread, mean + spread, fc=colour, alpha=0.15)
+    ax.set(
+        xlabel="Step", ylabel="Test accuracy (%), mean ± SD", title="Learning curves"
+    )
+    legend_beside(ax)
+    return ax
+
+
+def plot_pacing(classifier: CurriculumClassifier, ax: "Axes | None" = None) -> "Axes":
+    """Draw the scheduled share, the rows admitted so far and their mean weight."""
+    check_is_fitted(classifier)
+    ax, history, entry = axes(ax), classifier.history_, classifier.entry_step_
+    steps, entry = np.arange(len(history["loss"])), entry[classifier._labels >= 0]
+    entered = np.cumsum(np.bincount(entry[entry >= 0], minlength=len(steps)))
+    for values, colour, style, label in (
+        (history["fraction"], "black", "--", "scheduled share\nof the kept rows"),
+        (entered / len(entry), BLUE, "-", "share of all rows\nadmitted so far"),
+        (history["mean_weight"], ORANGE, "-", "mean weight"),
+    ):
+        ax.plot(steps, values, style, color=colour, label=label)
+    ax.set(xlabel="Step", ylabel="Share, or weight", title="Pacing", ylim=(0, None))
+    legend_beside(ax)
+    return ax
+
+
+def plot_difficulty(
+    classifier: CurriculumClassifier, ax: "Axes | None" = None
+) -> "Axes":
+    """Draw each row's difficulty by class, with the rows that were left out."""
+    check_is_fitted(classifier)
+    ax, rows = axes(ax), shown_rows(classifier)
+    codes, difficulty = classifier._labels[rows], classifier.difficulty_[rows]
+    heights = codes + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
+    _scatter_by_fate(ax, classifier, rows, difficulty, heights)
+    kept = classifier.entry_step_ >= 0
+    cut = np.unique(classifier._labels[~kept & (classifier._labels >= 0)])
+    hardest = [
+        classifier.difficulty_[kept & (classifier._labels == code)].max(initial=-np.inf)
+        for code in cut
+    ]
+    if len(cut):
+        ax.vlines(hardest, cut - 0.45, cut + 0.45, "black", label="hardest admitted")
+    names = [literal(name) for name in classifier.classes_]
+    ax.set_yticks(range(len(names)), names, fontsize=min(10, 220 / len(names)))
+    ax.set(xlabel="Difficulty (larger is harder)", ylabel="Label")
+    ax.set(title="Difficulty by class", ylim=(len(names) - 0.5, -0.5))
+    legend_beside(ax, markerscale=1.5)
+    return ax
+
+
+def plot_entry(classifier: CurriculumClassifier, ax: "Axes | None" = None) -> "Axes":
+    """Draw the step at which each row entered against its difficulty."""
+    check_is_fitted(classifier)
+    ax, rows = axes(ax), shown_rows(classifier)
+    entry, total = classifier.entry_step_[rows], len(classifier.history_["loss"])
+    never = 1.12 * total
+    band = never + np.random.default_rng(0).uniform(-0.03, 0.03, len(rows)) * total
+    heights = np.where(entry < 0, band, entry)
+    _scatter_by_fate(ax, classifier, rows, classifier.difficulty_[rows], heights)
+    ticks = np.unique(np.linspace(0, total, 5).round().astype(int))
+    ax.set_yticks([*ticks, never], [*map(str, ticks), "never"])
+    ax.set(xlabel="Difficulty (larger is harder)", ylabel="First step admitted")
+    ax.set(title="When each row entered", ylim=(-0.04 * total, 1.18 * total))
+    legend_beside(ax, markerscale=1.5)
+    return ax
+
+
+def shown_rows(classifier: CurriculumClassifier) -> NDArray[Any]:
+    """Return the rows to draw: all that were used, or a sample of very many."""
+    rows = np.flatnonzero(classifier._labels >= 0)
+    return np.sort(np.random.default_rng(0).permutation(rows)[:_MAX_POINTS])
+
+
+def _scatter_by_fate(
+    ax: "Axes", classifier: CurriculumClassifier, rows: Any, x: Any, y: Any
+) -> None:
+    is_in = classifier.entry_step_[rows] >= 0
+    everyone = classifier.entry_step_[classifier._labels >= 0] >= 0
+    for fate, colour, marker, label in (
+        (True, BLUE, "o", "admitted"),
+        (False, RED, "X", "left out"),
+    ):
+        if count := np.sum(everyone == fate):
+            ax.scatter(
+                x[is_in == fate],
+                y[is_in == fate],
+                s=14,
+                c=colour,
+                marker=marker,
+                alpha=0.55,
+                linewidths=0,
+                rasterized=True,
+                label=f"{label} ({count:,})",
+            )

@@ -1,0 +1,58 @@
+"""Train a classifier again, to get at its loss and its parameters along the way."""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from ..adapter import Params
+from ..estimator import CurriculumClassifier
+from ..fitting.inputs import Given, check_inputs
+from ..fitting.run import Options, prepare
+from ..registry import adapt
+
+
+def replay(
+    classifier: CurriculumClassifier, X: Any, y: Any, step: int
+) -> tuple[Any, ...]:
+    """Return a per-sample loss, the parameters at ``step`` and at the end, X and y."""
+    inputs = check_inputs(CurriculumClassifier(None), X, y, Given())
+    recipe = classifier._recipe()
+    options = Options(devices=classifier.devices, random_state=classifier.random_state)
+    trainer = prepare(adapt(classifier.estimator), recipe, inputs, options).trainer
+    job, objective = trainer.job, trainer.job.objective
+    if not job.settings.has_loss:
+        name = type(classifier.estimator).__name__
+        raise ValueError(f"{name} has no loss, which the diagnostics need.")
+    if step:
+        trainer.run(stop_at=step)
+    if trainer.finished:
+        raise ValueError(f"step={step}, but the run ends after {trainer.step} steps.")
+    params = jax.device_get(trainer.progress.state.params)
+    trainer.run(progress=classifier.progress)
+    solution = trainer.final_params()
+
+    # What no gradient moves, such as an annealed range, is no part of the way.
+    held = objective.constants(solution)
+    params, solution = (
+        {k: v for k, v in tree.items() if k not in held} if held else tree
+        for tree in (params, solution)
+    )
+
+    def terms(params: Params, X: Array, y: Array) -> Array:
+        return objective.rows({**params, **held} if held else params, X, y).loss
+
+    means = terms(solution, job.X, job.y).mean(axis=0)
+    if not means.ndim:
+        return terms, params, solution, job.X, job.y
+
+    # A loss that combines several means is taken to first order at the solution.
+    total, slope = jax.value_and_grad(objective.total)(means)
+
+    def linearised(params: Params, X: Array, y: Array) -> Array:
+        return total + jnp.sum(
+            (terms(params, X, y) - means[None]) * slope[None], axis=1
+        )
+
+    return linearised, params, solution, job.X, job.y

@@ -1,0 +1,156 @@
+"""Checks for a plugin's author to run. Each raises ``AssertionError`` on a fault.
+
+A part may be given as an object, or by the name that it is registered under.
+"""
+
+import copy
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from numpy.typing import NDArray
+
+from .adapter import Adapter
+from .estimator import CurriculumClassifier
+from .fitting.ranking import check_scores
+from .registry import adapt, label, lookup
+from .scoring.scorers import as_scorer
+from .training.launch import plain_job
+from .vetting import vet
+
+__all__ = [
+    "check_adapter",
+    "check_plugin",
+    "check_schedule",
+    "check_scorer",
+    "check_weight_mode",
+]
+
+
+def check_plugin(plugin: object) -> None:
+    """Check a module's API version, its hooks and what they return."""
+    with _checking("plugin", plugin):
+        vet(plugin)
+
+
+def check_schedule(schedule: Any) -> None:
+    """Check that a schedule can be traced, and rises from ``start`` to ``end``."""
+    with _checking("schedule", schedule):
+        function = lookup("schedule", schedule)
+        traced = jax.jit(jax.vmap(function, (0, None, None)), static_argnums=(1, 2))
+        for start, end in (0.3, 1.0), (0.04, 0.8), (0.5, 0.5):
+            values = np.asarray(traced(jnp.linspace(0, 1, 101), start, end))
+            _require(values.shape == (101,), "it must return one number")
+            _require(np.isfinite(values).all(), "it must be finite")
+            _require(abs(values[0] - start) < 1e-3, "it must begin at start")
+            _require(abs(values[-1] - end) < 1e-6, "it must finish at end")
+            _require(np.diff(values).min() > -1e-6, "it must never fall")
+
+
+def check_weight_mode(mode: Any) -> None:
+    """Check that a mode can be traced, and gives weights that never rise with loss."""
+    with _checking("weight mode", mode):
+        traced = jax.jit(lookup("weight mode", mode))
+        for threshold, scale in (0.5, 0.5), (-0.5, 0.4), (0.0, 1e-10), (300.0, 300.0):
+            losses = jnp.sort(jnp.append(jnp.linspace(-2, 2, 40) ** 9, threshold))
+            for shape in (), losses.shape:
+                limits = (jnp.full(shape, value) for value in (threshold, scale))
+                weights = np.asarray(traced(losses, *limits), float)
+                _require(weights.shape == losses.shape, "it must keep the shape")
+                _require(np.isfinite(weights).all(), "weights must be finite")
+                _require(weights.min() >= 0, "weights must not be negative")
+                _require(weights[0] > 0, "the easiest row must have weight")
+                _require(
+                    np.diff(weights).max() < 1e-5, "weights must not rise with loss"
+                )
+
+
+def check_scorer(scorer: Any, model: Any = None) -> None:
+    """Check that a scorer gives one finite score a row, the same for the same key.
+
+    Args:
+        scorer: The scorer.
+        model: The model to hand it. Default: prosemble's GLVQ.
+    """
+    if model is None:
+        from prosemble.models import GLVQ
+
+        model = GLVQ(max_iter=10)
+    with _checking("scorer", scorer):
+        function, results = as_scorer(scorer), []
+        for _ in range(2):
+            X, y = _blobs()
+            scores = function(adapt(model).copy().model, X, y, key=jax.random.key(0))
+            results.append(check_scores(scores, len(y), label(scorer)))
+            _require(
+                all(map(np.array_equal, (X, y), _blobs())), "it must not alter X or y"
+            )
+        _require(
+            np.allclose(*results, atol=1e-6), "the same key must give the same scores"
+        )
+        _require(np.ptp(results[0]) > 0, "it must not score all rows alike")
+
+
+def check_adapter(model: Any, X: Any = None, y: Any = None) -> None:
+    """Check the adapter that the installed plugins give for a model.
+
+    Args:
+        model: An unfitted model.
+        X: Rows that it can learn. Default: three blobs of four features.
+        y: Their labels, from 0 to K − 1.
+    """
+    X, y = _blobs() if X is None else (np.asarray(X, np.float32), np.asarray(y))
+    with _checking("adapter of", type(model)):
+        adapter, before = adapt(model), dict(vars(model))
+        _require(isinstance(adapter, Adapter), "it must derive from Adapter")
+        _check_objective(adapter, X, y)
+        fitted = CurriculumClassifier(model, "transfer").fit(X, y)
+        unchanged = vars(model).keys() == before.keys() and all(
+            vars(model)[name] is value for name, value in before.items()
+        )
+        _require(unchanged, "fit must leave the user's model as it was")
+        shares, predicted = fitted.predict_proba(X), fitted.predict(X)
+        wanted = len(y), len(fitted.classes_)
+        _require(shares.shape == wanted, "predict_proba must have shape (n, K)")
+        valid = shares.min() >= 0 and np.allclose(shares.sum(axis=1), 1, atol=1e-4)
+        _require(valid, "predict_proba must return probabilities")
+        top = np.isclose(shares[np.arange(len(y)), predicted], shares.max(axis=1))
+        _require(top.all(), "predict must agree with predict_proba")
+        again = copy.deepcopy(fitted).predict(X)
+        _require(np.array_equal(again, predicted), "a copy must predict the same")
+
+
+def _check_objective(adapter: Adapter, X: NDArray[Any], y: NDArray[Any]) -> None:
+    job = plain_job(adapter, X, y)
+    evaluate = jax.jit(lambda objective, *rest: objective.rows(*rest))
+    rows, few = (
+        evaluate(job.objective, job.params, X[:n], job.y[:n]) for n in (None, 5)
+    )
+    _require(rows.loss.shape[:1] == y.shape, "rows must give a loss for each row")
+    _require(rows.margin.shape == y.shape, "rows must give a margin for each row")
+    _require(np.isfinite(rows.loss).all(), "the loss must be finite")
+    _require(np.abs(rows.margin).max() < 1.001, "margins must lie in [-1, 1]")
+    alone = np.allclose(few.loss, rows.loss[:5], rtol=1e-3, atol=1e-4)
+    _require(alone, "a row's loss must not depend on other rows")
+
+
+def _blobs() -> tuple[NDArray[np.float32], NDArray[np.int32]]:
+    y = np.arange(60, dtype=np.int32) % 3
+    X = 2 * np.eye(4)[y] + np.random.default_rng(0).normal(0, 0.7, (60, 4))
+    return X.astype(np.float32), y
+
+
+def _require(condition: Any, rule: str) -> None:
+    if not condition:
+        raise AssertionError(rule)
+
+
+@contextmanager
+def _checking(kind: str, part: Any) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        raise AssertionError(f"The {kind} {label(part)!r} fails: {error}") from error
