@@ -72,5 +72,7 @@ def spoil(X: Any, truth: Any, condition: str, seed: int) -> tuple[Any, Any, Any]
 
 def standardised(X: Any, y: Any, truth: Any, X_test: Any, y_test: Any) -> Problem:
     scaler = StandardScaler().fit(X.astype(float))
-    X, X_test = (scaler.transform(A.astype(float)).astype("float32") for A in (X, X_test))
+    X, X_test = (
+        scaler.transform(A.astype(float)).astype("float32") for A in (X, X_test)
+    )
     return Problem(X, y.astype("int32"), truth.astype("int32"), X_test, y_test)

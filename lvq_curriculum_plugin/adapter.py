@@ -55,6 +55,14 @@ class Objective(ABC):
         """Turn the weighted means of m loss terms into the scalar loss."""
         return means.sum()
 
+    def plain_loss(self, params: Params, X: Array, y: Array) -> Array:
+        """Return the loss of rows that all weigh the same.
+
+        Give the toolkit's own here, and ``vanilla`` repeats even its rounding.
+        """
+        means = self.rows(params, X, y).loss.mean(axis=0)
+        return self.total(means) if means.ndim else means
+
     def project(self, params: Params) -> Params:
         """Restore constraints, and anneal, after every step."""
         return params
@@ -168,7 +176,7 @@ class Adapter(ABC):
 
     @abstractmethod
     def objective(self, X: NDArray[Any], total_steps: int) -> Objective:
-        """Return the objective of a model that was started, or fitted, on ``X``."""
+        """Return the objective of a model that ``start`` has just seen with ``X``."""
 
     @abstractmethod
     def finish(self, params: Params, summary: Summary) -> None:

@@ -34,6 +34,7 @@ class GradientTrainer(Trainer):
     def _program(self) -> Program:
         job, recipe, size = self.job, self.recipe, self.job.settings.batch_size
         selects = recipe.cuts or recipe.paced
+        focuses, mesh = recipe.choices.focus > 0, mesh_of(job.settings.devices)
         is_hard = recipe.mode is weights.hard or not recipe.paced
         if self.table.rows is not None:
             # Where a queue decides, the mode and order are no part of the code.
@@ -45,10 +46,11 @@ class GradientTrainer(Trainer):
             parts = self.ranking.source, *mode, order, recipe.measure, groups
         return Program(
             *parts,
-            focuses=recipe.choices.focus > 0,
+            focuses=focuses,
             batch_size=size and min(size, len(job.y)),
             draws=bool(size) and selects and is_hard,
-            mesh=mesh_of(job.settings.devices),
+            uniform=not (selects or focuses or mesh or np.ptp(job.weight)),
+            mesh=mesh,
         )  # type: ignore[misc]
 
     def _data(self) -> Data:

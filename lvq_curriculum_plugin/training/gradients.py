@@ -30,6 +30,9 @@ def full_batch(
     """Descend on all rows. A queue's blocks past the head are never touched."""
     X, y, weight = data.train
     (n_blocks, size), n = y.shape, len(data.y)
+    if program.uniform and n_blocks == 1:
+        plain = jax.value_and_grad(objective.plain_loss)(state.params, X[0], y[0])
+        return Descent(*plain, jnp.ones(()))
     if state.weighing is not None:
         weight *= jnp.pad(state.weighing.weights, (0, y.size - n)).reshape(y.shape)
 

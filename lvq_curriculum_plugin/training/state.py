@@ -32,6 +32,7 @@ class Program:
         n_groups: How many classes share out the quantile; None for one quantile.
         draws: Whether a batch is drawn from the admitted rows, or is the next
             slice of a shuffled pass over all rows.
+        uniform: Whether every step weighs all rows alike, on one device.
     """
 
     source: str
@@ -43,6 +44,7 @@ class Program:
     focuses: bool
     batch_size: int | None
     draws: bool
+    uniform: bool
     mesh: Mesh | None
 
 

@@ -45,10 +45,12 @@ class ProsembleAdapter(Adapter):
         return np.where(y == target, target, int(target == 0)).astype(y.dtype)
 
     def start(self, X: NDArray[Any], y: NDArray[Any], start: Start) -> Params:
-        return first_params(self.model, self.family, X, y, start)
+        self._first = first_params(self.model, self.family, X, y, start)
+        return self._first
 
     def objective(self, X: NDArray[Any], total_steps: int) -> Objective:
-        return HostObjective.of(self.model, X, rate_factors(self.model, total_steps))
+        factors = rate_factors(self.model, total_steps)
+        return HostObjective.of(self.model, X, self._first, factors)
 
     def earliest_stop(self, total_steps: int) -> int:
         model = self.model

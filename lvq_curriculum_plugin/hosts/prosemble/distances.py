@@ -7,23 +7,28 @@ whole vectors of rows. Rows and prototypes come in centred: the expansion
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 
 from ...adapter import Params
 
 # A GPU multiplies float32 with 10 bits of mantissa unless told otherwise.
 _product = partial(jnp.einsum, precision=lax.Precision.HIGHEST)
+_ROUNDING, _FAR = 1e-6, 50
 
 
-def _euclidean(X: Array, W: Array, params: Params, labels: Array) -> Array:
+def _euclidean(X: Array, W: Array, params: Params) -> Array:
     cross = _product("pd,nd->pn", -2 * W, X)
     return cross + jnp.sum(W**2, axis=1)[:, None] + jnp.sum(X**2, axis=1)[None]
 
 
-def _relevance(X: Array, W: Array, params: Params, labels: Array) -> Array:
+def _relevance(X: Array, W: Array, params: Params) -> Array:
     relevance = jax.nn.softmax(params["relevances"])
     scaled = W * relevance[None]
     cross = _product("pd,nd->pn", -2 * scaled, X)
@@ -31,12 +36,12 @@ def _relevance(X: Array, W: Array, params: Params, labels: Array) -> Array:
     return cross + jnp.sum(scaled * W, axis=1)[:, None] + norms[None]
 
 
-def _global(X: Array, W: Array, params: Params, labels: Array) -> Array:
+def _global(X: Array, W: Array, params: Params) -> Array:
     rows, prototypes = (_product("nd,dl->nl", A, params["omega"]) for A in (X, W))
-    return _euclidean(rows, prototypes, params, labels)
+    return _euclidean(rows, prototypes, params)
 
 
-def _local(X: Array, W: Array, params: Params, labels: Array) -> Array:
+def _local(X: Array, W: Array, params: Params) -> Array:
     omegas = params["omegas"]
     n_prototypes, n_features, n_latent = omegas.shape
     if n_features > min(n_latent, n_prototypes):
@@ -52,11 +57,7 @@ def _local(X: Array, W: Array, params: Params, labels: Array) -> Array:
     )
 
 
-def _classwise(X: Array, W: Array, params: Params, labels: Array) -> Array:
-    return _local(X, W, {"omegas": params["omegas"][labels]}, labels)
-
-
-def _tangent(X: Array, W: Array, params: Params, labels: Array) -> Array:
+def _tangent(X: Array, W: Array, params: Params) -> Array:
     # |v − ΩΩᵀv|² in full. Setting ΩᵀΩ = I would keep the value but not the gradient.
     omegas = params["omegas"]
     along = _offsets(X, W, omegas)
@@ -64,7 +65,7 @@ def _tangent(X: Array, W: Array, params: Params, labels: Array) -> Array:
     inside = jnp.sum(
         along * (2 * along - _product("plm,pmn->pln", gram, along)), axis=1
     )
-    return _euclidean(X, W, params, labels) - inside
+    return _euclidean(X, W, params) - inside
 
 
 def _offsets(X: Array, W: Array, omegas: Array) -> Array:
@@ -80,16 +81,48 @@ _METRICS: dict[str, Callable[..., Array]] = {
     "relevance": _relevance,
     "global": _global,
     "local": _local,
-    "classwise": _classwise,
     "tangent": _tangent,
 }
 
 
 def distances(
-    metric: str, params: Params, X: Array, labels: Array, centre: Array
+    metric: str, params: Params, X: Array, labels: Array, centre: Array | None
 ) -> Array:
-    """Return the distances of one metric. ``centre`` is any point amid the rows."""
-    rows, prototypes = X - centre[None], params["prototypes"] - centre[None]
-    raw = _METRICS[metric](rows, prototypes, params, labels)
-    # Rounding may go below zero. The gradient stays that of the formula.
-    return raw - lax.stop_gradient(jnp.minimum(raw, 0))
+    """Return the distances of one metric, about a centre from ``find_centre``."""
+    prototypes, origin = params["prototypes"], jnp.zeros((1, X.shape[1]), X.dtype)
+    if metric == "classwise":
+        metric, params = "local", {"omegas": params["omegas"][labels]}
+    kernel = _METRICS[metric]
+    if centre is None:
+
+        def about(prototype: Array, omegas: Array | None) -> Array:
+            own = params if omegas is None else {"omegas": omegas[None]}
+            return kernel(X - prototype[None], origin, own)[0]
+
+        return jax.vmap(about)(prototypes, params.get("omegas"))
+    raw, reach = (
+        kernel(rows, prototypes - centre[None], params)
+        for rows in (X - centre[None], origin)
+    )
+    # What is left of a zero after rounding must not pass for a distance, since the
+    # margin divides by it.
+    return jnp.where(raw <= _ROUNDING * jnp.abs(reach), 0, raw)
+
+
+def find_centre(
+    X: NDArray[Any], prototypes: NDArray[Any], labels: NDArray[Any]
+) -> NDArray[Any] | None:
+    """Return a point amid the rows, or None if no one point will do.
+
+    None will where rival prototypes lie close together and far from the rest.
+    Each prototype is then its own centre, which is exact but slower.
+    """
+    # An actual value of each feature keeps integer data, and its ties, exact.
+    sample = X[:: -(-len(X) // 255)]
+    centre = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
+    offsets = prototypes - centre.astype(float)
+    gaps = cdist(offsets, offsets)
+    rivals = (labels[:, None] != labels) | (np.ptp(labels) == 0)
+    nearest = gaps.min(axis=1, where=rivals & (gaps > 0), initial=np.inf)
+    lost = np.linalg.norm(offsets, axis=1) > _FAR * nearest
+    return None if lost.mean() > 0.1 else centre

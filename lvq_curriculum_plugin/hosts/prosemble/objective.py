@@ -16,7 +16,7 @@ from ...adapter import Objective, Params, Rows
 from ...training.caching import Static
 from . import costs, general, one_class
 from .copies import DERIVED, is_learned
-from .distances import distances
+from .distances import distances, find_centre
 from .families import ANNEALED, Family, family_of, is_stock
 from .optimizers import OWN_RATES, build_optimizer, frozen
 
@@ -46,7 +46,7 @@ class HostObjective(Objective):
     Attributes:
         template: The model without its traced numbers.
         labels: The prototypes' labels; ``slots`` groups them, as in ``Scene``.
-        centre: A point amid the rows.
+        centre: A point amid the rows, if our distances can use one.
         factors: The learning-rate schedule, if any.
     """
 
@@ -59,8 +59,8 @@ class HostObjective(Objective):
     factors: Any
 
     @classmethod
-    def of(cls, model: Any, X: NDArray[Any], factors: Any = None) -> Self:
-        """Split a started or fitted model. ``X`` serves only to find a centre."""
+    def of(cls, model: Any, X: Any, params: Params, factors: Any = None) -> Self:
+        """Split a started or fitted model. ``X`` and ``params`` give the centre."""
         family, template = family_of(model), copy.copy(model)
         state = vars(template)
         is_plain = type(model) is family.stock
@@ -83,9 +83,9 @@ class HostObjective(Objective):
             if not is_stock(base)
         ]
         labels = np.asarray(model.prototype_labels_, np.int32)
-        # An actual value of each feature keeps integer data, and its ties, exact.
-        sample = X[:: -(-len(X) // 255)]
-        centre = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
+        centre = family.metric and find_centre(
+            X, np.asarray(params["prototypes"]), labels
+        )
         slots = _slots(labels, model.n_classes_)
         static = Static((template, shared))
         return cls(static, family, numbers, labels, slots, centre, factors)
@@ -129,6 +129,12 @@ class HostObjective(Objective):
         loss = general.each_row(general.batch_loss(model), params, X, y, self.labels)
         return Rows(loss, margin, margin if ties else None)
 
+    def plain_loss(self, params: Params, X: Array, y: Array) -> Array:
+        model = self.model
+        if self.family.tuned or model.mixed_precision or model.gradient_checkpointing:
+            return super().plain_loss(params, X, y)
+        return general.batch_loss(model)(params, X, y, self.labels)
+
     def total(self, means: Array) -> Array:
         return one_class.svq_total(self.model, means)
 
@@ -148,7 +154,7 @@ class HostObjective(Objective):
 
     def block_rows(self, n_features: int, platform: str) -> int:
         n_prototypes = len(self.labels)
-        if not self.family.tuned:
+        if not self.family.tuned or self.centre is None:
             # One block lets the weights and the gradient share a pass.
             return max(256, _LARGE_BLOCK_CELLS // (n_prototypes * n_features))
         if platform == "cpu":

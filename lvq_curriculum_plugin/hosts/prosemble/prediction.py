@@ -79,9 +79,10 @@ def _ours(
     function: Callable[..., Array], model: Any, family: Family, X: NDArray[Any]
 ) -> NDArray[Any]:
     # Centring on the prototypes makes a row's result independent of other rows.
-    prototypes = np.asarray(model.prototypes_, np.float32)
-    objective = HostObjective.of(model, prototypes.reshape(len(prototypes), -1))
     params = fitted_params(model, family)
+    objective = HostObjective.of(
+        model, np.asarray(model.prototypes_, "float32"), params
+    )
     size = objective.block_rows(X.shape[1], jax.default_backend())
     return _in_chunks(lambda A: compiled(function, None, objective, params, A), X, size)
 

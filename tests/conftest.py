@@ -1,0 +1,63 @@
+import os
+
+import jax
+import matplotlib
+import pytest
+from jax import monitoring
+
+import lvq_curriculum_plugin as lvq
+
+# The problems are tiny, so compiling them is nearly all of the tests' time.
+os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
+jax.config.update("jax_disable_most_optimizations", True)
+if jax.__version__.startswith("0.10."):  # XLA aborts on a flag that it does not know.
+    os.environ.setdefault(
+        "XLA_FLAGS",
+        "--xla_cpu_use_fusion_emitters=false --xla_llvm_disable_expensive_passes=true "
+        "--xla_cpu_parallel_codegen_split_count=1",
+    )
+# On a GPU the host multiplies in low precision, which is no answer to test against.
+jax.config.update("jax_default_matmul_precision", "highest")
+matplotlib.use("agg")
+
+_COMPILED = []
+monitoring.register_event_duration_secs_listener(
+    lambda event, _, **about: (
+        _COMPILED.append(about) if event.endswith("backend_compile_duration") else None
+    )
+)
+
+
+@pytest.fixture
+def compiled():
+    """A list that gains an entry for each program that JAX compiles."""
+    _COMPILED.clear()
+    return _COMPILED
+
+
+@pytest.fixture
+def strict_jax():
+    with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
+        yield
+
+
+@pytest.fixture
+def plug():
+    """Register hook functions as a plugin, for one test."""
+    names = []
+
+    def register(name="trial", **hooks):
+        marked = {hook: staticmethod(lvq.hookimpl(f)) for hook, f in hooks.items()}
+        lvq.register(type("Plugin", (), marked)(), name)
+        names.append(name)
+
+    yield register
+    for name in names:
+        lvq.unregister(name)
+
+
+@pytest.fixture(autouse=True, scope="module")
+def _forget_programs():
+    """Thousands of live programs would exhaust the process's memory maps."""
+    yield
+    jax.clear_caches()

@@ -1,0 +1,64 @@
+"""Small data sets, and plain NumPy answers that several test files need."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from prosemble.models import GLVQ
+
+ROOT = Path(__file__).parents[1]
+
+
+def clouds(n=90, spread=0.8, seed=0):
+    """Three overlapping clouds of four features."""
+    y = np.arange(n) % 3
+    X = 2 * np.eye(4)[y] + np.random.default_rng(seed).normal(0, spread, (n, 4))
+    return X.astype("float32"), y
+
+
+def mislabelled(flips=(3, 10, 20, 41, 55, 80)):
+    """Tight clouds, their labels with some moved on by one, and the moved rows."""
+    X, y = clouds(spread=0.35)
+    y[list(flips)] = (y[list(flips)] + 1) % 3
+    return X, y, sorted(flips)
+
+
+def glvq(**options):
+    return GLVQ(**{"max_iter": 20, "lr": 0.02, "epsilon": 0.0, **options})
+
+
+def margins(X, y, prototypes, labels):
+    """GLVQ's μ for each row."""
+    distances = ((X[:, None] - np.asarray(prototypes, float)) ** 2).sum(axis=2)
+    own = y[:, None] == np.asarray(labels)
+    near, far = (np.where(m, distances, np.inf).min(axis=1) for m in (own, ~own))
+    return (near - far) / (near + far)
+
+
+def of_rank(values, share):
+    return np.sort(values)[min(int(share * len(values)), len(values) - 1)]
+
+
+def assert_same_model(first, second, atol=1e-6):
+    np.testing.assert_allclose(first.prototypes_, second.prototypes_, atol=atol)
+
+
+def run(*command, cwd=None, **variables):
+    """Run a command that must succeed, and return all that it printed."""
+    done = subprocess.run(
+        list(map(str, command)),
+        cwd=cwd,
+        env=os.environ | variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        timeout=600,
+    )
+    assert done.returncode == 0, done.stdout
+    return done.stdout
+
+
+def python(code, **options):
+    return run(sys.executable, "-c", code, **options)

@@ -1,0 +1,47 @@
+"""Fit on all devices and on one, and check that both give the same model.
+
+With ``port rank`` as arguments, this is one of two processes on loopback.
+"""
+
+import sys
+
+import jax
+import numpy as np
+
+
+RUNS = [
+    ("GMLVQ", "soft", {}),
+    ("GLVQ", "auto", {}),
+    ("GLVQ", "hard", {"batch_size": 7}),
+    ("SVQOCC", "soft", {}),
+    ("SiameseGLVQ", "bootstrap", {}),
+]
+
+
+def check(name, strategy, options):
+    from cases import CASES  # Importing prosemble starts JAX's backend.
+    from helpers import clouds
+
+    model, X, y = CASES[name](max_iter=6, **options)
+    # 35 rows fill no device evenly, and 20,001 make several blocks.
+    X, y = clouds(20_001) if name == "GMLVQ" else (X[1:], y[1:])
+    one, all_ = (
+        model.with_curriculum(strategy, devices=devices).fit(
+            X, y, validation_data=(X[:9], y[:9])
+        )
+        for devices in (None, jax.devices())
+    )
+    np.testing.assert_allclose(all_.prototypes_, one.prototypes_, atol=1e-4)
+    np.testing.assert_allclose(all_.sample_weights_, one.sample_weights_, atol=1e-4)
+    for key, values in one.history_.items():
+        np.testing.assert_allclose(all_.history_[key], values, atol=1e-4)
+    assert np.mean(all_.entry_step_ == one.entry_step_) > 0.999
+    assert np.mean(all_.predict(X) == one.predict(X)) > 0.999
+
+
+if __name__ == "__main__":
+    if distributed := len(sys.argv) > 1:
+        jax.distributed.initialize(f"127.0.0.1:{sys.argv[1]}", 2, int(sys.argv[2]))
+    for run in RUNS[: 3 if distributed else None]:
+        check(*run)
+    print(f"equal on {jax.device_count()} devices in {jax.process_count()} processes")

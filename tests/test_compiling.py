@@ -1,0 +1,101 @@
+"""Compiled code is shared by equal fits, and by no others."""
+
+import gc
+import tracemalloc
+
+import jax
+import numpy as np
+import pytest
+from cases import CASES
+from helpers import assert_same_model, clouds, glvq
+from prosemble.core.activations import sigmoid_beta
+from prosemble.models import GLVQ
+
+X, Y = clouds()
+
+
+@pytest.mark.parametrize(
+    ("name", "strategy", "options"),
+    [
+        ("GLVQ", "soft", {}),
+        ("GMLVQ", "auto", {}),
+        ("GRLVQ", "transfer", {"batch_size": 10}),
+        ("SNG", "bootstrap", {"lr_scheduler": "cosine_decay"}),
+        ("SiameseGLVQ", "soft", {}),
+    ],
+)
+def test_a_new_model_compiles_nothing(name, strategy, options, compiled):
+    model, X, y = CASES[name](**options)
+    first = model.with_curriculum(strategy).fit(X, y)
+    first.predict(X)
+    assert compiled
+    compiled.clear()
+    model = CASES[name](lr=0.07, random_seed=5, **options)[0]
+    second = model.with_curriculum(strategy, start=0.5, end=0.9, ramp=0.7)
+    second.fit(X + 1, y).predict(X)
+    assert not compiled
+    assert not np.allclose(first.history_["loss"], second.history_["loss"])
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"lr": 0.1},
+        {"max_iter": 7},
+        {"beta": 2.0},
+        {"margin": 0.3},
+        {"optimizer": "sgd"},
+        {"transfer_fn": None},
+        {"random_seed": 9},
+    ],
+    ids=lambda change: next(iter(change)),
+)
+def test_a_changed_option_runs_no_stale_code(change):
+    glvq(transfer_fn=sigmoid_beta).with_curriculum("vanilla").fit(X, Y)
+    model = glvq(**{"transfer_fn": sigmoid_beta, **change})
+    assert_same_model(model.with_curriculum("vanilla").fit(X, Y), model.fit(X, Y), 1e-4)
+
+
+def test_a_changed_attribute_of_a_subclass_runs_no_stale_code():
+    class Scaled(GLVQ):
+        factor = 1.0
+
+        def _compute_loss(self, *arguments):
+            return self.factor * super()._compute_loss(*arguments)
+
+    def first_loss():
+        return model.with_curriculum("vanilla").fit(X, Y).history_["loss"][0]
+
+    model = Scaled(max_iter=2)
+    before = first_loss()
+    Scaled.factor = 2.0
+    assert first_loss() == pytest.approx(2 * before)
+    model.factor = 3.0
+    assert first_loss() == pytest.approx(3 * before)
+
+
+def test_two_hundred_fits_do_not_grow_memory(compiled):
+    def fit(count):
+        for seed in range(count):
+            glvq(lr=0.01 + seed / 1e4, random_seed=seed).with_curriculum("soft").fit(
+                X, Y
+            )
+        gc.collect()
+        return len(jax.live_arrays()), tracemalloc.get_traced_memory()[0]
+
+    arrays, _ = fit(3)
+    compiled.clear()
+    assert fit(170)[0] <= arrays
+    tracemalloc.start()
+    (_, before), (_, after) = fit(10), fit(20)
+    tracemalloc.stop()
+    assert not compiled
+    assert after - before < 50_000
+
+
+def test_new_class_sizes_compile_no_initializer(compiled):
+    for strategy in "auto", "soft":
+        glvq().with_curriculum(strategy).fit(X, Y)
+        compiled.clear()
+        glvq().with_curriculum(strategy).fit(X, np.r_[Y[:-2], 0, 0][::-1] * 1)
+        assert len(compiled) <= (strategy == "soft")

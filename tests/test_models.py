@@ -1,0 +1,84 @@
+"""Every one of prosemble's 90 supervised models, against the real host."""
+
+import pickle
+from functools import cache
+
+import numpy as np
+import pytest
+from cases import ANNEALING, CASES, NO_LOSS, WITH_LOSS
+from prosemble import models
+from sklearn.base import clone
+
+from lvq_curriculum_plugin import CurriculumClassifier
+
+
+@cache
+def fitted(name, strategy):
+    model, X, y = CASES[name](epsilon=0.0)
+    return model.with_curriculum(strategy).fit(X, y), X, y
+
+
+def test_the_cases_cover_the_host():
+    base = models.SupervisedPrototypeModel
+    found = {
+        name
+        for name, cls in vars(models).items()
+        if isinstance(cls, type) and issubclass(cls, base) and cls is not base
+    }
+    assert found == set(CASES)
+    assert (len(CASES), len(WITH_LOSS), len(ANNEALING)) == (90, 87, 48)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_model(name, tmp_path):
+    if name not in NO_LOSS:
+        check_soft(name)
+        check_vanilla(name)
+    check_auto(name, tmp_path)
+
+
+def check_soft(name):
+    clf, X, y = fitted(name, "soft")
+    history = clf.history_
+    np.testing.assert_allclose(history["fraction"], np.linspace(0.3, 1, 20), atol=1e-6)
+    assert history["mean_weight"][0] < 1
+    assert history["mean_weight"][-1] == pytest.approx(1)
+    entered = np.array([np.mean(clf.entry_step_ <= step) for step in range(20)])
+    assert np.all(entered >= history["fraction"] - 1e-6)
+    assert entered[0] < 0.7
+    plain = fitted(name, "vanilla")[0]
+    assert np.abs(clf.prototypes_ - plain.prototypes_).max() > 1e-6
+    assert np.mean(clf.predict(X) == y) > 0.6
+    assert type(clf.estimator_) is getattr(models, name)
+
+
+def check_vanilla(name):
+    clf, X, y = fitted(name, "vanilla")
+    model = CASES[name](epsilon=0.0)[0]
+    if name in ANNEALING:
+        option = "lambda" if name.startswith("SVQOCC") else "gamma"
+        final = getattr(model, f"{option}_final")
+        for run in clf, fitted(name, "soft")[0]:
+            assert getattr(run, f"{option}_") == pytest.approx(final, rel=1e-3)
+    else:
+        model.fit(X, y)
+        np.testing.assert_allclose(clf.history_["loss"], model.loss_history_, atol=1e-4)
+
+
+def check_auto(name, folder):
+    clf, X, y = fitted(name, "auto")
+    predicted, shares = clf.predict(X), clf.predict_proba(X)
+    assert np.mean(predicted == y) > 0.6
+    assert set(clf.recipe_) == {"difficulty", "cut", "init", "pacing", "focus"}
+    np.testing.assert_allclose(shares.sum(axis=1), 1)
+    np.testing.assert_allclose(shares[np.arange(len(y)), predicted], shares.max(axis=1))
+
+    clf.save(folder / "model")
+    loaded = CurriculumClassifier.load(folder / "model")
+    for twin in loaded, pickle.loads(pickle.dumps(clf)):
+        np.testing.assert_array_equal(twin.predict(X), predicted)
+        np.testing.assert_array_equal(twin.predict_proba(X), shares)
+    again = pickle.loads(pickle.dumps(clone(loaded))).fit(X, y)
+    np.testing.assert_allclose(again.prototypes_, clf.prototypes_, atol=1e-5)
+    changed = again.set_params(estimator__lr=0.125).estimator
+    assert (type(changed), changed.lr) == (type(clf.estimator), 0.125)

@@ -1,0 +1,167 @@
+"""Our distances and costs, against the host's loss and gradient."""
+
+from dataclasses import replace
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from cases import CASES, WITH_LOSS
+from helpers import clouds
+from prosemble import models
+from prosemble.core.activations import sigmoid_beta
+from prosemble.core.distance import manhattan_distance_matrix
+
+from lvq_curriculum_plugin.hosts.prosemble.families import family_of
+from lvq_curriculum_plugin.registry import adapt
+from lvq_curriculum_plugin.training.launch import plain_job
+
+TUNED = [name for name in WITH_LOSS if family_of(CASES[name]()[0]).tuned]
+UNEVEN = [name for name in TUNED if not name.startswith(("OC", "SVQ"))]
+
+
+def both(job):
+    """Return our loss and gradient and the host's, as one compiled function."""
+    host, labels = job.adapter.model, job.adapter.model.prototype_labels_
+
+    def ours(params, objective, X, shift):
+        params, X = params | {"prototypes": params["prototypes"] + shift}, X + shift
+        return objective.plain_loss(params, X, job.y)
+
+    def theirs(params, objective, X, shift):
+        return host._compute_loss(params, X, jnp.asarray(job.y), labels)
+
+    return jax.jit(lambda *a: [jax.value_and_grad(f)(*a) for f in (ours, theirs)])
+
+
+def assert_agree(evaluate, job, params, X, shift=0.0):
+    """Only our side is shifted: the host's Euclidean distance cancels near 1e4."""
+    shift = np.float32(shift)
+    X, rounded = X + shift - shift, params["prototypes"] + shift - shift
+    params = params | {"prototypes": rounded}
+    objective = replace(job.objective, centre=job.objective.centre + shift)
+    (loss, gradient), (expected, slopes) = evaluate(params, objective, X, shift)
+    assert loss == pytest.approx(float(expected), rel=1e-4, abs=1e-6)
+    for name in slopes.keys() - objective.constants(params).keys():
+        error = np.linalg.norm(gradient[name] - slopes[name])
+        assert error <= 1e-4 * np.linalg.norm(slopes[name]) + 1e-6, name
+
+
+def jittered(params):
+    rng = np.random.default_rng(0)
+    return {
+        name: np.float32(value + rng.normal(0, 0.1, np.shape(value)) * np.ndim(value))
+        for name, value in params.items()
+    }
+
+
+def test_which_families_are_tuned():
+    assert {"GLVQ", "GRLVQ", "GMLVQ", "LGMLVQ", "SNG", "CELVQ", "RSLVQ"} <= set(TUNED)
+    assert len(TUNED) == 46
+
+
+@pytest.mark.parametrize("name", TUNED)
+def test_loss_and_gradient_are_the_hosts(name):
+    model, X, y = CASES[name]()
+    X = X + np.random.default_rng(1).normal(0, 0.6, X.shape).astype("float32")
+    job = plain_job(adapt(model), X, y)
+    evaluate, params = both(job), jittered(job.params)
+    assert_agree(evaluate, job, params, X)
+    assert_agree(evaluate, job, params, X, shift=1e4)
+
+    # Whole numbers tie often, and the first two prototypes tie everywhere.
+    grid = np.round(params["prototypes"]) + np.float32([0, 0, 0, 0.5])
+    grid[1] = grid[0]
+    whole = replace(job.objective, centre=np.round(job.objective.centre))
+    tied = dict(job.params, prototypes=grid)
+    assert_agree(evaluate, replace(job, objective=whole), tied, np.round(X))
+
+
+@pytest.mark.parametrize("name", UNEVEN)
+def test_uneven_prototype_counts(name):
+    model, X, y = CASES[name](n_prototypes_per_class=[1, 3, 2])
+    X = X + np.random.default_rng(1).normal(0, 0.6, X.shape).astype("float32")
+    job = plain_job(adapt(model), X, y)
+    assert_agree(both(job), job, jittered(job.params), X)
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("GLVQ", {"transfer_fn": sigmoid_beta, "beta": 3.0, "margin": 0.1}),
+        ("GMLVQ", {"latent_dim": 2}),
+        ("LGMLVQ", {"latent_dim": 2}),
+        ("LGMLVQ", {"n_prototypes_per_class": 3}),
+        ("SRNG", {"lr_ratio": 0.2}),
+        ("SVQOCC", {"cost_function": "brier", "response_type": "student_t"}),
+        ("SVQOCC", {"cost_function": "brier", "response_type": "uniform"}),
+    ],
+)
+def test_options_of_the_loss(name, options):
+    model, X, y = CASES[name](**options)
+    job = plain_job(adapt(model), X, y)
+    assert_agree(both(job), job, jittered(job.params), X)
+
+
+class Doubled(models.GLVQ):
+    def _compute_loss(self, *arguments):
+        return 2 * super()._compute_loss(*arguments)
+
+
+@pytest.mark.parametrize(
+    "build",
+    [Doubled, lambda **o: models.GLVQ(distance_fn=manhattan_distance_matrix, **o)],
+)
+def test_the_users_own_loss_or_distance_is_honoured(build):
+    X, y = clouds()
+    host = build(max_iter=10, epsilon=0).fit(X, y)
+    clf = build(max_iter=10, epsilon=0).with_curriculum("vanilla").fit(X, y)
+    np.testing.assert_allclose(clf.history_["loss"], host.loss_history_, atol=1e-5)
+    np.testing.assert_array_equal(clf.predict(X), host.predict(X))
+
+
+def test_a_loss_that_is_no_mean_over_rows_is_refused():
+    class Summed(models.GLVQ):
+        def _compute_loss(self, params, X, *rest):
+            return len(X) * super()._compute_loss(params, X, *rest)
+
+    with pytest.raises(ValueError, match="Summed is not a mean over rows"):
+        Summed().with_curriculum("soft").fit(*clouds())
+
+
+@pytest.mark.parametrize("name", ["GMLVQ", "LGMLVQ", "GTLVQ", "OCGMLVQ"])
+def test_predictions_are_the_hosts_near_1e4(name):
+    model, X, y = CASES[name]()
+    clf = model.with_curriculum("soft").fit(X + 1e4, y)
+    new = X + np.random.default_rng(2).normal(1e4, 0.5, X.shape).astype("float32")
+    np.testing.assert_array_equal(clf.predict(new), clf.estimator_.predict(new))
+
+
+def test_grlvq_predicts_with_its_relevances():
+    X, y = clouds()
+    X[:, 3] *= 5
+    clf = models.GRLVQ(lr=0.1).with_curriculum("soft").fit(X, y)
+    offsets = X[:, None] - np.asarray(clf.prototypes_)
+    nearest = np.argmin(offsets**2 @ np.asarray(clf.relevances_), axis=1)
+    np.testing.assert_array_equal(clf.predict(X), clf.prototype_labels_[nearest])
+
+
+@pytest.mark.parametrize("name", ["GRLVQ", "GMLVQ", "LGMLVQ", "GTLVQ", "SCMNG"])
+def test_classes_that_meet_in_two_places_far_apart(name):
+    model, X, y = CASES[name](n_prototypes_per_class=2, epsilon=0.0)
+    X[18:, 3] += 3000
+    job = plain_job(adapt(model), X, y)
+    params = dict(job.params, prototypes=X[[0, 18, 1, 19, 2, 20]] + np.float32(0.25))
+    clf = model.with_curriculum("vanilla").set_params(estimator__lr=1e-9)
+    clf.fit(X, y, initial_prototypes=params["prototypes"])
+    host = job.adapter.model
+    expected = host._compute_loss(params, X, y, host.prototype_labels_)
+    assert clf.history_["loss"][0] == pytest.approx(float(expected), rel=1e-4)
+    assert clf.score(X, y) > 0.8
+
+
+@pytest.mark.parametrize("name", ["GRLVQ", "GMLVQ", "LGMLVQ", "GTLVQ"])
+def test_a_row_on_top_of_two_rival_prototypes_pulls_neither(name):
+    job = plain_job(adapt(CASES[name]()[0]), *clouds())
+    params = dict(job.params, prototypes=job.X[[7, 7, 2]])
+    assert_agree(both(job), job, params, job.X)
