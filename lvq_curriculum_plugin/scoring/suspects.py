@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ..strategies.queue import by_share
 
 _ALWAYS_KEPT = np.float32(0.3)
+_WIDE_GAP = 0.5
 
 
 class Opinion(NamedTuple):
@@ -16,8 +17,7 @@ class Opinion(NamedTuple):
     Attributes:
         difficulty: The best other class's score minus the labelled class's.
         top: The class it prefers.
-        sure: Whether it prefers another class, with a score that is at least the
-            mean score of the rows that carry that class's label.
+        sure: Whether it prefers that class enough to call the label wrong.
     """
 
     difficulty: NDArray[Any]
@@ -29,16 +29,16 @@ class Opinion(NamedTuple):
         """Read class scores of shape (n, K)."""
         own = scores[np.arange(len(y)), y]
         others = np.where(np.arange(scores.shape[1]) == y[:, None], -np.inf, scores)
-        top = scores.argmax(axis=1)
-        sure = _sure(own, top, scores.max(axis=1), y)
-        return cls((others.max(axis=1) - own).astype(np.float32), top, sure)
+        difficulty = (others.max(axis=1) - own).astype(np.float32)
+        top, (second, best) = scores.argmax(axis=1), np.partition(scores, -2)[:, -2:].T
+        return cls(difficulty, top, _sure(y, top, difficulty, own, best, best - second))
 
     @classmethod
     def from_margins(
         cls, own: NDArray[Any], top: NDArray[Any], best: NDArray[Any], y: NDArray[Any]
     ) -> Self:
         """Read a model's margins for the given labels and for its own."""
-        return cls(own, top, _sure(-own, top, -best, y))
+        return cls(own, top, _sure(y, top, own, -own, -best, -best))
 
     def kept(self, y: NDArray[Any], seed: int) -> NDArray[np.bool_]:
         """Return the rows to train on. Each class's easiest 30% always stay."""
@@ -49,8 +49,22 @@ class Opinion(NamedTuple):
 
 
 def _sure(
-    own: NDArray[Any], top: NDArray[Any], best: NDArray[Any], y: NDArray[Any]
+    y: NDArray[Any],
+    top: NDArray[Any],
+    difficulty: NDArray[Any],
+    own: NDArray[Any],
+    best: NDArray[Any],
+    lead: NDArray[Any],
 ) -> NDArray[np.bool_]:
-    size = max(y.max(), top.max()) + 1
+    """Call a disputed label wrong on any of three grounds.
+
+    The preferred class scores as high as it does, on average, on its own rows. Or
+    it beats the label by a wide gap. Or the row is among as many of the hardest as
+    there seem to be wrong labels: where ``lead`` over the runner-up is large,
+    classes do not overlap, so the share of disputes there estimates the noise.
+    """
+    disputed, size = (top != y) & (difficulty > 0), max(y.max(), top.max()) + 1
     typical = np.bincount(y, own, size) / np.maximum(np.bincount(y, None, size), 1)
-    return (top != y) & (best > own) & (best >= typical[top])
+    noise = disputed[lead >= np.median(lead)].mean()
+    hardest = difficulty > np.quantile(difficulty, 1 - noise)
+    return disputed & ((best >= typical[top]) | (difficulty >= _WIDE_GAP) | hardest)
