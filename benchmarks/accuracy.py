@@ -8,7 +8,7 @@ Finished problems are appended to the output file, and are not run again.
 import argparse
 import json
 import warnings
-from itertools import product
+from itertools import groupby, product
 from pathlib import Path
 from typing import Any
 
@@ -88,9 +88,15 @@ def measure(folder: Path, name: str, source: str, condition: str, seed: int) -> 
             "precision": wrong[named].sum() / max(len(named), 1),
             "recall": wrong[named].sum() / wrong.sum(),
         }
-    jax.clear_caches()  # The host keeps the compiled code of every model.
     key = {"model": name, "data": source, "condition": condition, "seed": seed}
     return key | {"accuracy": accuracy, "detection": found}
+
+
+def measure_all(folder: Path, keys: list[Any]) -> list[Any]:
+    """Measure one model on one data set, so that the fits share compiled code."""
+    results = [measure(folder, *key) for key in keys]
+    jax.clear_caches()  # The host keeps the compiled code of every model.
+    return results
 
 
 def main() -> None:
@@ -113,16 +119,16 @@ def main() -> None:
     results = [json.loads(line) for line in options.out.read_text().splitlines()]
     done = {(r["model"], r["data"], r["condition"], r["seed"]) for r in results}
     wanted = options.models, options.sets, options.conditions, range(options.seeds)
+    left = (k for k in product(*wanted) if k not in done and is_measured(*k[:3]))
     tasks = [
-        delayed(measure)(options.data, *key)
-        for key in product(*wanted)
-        if key not in done and is_measured(*key[:3])
+        delayed(measure_all)(options.data, list(keys))
+        for _, keys in groupby(left, lambda key: key[:2])
     ]
     running = Parallel(options.jobs, return_as="generator_unordered")(tasks)
     with options.out.open("a", buffering=1) as file:
-        for result in tqdm(running, total=len(tasks), unit="problem"):
-            results.append(result)
-            print(json.dumps(result), file=file)
+        for batch in tqdm(running, total=len(tasks), unit="set"):
+            results += batch
+            print(*map(json.dumps, batch), sep="\n", file=file)
     print(report(results))
 
 

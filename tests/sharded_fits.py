@@ -8,7 +8,6 @@ import sys
 import jax
 import numpy as np
 
-
 RUNS = [
     ("GMLVQ", "soft", {}),
     ("GLVQ", "auto", {}),

@@ -30,7 +30,7 @@ def test_auto_beats_the_host_on_noisy_digits():
 def test_the_cut_alone(strategy):
     clf = glvq().with_curriculum(strategy, end="auto").fit(X, Y)
     left_out = np.flatnonzero(clf.entry_step_ < 0)
-    assert 0 < len(left_out) and set(left_out) <= set(FLIPPED)
+    assert len(left_out) > 0 and set(left_out) <= set(FLIPPED)
     np.testing.assert_array_equal(np.flatnonzero(clf.sample_weights_ == 0), left_out)
     assert clf.recipe_["cut"] == f"{len(left_out)} of 90 rows left out"
 
