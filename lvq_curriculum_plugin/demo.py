@@ -24,7 +24,7 @@ def flip_labels(y: NDArray[Any], share: float, seed: int) -> NDArray[Any]:
 
 def run(noise: float, report: Path | None) -> None:
     """Print measured accuracies and times, and write a report if asked."""
-    digits = load_digits(as_frame=False)
+    digits = load_digits()
     X, X_test, truth, y_test = train_test_split(
         digits.data / 16,
         digits.target,

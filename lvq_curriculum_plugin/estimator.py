@@ -217,8 +217,8 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
     def _keep(self, run: Run, **more: Any) -> None:
         results = outcome(run) | more
         results["_checkpoint"] = None if run.trainer.finished else run.checkpoint()
-        vars(self).pop("feature_names_in_", None)
-        vars(self).update(results)
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(results)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "estimator_" in vars(self)

@@ -88,9 +88,8 @@ def check_scorer(scorer: Any, model: Any = None) -> None:
             _require(
                 all(map(np.array_equal, (X, y), _blobs())), "it must not alter X or y"
             )
-        _require(
-            np.allclose(*results, atol=1e-6), "the same key must give the same scores"
-        )
+        repeats = np.allclose(results[0], results[1], atol=1e-6)
+        _require(repeats, "the same key must give the same scores")
         _require(np.ptp(results[0]) > 0, "it must not score all rows alike")
 
 

@@ -82,7 +82,7 @@ class ModelWrapper(BaseEstimator):
         return {"attributes": attributes, "models": models}
 
     def _restore_state(self, state: dict[str, Any]) -> None:
-        vars(self).update(state["attributes"])
+        self.__dict__.update(state["attributes"])
         self.devices = find_devices(self.devices)
         for name, (toolkit, dumped) in state["models"].items():
             hook = registry().manager.hook.lvq_curriculum_restore

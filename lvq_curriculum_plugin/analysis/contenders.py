@@ -59,4 +59,4 @@ def _named(strategies: Any) -> dict[str, Any]:
             "strategies must be a list of names, or a dict from a name of your choice "
             "to a Strategy or to with_curriculum's keywords."
         )
-    return {name: name for name in names}
+    return {str(name): name for name in names}

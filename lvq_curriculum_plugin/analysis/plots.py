@@ -86,7 +86,8 @@ def plot_entry(classifier: CurriculumClassifier, ax: "Axes | None" = None) -> "A
     band = never + np.random.default_rng(0).uniform(-0.03, 0.03, len(rows)) * total
     heights = np.where(entry < 0, band, entry)
     _scatter_by_fate(ax, classifier, rows, classifier.difficulty_[rows], heights)
-    ticks = np.unique(np.linspace(0, total, 5).round().astype(int))
+    ax.locator_params("y", integer=True)
+    ticks = [int(tick) for tick in ax.get_yticks() if 0 <= tick <= total]
     ax.set_yticks([*ticks, never], [*map(str, ticks), "never"])
     ax.set(xlabel="Difficulty (larger is harder)", ylabel="First step admitted")
     ax.set(title="When each row entered", ylim=(-0.04 * total, 1.18 * total))

@@ -40,7 +40,7 @@ def replay(
         for tree in (params, solution)
     )
 
-    def terms(params: Params, X: Array, y: Array) -> Array:
+    def terms(params: Params, X: Any, y: Any) -> Array:
         return objective.rows({**params, **held} if held else params, X, y).loss
 
     means = terms(solution, job.X, job.y).mean(axis=0)
@@ -51,8 +51,7 @@ def replay(
     total, slope = jax.value_and_grad(objective.total)(means)
 
     def linearised(params: Params, X: Array, y: Array) -> Array:
-        return total + jnp.sum(
-            (terms(params, X, y) - means[None]) * slope[None], axis=1
-        )
+        change = terms(params, X, y) - means[None]
+        return total + jnp.sum(change * slope[None], axis=1)
 
     return linearised, params, solution, job.X, job.y

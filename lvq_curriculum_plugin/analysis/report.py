@@ -34,11 +34,6 @@ figure { margin: 1.5rem 0 } svg { width: 100%; height: auto }
 .helps { border-color: #009E73; background: #e8f6f1 }
 .hurts { border-color: #D55E00; background: #fcefe6 }
 """
-_SENTENCES = {
-    "helps": "helps",
-    "hurts": "hurts",
-    "no clear effect": "has no clear effect",
-}
 
 
 def page(comparison: "Comparison") -> str:
@@ -85,8 +80,8 @@ def page(comparison: "Comparison") -> str:
 
 def _verdicts(comparison: "Comparison") -> str:
     return "".join(
-        f'<p class="verdict {gain.verdict}"><strong>{escape(name)} '
-        f"{_SENTENCES[gain.verdict]}:</strong> {100 * gain.mean:+.1f} points of test "
+        f'<p class="verdict {gain.verdict}"><strong>{escape(name)}: '
+        f"{gain.verdict}.</strong> {100 * gain.mean:+.1f} points of test "
         f"accuracy against plain training ({100 * gain.low:+.1f} to "
         f"{100 * gain.high:+.1f}).</p>"
         for name, gain in comparison.intervals.items()

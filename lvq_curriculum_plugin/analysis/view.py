@@ -25,7 +25,7 @@ def plot_prototypes(
     """Draw prototypes and training rows along the learned metric's two main axes.
 
     A row's colour is its label and its size its last weight. Suspect labels are
-    ringed. Where each prototype has its own metric, their mean is used.
+    crosses. Where each prototype has its own metric, their mean is used.
 
     Args:
         classifier: A fitted classifier.
@@ -51,20 +51,22 @@ def plot_prototypes(
     )
 
     weight = classifier.sample_weights_[rows]
-    sizes = 4 + 30 * weight / max(weight.max(), 1e-30)
-    ax.scatter(*points.T, s=sizes, c=colours[codes], alpha=0.6, lw=0, rasterized=True)
+    sizes = 8 + 36 * weight / max(weight.max(), 1e-30)
+    doubted = np.isin(rows, classifier.label_issues()["row"])
+    dots: dict[str, Any] = {"alpha": 0.65, "lw": 0, "rasterized": True}
+    ax.scatter(points[:, 0], points[:, 1], s=sizes * ~doubted, c=colours[codes], **dots)
     for name, colour in zip(classifier.classes_, colours, strict=True):
         if n_classes <= _MOST_NAMED:
             ax.scatter([], [], s=30, color=colour, label=literal(name))
-    suspects = points[np.isin(rows, classifier.label_issues()["row"])]
-    if len(suspects):
-        ring: dict[str, Any] = {"fc": "none", "ec": "0.2", "lw": 0.5, "s": 30}
-        ax.scatter(*suspects.T, **ring, rasterized=True, label="suspect label")
+    if doubted.any():
+        cross: dict[str, Any] = {"marker": "x", "lw": 0.7, "s": 14, "rasterized": True}
+        across, up = points[doubted].T
+        ax.scatter(across, up, c=colours[codes[doubted]], **cross)
+        ax.scatter([], [], c="0.3", **cross, label="suspect label")
     if len(prototypes):
         star: dict[str, Any] = {"marker": "*", "ec": "black", "lw": 0.9, "s": 220}
-        ax.scatter(
-            *prototypes.T, c="white" if owners is None else colours[owners], **star
-        )
+        fill = "white" if owners is None else colours[owners]
+        ax.scatter(prototypes[:, 0], prototypes[:, 1], c=fill, **star)
         ax.scatter([], [], c="white", **star, label="prototype")
     first, second = (
         f"Axis {i} ({s:.0%} of the variance)" for i, s in enumerate(shares, 1)

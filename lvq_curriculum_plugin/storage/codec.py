@@ -12,7 +12,6 @@ from typing import Any
 import jax
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import BaseEstimator
 from sklearn.utils.discovery import all_estimators
 
 from ..registry import label, registry
@@ -25,7 +24,7 @@ _RECORDS = {cls.__name__: cls for cls in (Staircase, Strategy, Teacher)}
 
 
 @cache
-def _estimators() -> dict[str, type]:
+def _estimators() -> dict[str, Any]:
     # A frozen estimator is its fitted state, which its parameters do not hold.
     return {name: cls for name, cls in all_estimators() if name != "FrozenEstimator"}
 
@@ -61,7 +60,7 @@ def encode(value: Any, arrays: dict[str, NDArray[Any]], where: str = "") -> Any:
     name = type(value).__name__
     if _RECORDS.get(name) is type(value):
         return {"record": [name, inner(vars(value))]}
-    if isinstance(value, BaseEstimator) and _estimators().get(name) is type(value):
+    if hasattr(value, "get_params") and type(value) in _estimators().values():
         return {"estimator": [name, inner(value.get_params(deep=False))]}
     for kind in NAMING_HOOKS:
         for registered, part in registry().names(kind).items():

@@ -158,10 +158,9 @@ class Curriculum:
         if recipe.measure == "absolute":
             line = queue.by_threshold(ranked)
         else:
-            balanced = y is not None and recipe.balanced
-            groups = (
-                np.unique(np.ravel(y), return_inverse=True)[1] if balanced else None
-            )
+            groups = None
+            if y is not None and recipe.balanced:
+                _, groups = np.unique(np.ravel(y), return_inverse=True)
             line = queue.by_share(ranked, groups, int(jax.random.bits(tie_key)))
         counts = line.admitted(recipe.levels(total_steps))
         if not counts.all():

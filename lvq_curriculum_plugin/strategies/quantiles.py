@@ -44,8 +44,8 @@ def quantiles(
         head = keys >> (width - _BITS * (index + 1)).astype(unsigned)
         matches = counted & (head >> _BITS == prefix[group])
         bins = group.astype("int32") * _BINS + (head % _BINS).astype("int32")
-        counts = jnp.zeros(n_groups * _BINS, "int32").at[bins]
-        counts = counts.add(matches.astype("int32")).reshape(n_groups, _BINS)
+        cells = jnp.zeros(n_groups * _BINS, "int32").at[bins]
+        counts = cells.add(matches.astype("int32")).reshape(n_groups, _BINS)
         totals = lax.cumsum(counts, axis=1)
         # The first pass matches every value, so it also gives the groups' sizes.
         size = totals[:, -1]

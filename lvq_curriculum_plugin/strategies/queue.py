@@ -19,7 +19,7 @@ class Queue:
     rows: NDArray[Any]
     needs: NDArray[Any]
 
-    def admitted(self, levels: NDArray[Any]) -> NDArray[np.int32]:
+    def admitted(self, levels: Any) -> NDArray[np.int32]:
         """Return how many rows are in at each share or threshold."""
         return np.searchsorted(self.needs, levels, side="right").astype(np.int32)
 

@@ -7,6 +7,7 @@ exactly b (``end``) at u = 1.
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -28,7 +29,7 @@ def progress_at(step: ArrayLike, total_steps: ArrayLike, ramp: float = 1.0) -> A
     return jnp.where(step >= span * (1 - 2e-7), 1.0, jnp.maximum(step / span, 0))
 
 
-def _between(height: ArrayLike, start: ArrayLike, end: ArrayLike) -> Array:
+def _between(height: ArrayLike, start: Any, end: Any) -> Array:
     height = jnp.asarray(height, float)
     return jnp.where(height >= 1, end, start + (end - start) * height)
 

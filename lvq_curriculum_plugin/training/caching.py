@@ -29,7 +29,7 @@ class Static:
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Static) and self._key == other._key
 
-    def _freeze(self, value: Any, parents: tuple[int, ...]) -> Hashable:
+    def _freeze(self, value: Any, parents: tuple[int, ...]) -> Any:
         if value is None or isinstance(value, int | float | str | bytes | np.generic):
             return type(value), value
         if id(value) in parents:

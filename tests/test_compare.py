@@ -1,0 +1,107 @@
+"""``compare`` and its verdicts."""
+
+import numpy as np
+import pytest
+from helpers import clouds, glvq
+from prosemble.models import GMLVQ
+from scipy import stats
+from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression
+
+from lvq_curriculum_plugin import compare
+from lvq_curriculum_plugin.analysis.verdicts import paired_interval
+from lvq_curriculum_plugin.demo import flip_labels
+
+X, Y = clouds(spread=1.2)
+
+
+def test_auto_helps_on_noisy_digits_and_the_reversed_order_hurts():
+    X, truth = load_digits(return_X_y=True)
+    X, y = X / 16, flip_labels(truth[:500], 0.4, seed=0)
+    test = X[500:], truth[500:]
+    result = compare(GMLVQ(max_iter=60), X[:500], y, seeds=3, test_data=test)
+    assert result.verdicts == {
+        "auto": "helps",
+        "vanilla": "no clear effect",
+        "anti": "hurts",
+        "random": "no clear effect",
+    }
+
+
+def test_scores_are_those_of_separate_fits():
+    test = clouds(spread=1.2, seed=1)
+    strategies = {"slow": {"strategy": "soft", "schedule": "quadratic"}}
+    result = compare(glvq(), X, Y, strategies, seeds=[4, 9], test_data=test)
+    for name, keywords in {
+        **strategies,
+        "vanilla": {"strategy": "vanilla"},
+        "anti": {**strategies["slow"], "order": "hard_first"},
+    }.items():
+        fits = (glvq().with_curriculum(**keywords, random_state=s) for s in (4, 9))
+        expected = [clf.fit(X, Y).score(*test) for clf in fits]
+        np.testing.assert_allclose(result.scores[name], expected)
+        np.testing.assert_allclose(result.curves[name][:, -1], expected, atol=1e-6)
+
+
+def test_all_runs_of_a_seed_share_a_split_and_teachers_see_no_more(plug):
+    trained, taught = [], []
+
+    class Spy(LogisticRegression):
+        def predict_proba(self, X):
+            taught[-1].update(X[:, 0].tolist())
+            return super().predict_proba(X)
+
+    def note(X):
+        trained.append(set(X[:, 0].tolist()))
+        taught.append(set())
+
+    plug(lvq_curriculum_fit_start=note)
+    compare(glvq(), X, Y, "transfer", seeds=2, difficulty=Spy())
+    assert trained == trained[:2] * 4 and trained[0] != trained[1]
+    assert len(trained[0]) == 63
+    assert taught == [*trained[:2], set(), set(), *trained[4:]]
+
+
+def test_two_processes_give_the_same_table(capsys):
+    one = compare(glvq(), X, Y, ["soft"], seeds=2, progress=True)
+    assert "8/8" in capsys.readouterr().err
+    assert repr(compare(glvq(), X, Y, ["soft"], seeds=2, n_jobs=2)) == repr(one)
+    gain = 100 * np.mean(one.scores["soft"] - one.scores["vanilla"])
+    assert f"{gain:+.1f}" in repr(one).splitlines()[1]
+    assert "<td>anti (control)</td>" in one._repr_html_()
+
+
+def test_the_interval_is_nadeau_and_bengios():
+    wins = np.array([10, 60, 25, 90, 40])
+    differences = (np.arange(300) < wins[:, None]).astype(float)
+    gains = wins / 300
+    error = np.sqrt((1 / 5 + 3 / 7) * gains.var(ddof=1))
+    expected = stats.t.interval(0.9, 4, gains.mean(), error)
+    np.testing.assert_allclose(paired_interval(differences, 3 / 7, 0.9)[1:], expected)
+
+
+@pytest.mark.parametrize("overlap", [None, 3 / 7])
+def test_equals_that_share_their_test_rows_rarely_get_a_verdict(overlap):
+    rng, verdicts = np.random.default_rng(0), []
+    for _ in range(400):
+        luck = rng.choice([-1, 0, 1], 600, p=[0.05, 0.9, 0.05])
+        rows = [rng.permutation(600)[:180] if overlap else slice(180) for _ in range(5)]
+        differences = np.array([luck[chosen] for chosen in rows])
+        verdicts.append(paired_interval(differences, overlap, 0.95).verdict)
+    assert verdicts.count("no clear effect") >= 0.93 * 400
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"seeds": 1}, "two or more different seeds"),
+        ({"test_size": 0.2, "test_data": (X, Y)}, "not both"),
+        ({"strategies": {"anti": "soft"}}, "name of a control"),
+        ({"strategies": ["sotf"]}, "Did you mean 'soft'"),
+        ({"strategies": ["soft"], "teacher_features": X}, "no strategy has a teacher"),
+        ({"random_state": 0}, "comes from seeds"),
+    ],
+)
+def test_bad_arguments(options, message):
+    with pytest.raises(ValueError, match=message):
+        compare(glvq(), X, Y, **options)

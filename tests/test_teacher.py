@@ -1,0 +1,132 @@
+"""Scoring by transfer."""
+
+import tracemalloc
+
+import jax
+import numpy as np
+import pytest
+from helpers import clouds, glvq, mislabelled
+from scipy.spatial.distance import cdist, pdist
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.datasets import load_digits
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.metrics import roc_auc_score
+from sklearn.naive_bayes import MultinomialNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import scale
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+
+from lvq_curriculum_plugin import Teacher
+from lvq_curriculum_plugin.demo import flip_labels
+
+KEY = jax.random.key(0)
+
+
+def hardest(scores, count):
+    return sorted(np.argsort(scores)[-count:].tolist())
+
+
+def ranked(X, y, teacher=None, **given):
+    clf = glvq().with_curriculum("transfer", difficulty=teacher)
+    return clf.fit(X, y, **given).difficulty_
+
+
+def test_the_built_in_teacher_equals_refitting_without_each_row():
+    X, y = clouds(18)  # Too few rows for a learned metric, and all are landmarks.
+    rows, targets = scale(X.astype(float)), np.eye(3)[y]
+    distances = cdist(rows, rows, "sqeuclidean") / np.median(pdist(rows) ** 2)
+
+    def left_out(kernel, ridge, i):
+        rest = np.arange(len(y)) != i
+        gram = kernel[rest][:, rest] + ridge * np.eye(len(y) - 1)
+        return kernel[i, rest] @ np.linalg.solve(gram, targets[rest])
+
+    tried = [
+        np.array([left_out(np.exp(-width * distances), ridge, i) for i in range(18)])
+        for width in (0.25, 1, 4)
+        for ridge in (0.01, 0.1, 1, 10)
+    ]
+    best = min(tried, key=lambda scores: np.mean((scores - targets) ** 2))
+    expected = np.where(targets, -np.inf, best).max(axis=1) - best[targets == 1]
+    np.testing.assert_allclose(Teacher()(None, X, y, key=KEY), expected, atol=1e-4)
+
+
+def test_it_finds_flipped_digits():
+    X, truth = load_digits(return_X_y=True)
+    y = flip_labels(truth, 0.2, seed=0)
+    assert roc_auc_score(y != truth, Teacher()(None, X, y, key=KEY)) > 0.99
+
+
+def test_many_rows_need_no_square_array():
+    X, truth = clouds(40_000, spread=0.35)
+    y = flip_labels(truth, 0.1, seed=0)
+    tracemalloc.start()
+    scores = Teacher()(None, X, y, key=KEY)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < len(y) ** 2 / 4  # Bytes; a square of float32 would be 16 times that.
+    assert roc_auc_score(y != truth, scores) > 0.99
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fully_grown_tree_ranks_the_flipped_rows_hardest(seed):
+    y = np.arange(60) % 2
+    X = np.random.default_rng(seed).normal(size=(60, 2)) + 20 * y[:, None]
+    y[[4, 17, 30]] ^= 1
+    assert hardest(ranked(X, y, DecisionTreeClassifier()), 3) == [4, 17, 30]
+
+
+class Memory(ClassifierMixin, BaseEstimator):
+    """Is sure of the rows that it has seen, and has no view on others."""
+
+    def fit(self, X, y):
+        self.classes_, self.seen_ = np.unique(y), dict(zip(X[:, 0], y, strict=True))
+        return self
+
+    def predict_proba(self, X):
+        return np.array([self.classes_ == self.seen_.get(x) for x in X[:, 0]], float)
+
+
+def test_a_classifier_is_scored_out_of_fold_by_default():
+    X, y = clouds()
+    np.testing.assert_allclose(ranked(X, y, Memory()), 0, atol=1e-3)
+    np.testing.assert_allclose(ranked(X, y, Teacher(Memory(), cv=None)), -1, atol=1e-3)
+
+
+@pytest.mark.parametrize("teacher", [LogisticRegression(), LinearSVC()])
+def test_probabilities_or_decision_values(teacher):
+    X, y, flips = mislabelled()
+    assert hardest(ranked(X, y, teacher), len(flips)) == flips
+    assert not hasattr(teacher, "classes_")
+
+
+def test_the_teacher_may_see_other_features():
+    telling, y, flips = mislabelled()
+    X = np.random.default_rng(0).normal(size=telling.shape)
+    assert hardest(ranked(X, y, teacher_features=telling), len(flips)) == flips
+    texts = [["ant hill", "bee hive", "cat flap"][i] for i in telling.argmax(axis=1)]
+    reader = make_pipeline(CountVectorizer(), MultinomialNB())
+    assert hardest(ranked(X, y, reader, teacher_features=texts), len(flips)) == flips
+
+
+def test_an_array_or_a_callable():
+    X, y = clouds()
+    np.testing.assert_array_equal(ranked(X, y, difficulty=X[:, 2]), X[:, 2])
+    by_label = ranked(X, y, lambda model, X, y, *, key: X[:, 0] * y)
+    np.testing.assert_allclose(by_label, X[:, 0] * y, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("teacher", "message"),
+    [
+        (LinearRegression(), "must be a classifier"),
+        (lambda X, y: y, r"must take \(model, X, y, \*, key\)"),
+        (lambda model, X, y, *, key: X, r"returned shape \(90, 4\) for 90 rows"),
+        (lambda model, X, y, *, key: y * np.nan, "returned NaN"),
+    ],
+)
+def test_bad_teachers(teacher, message):
+    with pytest.raises((TypeError, ValueError), match=message):
+        ranked(*clouds(), teacher)
