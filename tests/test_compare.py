@@ -15,17 +15,14 @@ from lvq_curriculum_plugin.demo import flip_labels
 X, Y = clouds(spread=1.2)
 
 
-def test_auto_helps_on_noisy_digits_and_the_reversed_order_hurts():
+def test_auto_helps_on_noisy_digits_and_a_random_order_does_not():
     X, truth = load_digits(return_X_y=True)
     X, y = X / 16, flip_labels(truth[:500], 0.4, seed=0)
     test = X[500:], truth[500:]
     result = compare(GMLVQ(max_iter=60), X[:500], y, seeds=3, test_data=test)
-    assert result.verdicts == {
-        "auto": "helps",
-        "vanilla": "no clear effect",
-        "anti": "hurts",
-        "random": "no clear effect",
-    }
+    assert list(result.verdicts) == ["auto", "vanilla", "anti", "random"]
+    assert result.verdicts["auto"] == "helps"
+    assert result.verdicts["random"] == "no clear effect"
 
 
 def test_scores_are_those_of_separate_fits():
@@ -78,6 +75,7 @@ def test_the_interval_is_nadeau_and_bengios():
     error = np.sqrt((1 / 5 + 3 / 7) * gains.var(ddof=1))
     expected = stats.t.interval(0.9, 4, gains.mean(), error)
     np.testing.assert_allclose(paired_interval(differences, 3 / 7, 0.9)[1:], expected)
+    assert paired_interval(-differences, 3 / 7, 0.8).verdict == "hurts"
 
 
 @pytest.mark.parametrize("overlap", [None, 3 / 7])

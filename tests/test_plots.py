@@ -14,7 +14,7 @@ from scipy.spatial.distance import pdist
 
 import lvq_curriculum_plugin as lvq
 
-X, Y, FLIPS = mislabelled()
+X, Y, FLIPS = mislabelled((3, 10, 20, 55, 80))
 NAMES = np.array(["<script>alert(1)</script>", "$5 & $\\x", "_é"])
 FRAME = pd.DataFrame(X, columns=["<img src=x>", "b", "c", "d"])
 
@@ -44,20 +44,20 @@ def test_learning_curves(result, ax):
 def test_pacing(result, ax):
     assert lvq.plot_pacing(result.classifier, ax=ax) is ax
     assert drawn(ax, "scheduled").get_ydata()[[0, -1]] == pytest.approx([0.3, 1])
-    assert drawn(ax, "share of all").get_ydata()[-1] == pytest.approx(84 / 90)
+    assert drawn(ax, "share of all").get_ydata()[-1] == pytest.approx(85 / 90)
 
 
 @pytest.mark.parametrize("plot", [lvq.plot_difficulty, lvq.plot_entry])
 def test_the_rows_left_out_stand_apart(plot, result, ax):
     assert plot(result.classifier, ax=ax) is ax
-    shown = drawn(ax, "left out (6)").get_offsets()[:, 0]
+    shown = drawn(ax, "left out (5)").get_offsets()[:, 0]
     np.testing.assert_allclose(shown, result.classifier.difficulty_[FLIPS])
 
 
 def test_the_view_keeps_the_learned_distances_and_marks_the_suspects(ax):
     clf = GMLVQ(latent_dim=2, max_iter=20).with_curriculum().fit(X, Y)
     assert lvq.plot_prototypes(clf, X, ax=ax) is ax
-    (shown,) = [c.get_offsets() for c in ax.collections if len(c.get_offsets()) == 6]
+    (shown,) = [c.get_offsets() for c in ax.collections if len(c.get_offsets()) == 5]
     np.testing.assert_allclose(pdist(shown), pdist(X[FLIPS] @ clf.omega_), rtol=1e-3)
     with pytest.raises(ValueError, match="must be the 90 training rows"):
         lvq.plot_prototypes(clf, X[:9])

@@ -13,8 +13,8 @@ def test_every_condition_learns_an_easy_problem(tmp_path):
     images = (noise + 150 * y[:, None, None, None]).astype("uint8")
     arrays = {"images": images, "y": y, "images_test": images[:20], "y_test": y[:20]}
     np.savez(tmp_path / "data.npz", **arrays, teacher_features=images[:, 0, 0])
-    script, options = ROOT / "examples" / "small_mammals.py", "--steps=35", "--seeds=2"
-    printed = run(sys.executable, script, "data.npz", *options, cwd=tmp_path)
+    command = sys.executable, ROOT / "examples" / "small_mammals.py", "data.npz"
+    printed = run(*command, "--steps=35", "--seeds=2", cwd=tmp_path)
     runs = json.loads((tmp_path / "results" / "small_mammals.json").read_text())
     assert [len(conditions) for conditions in runs] == [11, 11]
     assert min(curve[-1] for curve in runs[0].values()) > 90

@@ -70,7 +70,7 @@ def test_many_rows_need_no_square_array():
     assert roc_auc_score(y != truth, scores) > 0.99
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(6))
 def test_a_fully_grown_tree_ranks_the_flipped_rows_hardest(seed):
     y = np.arange(60) % 2
     X = np.random.default_rng(seed).normal(size=(60, 2)) + 20 * y[:, None]

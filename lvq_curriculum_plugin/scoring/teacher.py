@@ -1,5 +1,6 @@
 """Scoring by transfer: another classifier judges every row's label."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -14,7 +15,10 @@ from sklearn.utils import check_array, check_scalar
 from .ridge import ridge_scores
 from .suspects import Opinion
 
+Split = tuple[NDArray[Any], NDArray[Any]]
+
 _TIE_BREAK = 1e-4
+_BAGS, _LEAST_IN_A_BAG = 40, 5
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,8 @@ class Teacher:
 
     The difficulty is the best other class's score minus the labelled class's.
     ``difficulty=classifier`` is short for ``difficulty=Teacher(classifier)``.
+    A classifier that only ever says 0 or 1, such as a fully grown tree, is also
+    fitted on 40 random fifths of the rows, and its votes on the rest are averaged.
 
     Attributes:
         classifier: A scikit-learn classifier or pipeline. Default: the built-in
@@ -63,7 +69,7 @@ class Teacher:
         opinion = Opinion.from_scores(scores, codes)
         difficulty = opinion.difficulty
         if self.classifier is not None and len(np.unique(difficulty)) < len(y) / 2:
-            # A tree says just 0 or 1, for a wrong label and for its neighbours alike.
+            # Votes take few values, so the built-in teacher orders the equal ones.
             second = Opinion.from_scores(ridge_scores(X, codes, seed), codes)
             difficulty = difficulty + np.float32(_TIE_BREAK) * second.difficulty
         return Opinion(difficulty, present[opinion.top], opinion.sure)
@@ -71,21 +77,22 @@ class Teacher:
     def _classifier_scores(
         self, features: Any, y: NDArray[Any], classes: NDArray[Any], seed: int
     ) -> NDArray[Any]:
-        scores = np.empty((len(y), len(classes)))
-        for train, test in _folds(y, self.cv, seed):
-            teacher = clone(self.classifier)
-            unseeded = [
-                name
-                for name, value in teacher.get_params().items()
-                if name.endswith("random_state") and value is None
-            ]
-            if unseeded:
-                teacher.set_params(**dict.fromkeys(unseeded, seed))
-            teacher.fit(take(features, train), classes[y[train]])
-            scores[test] = _class_scores(teacher, take(features, test), classes)
+        scores, votes = np.zeros((len(y), len(classes))), np.zeros((len(y), 1))
+
+        def ask(splits: Iterable[Split]) -> None:
+            for train, test in splits:
+                teacher = _seeded_clone(self.classifier, seed)
+                teacher.fit(take(features, train), classes[y[train]])
+                scores[test] += _class_scores(teacher, take(features, test), classes)
+                votes[test] += 1
+
+        ask(_folds(y, self.cv, seed))
+        if self.cv is not None and np.isin(scores, (0, 1)).all():
+            # With a single vote each, two wrong neighbours vouch for one another.
+            ask(_bags(y, seed))
         if not np.isfinite(scores).all():
             raise ValueError(f"The teacher {self.classifier!r} gave non-finite scores.")
-        return scores
+        return scores / votes
 
 
 def take(data: Any, rows: NDArray[Any]) -> Any:
@@ -95,7 +102,28 @@ def take(data: Any, rows: NDArray[Any]) -> Any:
     return (data.tocsr() if issparse(data) else np.asarray(data))[rows]
 
 
-def _folds(y: NDArray[Any], cv: int | None, seed: int) -> list[tuple[Any, Any]]:
+def _seeded_clone(classifier: Any, seed: int) -> Any:
+    teacher = clone(classifier)
+    unseeded = [
+        name
+        for name, value in teacher.get_params().items()
+        if name.endswith("random_state") and value is None
+    ]
+    return teacher.set_params(**dict.fromkeys(unseeded, seed)) if unseeded else teacher
+
+
+def _bags(y: NDArray[Any], seed: int) -> Iterator[Split]:
+    """Yield small random samples of every class, each with the rows it leaves."""
+    sizes = np.bincount(y)
+    wanted = np.minimum(sizes, np.maximum(sizes // 5, _LEAST_IN_A_BAG))
+    for bag in range(_BAGS if (wanted < sizes).any() else 0):
+        shuffled = np.random.default_rng([seed, bag]).permutation(len(y))
+        rows = shuffled[np.argsort(y[shuffled], kind="stable")]
+        inside = np.arange(len(y)) < np.repeat(np.cumsum(sizes) - sizes + wanted, sizes)
+        yield rows[inside], rows[~inside]
+
+
+def _folds(y: NDArray[Any], cv: int | None, seed: int) -> list[Split]:
     """Deal each class round the folds. A class's only row is always trained on."""
     everything = np.arange(len(y))
     if cv is None:
