@@ -1,0 +1,80 @@
+"""The package as a new user gets it: in an environment outside the checkout."""
+
+import os
+import re
+import shutil
+import sys
+
+import pytest
+from helpers import ROOT, run
+from manual import TUTORIALS, assert_shows, blocks
+
+pytestmark = [pytest.mark.installs, pytest.mark.xdist_group("installs")]
+
+UV = sys.executable, "-m", "uv", "--quiet"
+DISCOVERY = "from prosemble.models import GLVQ; print(repr(GLVQ().with_curriculum))"
+
+
+class Environment:
+    """A new virtual environment that has our dependencies, but not us."""
+
+    def __init__(self, folder):
+        self.folder, self.source = folder, folder / "source"
+        junk = shutil.ignore_patterns(".*", "__pycache__", "site", "dist", "build")
+        shutil.copytree(ROOT, self.source, ignore=junk)
+        run(*UV, "build", "source", "--out-dir", "dist", cwd=folder)
+        run(*UV, "venv", "--seed", "--python", sys.executable, folder / "env")
+        requirements = "-r", self.source / "pyproject.toml"
+        run(*UV, "pip", "install", *requirements, VIRTUAL_ENV=str(folder / "env"))
+
+    def shell(self, script, cwd=None):
+        path = f"{self.folder / 'env' / 'bin'}{os.pathsep}{os.environ['PATH']}"
+        variables = {"PATH": path, "PYTHONDONTWRITEBYTECODE": ""}
+        return run("bash", "-ec", script, cwd=cwd or self.folder, **variables)
+
+    def files(self):
+        found = (self.folder / "env").rglob("*")
+        return {path for path in found if "__pycache__" not in path.parts}
+
+
+@pytest.fixture(scope="module")
+def env(tmp_path_factory):
+    return Environment(tmp_path_factory.mktemp("user"))
+
+
+@pytest.mark.parametrize("way", ["dist/*.whl", "dist/*.tar.gz", "git", "-e source"])
+def test_install_discover_demo_and_uninstall(way, env):
+    if way == "git":
+        commit = "git -c user.name=test -c user.email=test@localhost commit -qm source"
+        env.shell(f"git init -q; git add .; {commit}", env.source)
+        way = f"git+{env.source.as_uri()}"
+    before = env.files()
+    env.shell(f"pip install {way}")
+    assert "bound method with_curriculum" in env.shell(f"python -c '{DISCOVERY}'")
+    if way != "-e source":
+        assert list(env.folder.glob("env/**/lvq_curriculum_plugin/py.typed"))
+        report = "--report report.html" * way.endswith(".whl")
+        printed = env.shell(f"lvq-curriculum demo {report}")
+        plain, auto, _ = map(float, re.findall(r"([\d.]+)% +[\d.]+ s", printed))
+        assert auto > plain + 3
+        assert not report or "auto: helps." in (env.folder / "report.html").read_text()
+    env.shell("pip uninstall --yes lvq-curriculum-plugin")
+    assert env.files() == before
+    assert not list(env.folder.glob("env/**/*lvq_curriculum*"))
+
+
+@pytest.mark.parametrize("page", TUTORIALS)
+def test_a_tutorial_works_as_written(page, env, tmp_path):
+    printed = env.shell("pip install dist/*.whl")
+    try:
+        for language, file, code in blocks(page):
+            if file:
+                (tmp_path / file).parent.mkdir(exist_ok=True)
+                (tmp_path / file).write_text(code)
+            elif language == "sh":
+                printed = env.shell(code, tmp_path)
+            else:
+                assert language == "text"
+                assert_shows(printed, code)
+    finally:
+        env.shell(f"pip uninstall --yes lvq-curriculum-plugin {TUTORIALS[page]}")
