@@ -79,10 +79,11 @@ def test_theory_plots():
     assert lvq.plot_expected_step(found, 0.1, ax=steps) is steps
     assert lvq.plot_gradient_angles(found, ax=angles) is angles
     assert lvq.plot_landscape(found, ax=land) is land
+    plain = found.landscape().plain
     for line, expected in (
         (steps.containers[0][0], found.expected_step(0.1).mean),
         (angles.containers[1][0], found.gradient_angles("current").mean),
-        (drawn(land, "without"), found.landscape().plain),
+        (drawn(land, "without"), plain - plain[20]),
     ):
         np.testing.assert_allclose(line.get_ydata().astype(float), expected)
 

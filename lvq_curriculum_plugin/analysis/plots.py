@@ -20,7 +20,10 @@ _MAX_POINTS = 4000
 
 
 def plot_learning_curves(comparison: "Comparison", ax: "Axes | None" = None) -> "Axes":
-    """Draw the test accuracy of each strategy and control, ± one deviation."""
+    """Draw the test accuracy of each strategy and control, ± one deviation.
+
+    The axis stops 15 points below the worst final accuracy.
+    """
     ax, colours = axes(ax), cycle((BLUE, GREEN, PINK, SKY, "#7B3294", "#8C6D31"))
     for name, curves in comparison.curves.items():
         colour, style = _CONTROLS.get(name) or (next(colours), "-")
@@ -28,9 +31,11 @@ def plot_learning_curves(comparison: "Comparison", ax: "Axes | None" = None) -> 
         steps = np.arange(1, len(mean) + 1)
         ax.plot(steps, mean, style, color=colour, label=literal(name))
         ax.fill_between(steps, mean - spread, mean + spread, fc=colour, alpha=0.15)
-    ax.set(
-        xlabel="Step", ylabel="Test accuracy (%), mean ± SD", title="Learning curves"
-    )
+    finals = [100 * scores.mean() for scores in comparison.scores.values()]
+    best = max(100 * curves.max() for curves in comparison.curves.values())
+    ax.set_ylim(max(ax.get_ylim()[0], min(finals) - 15), best + 1)
+    ax.set(xlabel="Step", ylabel="Test accuracy (%), mean ± SD")
+    ax.set(title="Learning curves")
     legend_beside(ax)
     return ax
 
@@ -59,7 +64,7 @@ def plot_difficulty(
     check_is_fitted(classifier)
     ax, rows = axes(ax), shown_rows(classifier)
     codes, difficulty = classifier._labels[rows], classifier.difficulty_[rows]
-    heights = codes + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
+    heights = codes + 0.3 * _jitter(len(rows))
     _scatter_by_fate(ax, classifier, rows, difficulty, heights)
     kept = classifier.entry_step_ >= 0
     cut = np.unique(classifier._labels[~kept & (classifier._labels >= 0)])
@@ -83,7 +88,7 @@ def plot_entry(classifier: CurriculumClassifier, ax: "Axes | None" = None) -> "A
     ax, rows = axes(ax), shown_rows(classifier)
     entry, total = classifier.entry_step_[rows], len(classifier.history_["loss"])
     never = 1.12 * total
-    band = never + np.random.default_rng(0).uniform(-0.03, 0.03, len(rows)) * total
+    band = never + 0.03 * total * _jitter(len(rows))
     heights = np.where(entry < 0, band, entry)
     _scatter_by_fate(ax, classifier, rows, classifier.difficulty_[rows], heights)
     ax.locator_params("y", integer=True)
@@ -99,6 +104,11 @@ def shown_rows(classifier: CurriculumClassifier) -> NDArray[Any]:
     """Return the rows to draw: all that were used, or a sample of very many."""
     rows = np.flatnonzero(classifier._labels >= 0)
     return np.sort(np.random.default_rng(0).permutation(rows)[:_MAX_POINTS])
+
+
+def _jitter(count: int) -> NDArray[Any]:
+    """Spread over [−1, 1]. Random numbers could repeat those that made the data."""
+    return np.arange(count) * (5**0.5 - 1) % 2 - 1
 
 
 def _scatter_by_fate(

@@ -36,13 +36,18 @@ def plot_gradient_angles(
 def plot_landscape(
     diagnostics: Diagnostics, ax: "Axes | None" = None, **options: Any
 ) -> "Axes":
-    """Draw ``landscape``, which takes the options."""
+    """Draw ``landscape``, which takes the options, relative to the solution."""
     ax, land = axes(ax), diagnostics.landscape(**options)
     ax.axvline(0, color="0.8", lw=1)
-    ax.plot(land.position, land.curriculum, color=BLUE, label="with the curriculum, V")
-    ax.plot(land.position, land.plain, "--", color="black", label="without, U")
+    top = diagnostics.landscape(**options | {"positions": [0]})
+    for values, peak, style, colour, name in (
+        (land.curriculum, top.curriculum[0], "-", BLUE, "with the curriculum, V"),
+        (land.plain, top.plain[0], "--", "black", "without, U"),
+    ):
+        label = f"{name} ({peak:.3g} at the solution)"
+        ax.plot(land.position, values - peak, style, color=colour, label=label)
     ax.set(xlabel="0 is the solution, 1 the current model", title="Utility landscape")
-    ax.set(ylabel="Mean of exp(−loss)")
+    ax.set(ylabel="Mean of exp(−loss), less that at the solution")
     ax.legend(frameon=False)
     return ax
 
