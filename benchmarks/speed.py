@@ -30,12 +30,22 @@ Row = tuple[str, float, float]
 REPEATS = 3
 
 
+class OwnGLVQ(models.GLVQ):
+    """A user's subclass, whose loss can only be called row by row."""
+
+    def _compute_loss(self, *arguments: Any) -> Any:
+        return super()._compute_loss(*arguments)
+
+
+MODELS = vars(models) | {"OwnGLVQ": OwnGLVQ}
+
+
 def fit_seconds(
     name: str, strategy: str | None, X: Any, y: Any, **options: Any
 ) -> float:
     """Time a new model's fit: the host's own if there is no strategy."""
     begun = time.perf_counter()
-    model = getattr(models, name)(epsilon=0.0, **options)
+    model = MODELS[name](epsilon=0.0, **options)
     model = model if strategy is None else model.with_curriculum(strategy)
     jax.block_until_ready(model.fit(X, y).prototypes_)
     seconds = time.perf_counter() - begun
@@ -105,7 +115,7 @@ def general_path(data: Path) -> Iterator[Row]:
         fit = partial(fit_seconds, name, strategy, X, y, n_prototypes_per_class=3)
         return (fit(max_iter=520) - fit(max_iter=20)) / 5
 
-    for name in "DKGLVQ", "DKGMLVQ", "SiameseGLVQ", "WGLVQ":
+    for name in "DKGLVQ", "DKGMLVQ", "SiameseGLVQ", "WGLVQ", "PLVQ", "OwnGLVQ":
         times = side_by_side(partial(hundred_steps, name), "soft")
         yield f"General path, 100 steps of {name} on `satellite`", *times
 

@@ -12,6 +12,7 @@ from prosemble import models
 from prosemble.core.activations import sigmoid_beta
 from prosemble.core.distance import manhattan_distance_matrix
 
+from lvq_curriculum_plugin.hosts.prosemble import general
 from lvq_curriculum_plugin.hosts.prosemble.families import family_of
 from lvq_curriculum_plugin.registry import adapt
 from lvq_curriculum_plugin.training.launch import plain_job
@@ -165,3 +166,20 @@ def test_a_row_on_top_of_two_rival_prototypes_pulls_neither(name):
     job = plain_job(adapt(CASES[name]()[0]), *clouds())
     params = dict(job.params, prototypes=job.X[[7, 7, 2]])
     assert_agree(both(job), job, params, job.X)
+
+
+@pytest.mark.parametrize(
+    "name", ["DKGMLVQ", "WGLVQ", "SiameseGTLVQ", "OCDKGLVQ", "GLVQ", "OCGLVQ"]
+)
+def test_the_general_path_reads_each_rows_loss_off_one_batch(name):
+    own = (
+        {"distance_fn": manhattan_distance_matrix} if name in ("GLVQ", "OCGLVQ") else {}
+    )
+    model, X, y = CASES[name](transfer_fn=sigmoid_beta, margin=0.1, **own)
+    job = plain_job(adapt(model), X, y)
+    host = job.adapter.model
+    alone = general.each_row(
+        host._compute_loss, job.params, job.X, job.y, host.prototype_labels_
+    )
+    found = job.objective.rows(job.params, job.X, job.y)
+    np.testing.assert_allclose(found.loss, alone, atol=1e-4)

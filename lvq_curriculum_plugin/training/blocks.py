@@ -75,9 +75,6 @@ def lay_out(
 
 def evaluate(objective: Objective, params: Params, blocks: Blocks) -> Rows:
     """Evaluate every row, padding included, and return flat arrays."""
-    if len(blocks.X) == 1:
-        # With no loop in the way, XLA shares this pass with the gradient's.
-        return objective.rows(params, blocks.X[0], blocks.y[0])
     rows = lax.map(lambda block: objective.rows(params, block.X, block.y), blocks)
     return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), rows)
 

@@ -1,13 +1,13 @@
 """The weighted loss and its gradient, over all admitted rows or one batch."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from ..adapter import Objective, Params
+from ..adapter import Objective, Params, Rows
 from ..devices import AXIS
 from ..strategies.pipeline import focus_weights
 from .blocks import Blocks, add_up, constrain, evaluate
@@ -24,10 +24,34 @@ class Descent(NamedTuple):
     mean_weight: Array
 
 
+class Forward(NamedTuple):
+    """A block's rows, and the map from their losses' weights to the gradient."""
+
+    rows: Rows
+    pull_back: Callable[[Array], tuple[Params]]
+
+    @classmethod
+    def of(cls, objective: Objective, params: Params, X: Array, y: Array) -> Self:
+        def evaluated(params: Params) -> tuple[Array, Rows]:
+            rows = objective.rows(params, X, y)
+            return rows.loss, rows
+
+        _, pull_back, rows = jax.vjp(evaluated, params, has_aux=True)
+        return cls(rows, pull_back)
+
+
 def full_batch(
-    program: Program, objective: Objective, data: Data, state: State, tick: Tick
+    program: Program,
+    objective: Objective,
+    data: Data,
+    state: State,
+    tick: Tick,
+    known: Forward | None,
 ) -> Descent:
-    """Descend on all rows. A queue's blocks past the head are never touched."""
+    """Descend on all rows. A queue's blocks past the head are never touched.
+
+    ``known`` is the pass over the only block, if the weights needed it already.
+    """
     X, y, weight = data.train
     (n_blocks, size), n = y.shape, len(data.y)
     if program.uniform and n_blocks == 1:
@@ -42,7 +66,7 @@ def full_batch(
 
     limit = (tick.admitted + size - 1) // size
     loss, gradient, mass = _descend(
-        program, objective, state.params, tick, block, n_blocks, limit
+        program, objective, state.params, tick, block, n_blocks, limit, known
     )
     return Descent(loss, gradient, mass / n)
 
@@ -130,26 +154,21 @@ def _descend(
     block: Callable[[Any], Blocks],
     n_blocks: int,
     limit: Any,
+    known: Forward | None = None,
 ) -> tuple[Array, Params, Array]:
     """Return the weighted loss of some blocks, its gradient and their weight."""
 
-    def sums(params: Params, i: Any) -> tuple[Array, Array]:
-        X, y, weight = block(i)
-        rows = objective.rows(params, X, y)
-        if program.focuses:
-            weight *= focus_weights(rows.margin, tick.sharpness)
-        return jnp.dot(weight, rows.loss, precision=_EXACT), weight.sum()
-
     @jax.jit  # So that it is traced once, however often add_up asks.
     def sums_and_gradient(i: Any, slope: Any = None) -> Any:
-        total, pull_back, mass = jax.vjp(lambda p: sums(p, i), params, has_aux=True)
-        if total.ndim and slope is None:
-            return total, None, mass
-        return (
-            total,
-            pull_back(jnp.ones_like(total) if slope is None else slope)[0],
-            mass,
-        )
+        X, y, weight = block(i)
+        rows, pull_back = known or Forward.of(objective, params, X, y)
+        if program.focuses:
+            weight *= focus_weights(rows.margin, tick.sharpness)
+        total, gradient = jnp.dot(weight, rows.loss, precision=_EXACT), None
+        if not total.ndim or slope is not None:
+            pull = jnp.outer(weight, slope) if total.ndim else weight
+            (gradient,) = pull_back(pull.astype(rows.loss.dtype))
+        return total, gradient, weight.sum()
 
     total, gradient, mass = add_up(sums_and_gradient, n_blocks, limit)
     means = _ratio(total, mass)

@@ -9,8 +9,8 @@ from jax import Array, lax
 
 from ..adapter import Objective, Params
 from ..strategies.pipeline import faulty
-from .blocks import constrain
-from .gradients import full_batch, mini_batch, refill_pool, validate
+from .blocks import constrain, evaluate
+from .gradients import Forward, full_batch, mini_batch, refill_pool, validate
 from .state import Controls, Data, Program, Record, State, Status, Tick, Watch
 from .weighing import reweigh
 
@@ -52,16 +52,24 @@ def _step(
     state: State,
     tick: Tick,
 ) -> tuple[State, Record]:
+    known, every_step = None, program.batch_size is None
     if (last := state.weighing) is not None:
+        if every_step and len(data.train.X) == 1:
+            # The weights and the gradient share one pass, which XLA would repeat.
+            known = Forward.of(
+                objective, state.params, data.train.X[0], data.train.y[0]
+            )
 
         def anew(state: State = state) -> Any:
-            return _like(last, reweigh(program, objective, data, controls, state, tick))
+            rows = (
+                known.rows if known else evaluate(objective, state.params, data.train)
+            )
+            return _like(last, reweigh(program, rows, data, controls, state, tick))
 
-        every_step = program.batch_size is None
         weighing = anew() if every_step else lax.cond(tick.reweigh, anew, lambda: last)
         state = state._replace(weighing=weighing)
-    if program.batch_size is None:
-        descent = full_batch(program, objective, data, state, tick)
+    if every_step:
+        descent = full_batch(program, objective, data, state, tick, known)
     else:
         state = state._replace(pool=refill_pool(program, data, controls, state, tick))
         descent = mini_batch(program, objective, data, controls, state, tick)

@@ -3,9 +3,9 @@
 import jax
 import jax.numpy as jnp
 
-from ..adapter import Objective
+from ..adapter import Rows
 from ..strategies.pipeline import fixed_threshold, share_threshold, weigh
-from .blocks import constrain, evaluate
+from .blocks import constrain
 from .state import Controls, Data, Program, State, Tick, Weighing
 
 _MEAN_MEMORY = 0.9
@@ -13,7 +13,7 @@ _MEAN_MEMORY = 0.9
 
 def reweigh(
     program: Program,
-    objective: Objective,
+    rows: Rows,
     data: Data,
     controls: Controls,
     state: State,
@@ -25,7 +25,6 @@ def reweigh(
     if program.source == "fixed":
         difficulty = data.scores
     else:
-        rows = evaluate(objective, state.params, data.train)
         current = rows.hardness if program.source == "loss" else rows.margin
         difficulty = constrain(current, program.mesh)[: len(kept)].astype("float32")
     if program.source == "boundary":

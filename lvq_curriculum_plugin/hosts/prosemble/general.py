@@ -1,4 +1,4 @@
-"""The general path: rows evaluated by the host's own loss, one at a time."""
+"""The general path: rows evaluated by the host's own loss."""
 
 import copy
 from collections.abc import Callable
@@ -11,8 +11,8 @@ import numpy as np
 from jax import Array
 from prosemble.core.activations import identity
 
-from ...adapter import Params
-from .families import Family, has_own_gradient, is_linear_in_margin
+from ...adapter import Params, Rows
+from .families import Family, has_own_gradient
 
 _SAMPLE_ROWS = 16
 
@@ -29,12 +29,34 @@ def each_row(
     return jax.vmap(lambda x, label: loss(params, x[None], label[None], labels))(X, y)
 
 
+def whole_batch(
+    model: Any, family: Family, params: Params, X: Array, y: Array, labels: Array
+) -> Rows | None:
+    """Return the rows of a stock loss that is the mean of transfer_fn(μ + margin).
+
+    A stand-in for ``transfer_fn`` sees every row's μ in one call of the batch loss,
+    which can take half the time of ``each_row``. Any other loss gives None.
+    """
+    if family.own_loss or "gamma" in params or not hasattr(model, "beta"):
+        return None
+    seen: list[Array] = []
+
+    def note(shifted: Array, beta: Any) -> Array:
+        seen.append(shifted)
+        return shifted
+
+    view = copy.copy(model)
+    view.transfer_fn = note
+    view._compute_loss(params, X, y, labels)
+    if [array.shape for array in seen] != [y.shape]:
+        return None
+    return Rows(model.transfer_fn(seen[0], model.beta), seen[0] - model.margin)
+
+
 def margins(
     model: Any, family: Family, params: Params, X: Array, y: Array, labels: Array
 ) -> Array:
     """Return μ for a model whose distances are known only to its loss."""
-    if is_linear_in_margin(model, family) and "gamma" not in params:
-        return each_row(batch_loss(model), params, X, y, labels) - model.margin
     view = copy.copy(model)
     stock_loss = partial(family.stock._compute_loss, view)  # type: ignore[attr-defined]
     if family.by_components:

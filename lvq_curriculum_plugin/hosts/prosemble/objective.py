@@ -117,16 +117,17 @@ class HostObjective(Objective):
         return evaluate(params, X, y)
 
     def _rows(self, params: Params, X: Array, y: Array) -> Rows:
-        family, model = self.family, self.model
-        if family.cost is not None:
-            rows = _COSTS[family.cost](self.scene(params, X), y)
-            if family.tuned:
-                return rows
-            margin, ties = rows.margin, rows.difficulty is not None
+        family, model, batch = self.family, self.model, (params, X, y, self.labels)
+        ours = family.cost and _COSTS[family.cost](self.scene(params, X), y)
+        if ours and family.tuned:
+            return ours
+        if found := general.whole_batch(model, family, *batch):
+            return found._replace(margin=ours.margin) if ours else found
+        if ours:
+            margin, ties = ours.margin, ours.difficulty is not None
         else:
-            margin = general.margins(model, family, params, X, y, self.labels)
-            ties = family.by_components
-        loss = general.each_row(general.batch_loss(model), params, X, y, self.labels)
+            margin, ties = general.margins(model, family, *batch), family.by_components
+        loss = general.each_row(general.batch_loss(model), *batch)
         return Rows(loss, margin, margin if ties else None)
 
     def plain_loss(self, params: Params, X: Array, y: Array) -> Array:

@@ -5,7 +5,6 @@ from functools import partial
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.typing import NDArray
@@ -130,19 +129,14 @@ def _random_rows(
     """
     length, picked = 1 << int(np.bincount(y).max()).bit_length(), []
     for label, count in counts.items():
-        key, own, _ = _draw(key, length)
+        key, own = jax.random.split(key)
         rows = np.flatnonzero(y == label)
         if len(rows) < count:
             rows = np.asarray(jax.random.choice(own, rows, (count,)))
         else:
             for _ in range(int(np.ceil(3 * np.log(len(rows)) / np.log(2**32 - 1)))):
-                own, _, bits = _draw(own, length)
+                own, child = jax.random.split(own)
+                bits = jax.random.bits(child, (length,), np.uint32)
                 rows = rows[np.argsort(np.asarray(bits)[: len(rows)], kind="stable")]
         picked.append(rows[:count])
     return X[np.concatenate(picked)], _labels_of(counts)
-
-
-@partial(jax.jit, static_argnums=1)
-def _draw(key: Array, length: int) -> tuple[Array, Array, Array]:
-    key, child = jax.random.split(key)
-    return key, child, jax.random.bits(child, (length,), jnp.uint32)
