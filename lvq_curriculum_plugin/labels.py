@@ -16,3 +16,8 @@ def encode(labels: Any, classes: NDArray[Any], name: str) -> NDArray[np.int32]:
             f"classes {classes.tolist()}."
         )
     return np.array([codes[value] for value in values], np.int32)
+
+
+def plain_labels(labels: Any) -> Any:
+    """Unwrap pandas labels, whose nullable kinds scikit-learn would turn to floats."""
+    return np.asarray(labels) if hasattr(labels, "iloc") else labels

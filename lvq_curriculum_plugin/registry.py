@@ -8,7 +8,7 @@ from typing import Any
 
 from .errors import PluginWarning, warn
 from .hookspecs import PROJECT
-from .vetting import PluginFault, closest, new_manager, vet
+from .vetting import NAMING_HOOKS, PluginFault, closest, new_manager, vet
 
 OWN = "lvq-curriculum-plugin"
 
@@ -163,6 +163,12 @@ def lookup(kind: str, choice: Any) -> Any:
         f"Unknown {kind} {choice!r}.{closest(choice, valid)} "
         f"Valid names: {', '.join(valid)}.{failed}"
     )
+
+
+def registered_name(part: Any) -> str | None:
+    """Return the name under which some plugin supplies this very object."""
+    names = (item for kind in NAMING_HOOKS for item in registry().names(kind).items())
+    return next((name for name, known in names if known is part), None)
 
 
 def label(choice: Any) -> str:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from helpers import clouds, glvq
-from prosemble.models import GMLVQ
+from prosemble.models import GMLVQ, OCGLVQ
 from scipy import stats
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
@@ -68,6 +68,33 @@ def test_two_processes_give_the_same_table(capsys):
     assert "<td>anti (control)</td>" in one._repr_html_()
 
 
+def test_settings_vary_the_wrappers_own_strategy():
+    result = compare(
+        glvq().with_curriculum("soft"), X, Y, {"a": {"start": 0.1}}, seeds=2
+    )
+    assert (result.classifier.strategy, result.classifier.start) == ("soft", 0.1)
+
+
+def test_given_scores_stand_in_for_the_teacher_alone(plug):
+    ranked_by = []
+    plug(lvq_curriculum_fit_end=lambda classifier: ranked_by.append(classifier.recipe_))
+    strategies = {"a": "transfer", "b": "bootstrap", "c": {"difficulty": "aum"}}
+    compare(glvq(), X, Y, strategies, seeds=2, difficulty=X[:, 0])
+    found = [recipe["difficulty"] for recipe in ranked_by[:6:2]]
+    assert found == ["the scores given to fit", "bootstrap", "aum"]
+
+
+def test_outliers_of_any_class_count_as_rejected_rightly():
+    result = compare(OCGLVQ(max_iter=10, target_label=0), X, Y, ["soft"], seeds=2)
+    np.testing.assert_allclose(
+        result.scores["soft"], result.curves["soft"][:, -1], 1e-6
+    )
+
+
+def test_rows_of_no_weight_are_not_tested_on():
+    assert compare(glvq(), X, Y, ["soft"], seeds=2, sample_weight=Y < 2).sizes[1] == 18
+
+
 def test_the_interval_is_nadeau_and_bengios():
     wins = np.array([10, 60, 25, 90, 40])
     differences = (np.arange(300) < wins[:, None]).astype(float)
@@ -96,7 +123,10 @@ def test_equals_that_share_their_test_rows_rarely_get_a_verdict(overlap):
         ({"test_size": 0.2, "test_data": (X, Y)}, "not both"),
         ({"strategies": {"anti": "soft"}}, "name of a control"),
         ({"strategies": ["sotf"]}, "Did you mean 'soft'"),
-        ({"strategies": ["soft"], "teacher_features": X}, "no strategy has a teacher"),
+        ({"strategies": ["soft"], "teacher_features": X}, "No strategy has a teacher"),
+        ({"strategies": ["soft"], "difficulty": Y}, "that difficulty could serve"),
+        ({"strategies": ["anti"], "start": 7}, "start must be a share"),
+        ({"test_data": (X, Y + 1)}, r"test_data has the labels \[3\]"),
         ({"random_state": 0}, "comes from seeds"),
     ],
 )

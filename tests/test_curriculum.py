@@ -102,3 +102,22 @@ def test_bad_arguments(call, message):
 def test_batches_say_that_they_cannot_weigh():
     with pytest.warns(CurriculumWarning, match="'soft' is not used"):
         Curriculum("soft").batches(VALUES, batch_size=2, total_steps=2, key=KEY)
+
+
+def test_a_label_out_of_range_is_not_dropped_in_silence():
+    loss = Curriculum("hard").wrap(lambda p, y: p, 9, labels=lambda y: y, n_classes=2)
+    arguments = jnp.arange(4.0), 8, jnp.array([1, 1, 2, 2])
+    with pytest.raises(ValueError, match="labels must lie in 0 to"):
+        loss(*arguments)
+    assert np.isnan(jax.jit(jax.grad(loss))(*arguments)).all()
+
+
+def test_an_infinite_loss_that_is_left_out_does_no_harm():
+    loss = Curriculum("hard").wrap(lambda p: p, 9)
+    assert loss(jnp.array([1, 2, 3, 4, jnp.inf]), 0) == 1.5
+
+
+@pytest.mark.parametrize("order", [lambda d, key: d * np.nan, lambda d, key: d[1:]])
+def test_a_faulty_order_is_named(order):
+    with pytest.raises(ValueError, match="'<lambda>' must give one finite number"):
+        Curriculum(order=order)

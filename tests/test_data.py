@@ -262,3 +262,9 @@ def test_an_unsupported_prosemble_is_named_with_both_versions(tmp_path, monkeypa
     ours = importlib.metadata.version("lvq-curriculum-plugin")
     with pytest.raises(RuntimeError, match=f"plugin {ours} .* prosemble 3.1.0"):
         fit()
+
+
+@pytest.mark.parametrize(("dtype", "kind"), [("boolean", "b"), ("Int64", "i")])
+def test_nullable_labels_stay_what_they_are(dtype, kind):
+    clf = glvq().with_curriculum("soft").fit(X, pd.Series(Y > 0).astype(dtype))
+    assert clf.predict(X).dtype.kind == kind

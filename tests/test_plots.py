@@ -47,10 +47,13 @@ def test_pacing(result, ax):
     assert drawn(ax, "share of all").get_ydata()[-1] == pytest.approx(85 / 90)
 
 
-@pytest.mark.parametrize("plot", [lvq.plot_difficulty, lvq.plot_entry])
-def test_the_rows_left_out_stand_apart(plot, result, ax):
+@pytest.mark.parametrize(
+    ("plot", "fate"),
+    [(lvq.plot_difficulty, "left out"), (lvq.plot_entry, "never admitted")],
+)
+def test_the_rows_left_out_stand_apart(plot, fate, result, ax):
     assert plot(result.classifier, ax=ax) is ax
-    shown = drawn(ax, "left out (5)").get_offsets()[:, 0]
+    shown = drawn(ax, f"{fate} (5)").get_offsets()[:, 0]
     np.testing.assert_allclose(shown, result.classifier.difficulty_[FLIPS])
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import onnxruntime
+import optax
 import pandas as pd
 import pytest
 from cases import CASES
@@ -51,7 +52,9 @@ def assert_same_run(first, second):
 
 
 def test_a_file_holds_the_whole_fit_and_its_options(file):
-    teacher = Teacher(make_pipeline(StandardScaler(), LogisticRegression(C=3)), cv=3)
+    teacher = Teacher(
+        make_pipeline(StandardScaler(), LogisticRegression(tol=0.1)), cv=3
+    )
     model = glvq(transfer_fn=sigmoid_beta, class_weight={"bee": 2.0}, optimizer="sgd")
     clf = model.with_curriculum(difficulty=teacher, schedule=Staircase([2, 1]))
     frame, y = pd.DataFrame(X, columns=list("abcd")), pd.Series(NAMES[Y])
@@ -179,6 +182,33 @@ def test_resuming_anything_else_is_refused():
     clf.set_params(estimator__lr=0.02).fit(X, Y, resume=True)
     with pytest.warns(CurriculumWarning, match="nothing to resume"):
         clf.fit(X, Y, resume=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "before", "after"),
+    [
+        ("estimator__optimizer", optax.adam(0.01), optax.adam(1.0)),
+        ("schedule", lambda u, a, b: a + (b - a) * u, lambda u, a, b: a + 0 * u),
+        ("difficulty", LogisticRegression(), LogisticRegression(tol=0.1)),
+    ],
+)
+def test_resuming_tells_objects_of_one_kind_apart(name, before, after):
+    clf = glvq().with_curriculum(focus=10).set_params(**{name: before})
+    clf.fit(X, Y, stop_at=2, teacher_features=X)
+    with pytest.raises(ValueError, match="teacher_features must be the same"):
+        clf.fit(X, Y, resume=True, teacher_features=X + 1)
+    clf.set_params(focus=10.0).fit(X, Y, resume=True, stop_at=3)
+    with pytest.raises(ValueError, match=f"{name} changed"):
+        clf.set_params(**{name: after}).fit(X, Y, resume=True)
+
+
+def test_a_file_outlives_a_parameter_of_its_teacher(file):
+    clf = glvq().with_curriculum(difficulty=LogisticRegression(tol=0.1)).fit(X, Y)
+    clf.save(file)
+    assert b"fit_intercept" not in np.load(file)["document"].tobytes()
+    rewrite(file, b'"tol"', b'"retired"')
+    with pytest.warns(CurriculumWarning, match="does not take {'retired': 0.1}"):
+        assert_same_model(load(file), clf, 0)
 
 
 def test_ctrl_c_leaves_a_fit_that_resumes(capsys, file):

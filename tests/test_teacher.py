@@ -4,10 +4,12 @@ import tracemalloc
 
 import jax
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import clouds, glvq, mislabelled
 from scipy.spatial.distance import cdist, pdist
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_digits
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LinearRegression, LogisticRegression
@@ -15,7 +17,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import scale
-from sklearn.svm import LinearSVC
+from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from lvq_curriculum_plugin import Teacher
@@ -95,7 +97,9 @@ def test_a_classifier_is_scored_out_of_fold_by_default():
     np.testing.assert_allclose(ranked(X, y, Teacher(Memory(), cv=None)), -1, atol=1e-3)
 
 
-@pytest.mark.parametrize("teacher", [LogisticRegression(), LinearSVC()])
+@pytest.mark.parametrize(
+    "teacher", [LogisticRegression(), LinearSVC(), SVC(decision_function_shape="ovo")]
+)
 def test_probabilities_or_decision_values(teacher):
     X, y, flips = mislabelled()
     assert hardest(ranked(X, y, teacher), len(flips)) == flips
@@ -109,6 +113,20 @@ def test_the_teacher_may_see_other_features():
     texts = [["ant hill", "bee hive", "cat flap"][i] for i in telling.argmax(axis=1)]
     reader = make_pipeline(CountVectorizer(), MultinomialNB())
     assert hardest(ranked(X, y, reader, teacher_features=texts), len(flips)) == flips
+
+
+def test_a_pipeline_may_pick_columns_by_name():
+    X, y, _ = mislabelled()
+    picker = make_column_transformer(("passthrough", ["p", "r"]))
+    teacher = make_pipeline(picker, LogisticRegression())
+    found = ranked(pd.DataFrame(X, columns=list("pqrs")), y, teacher)
+    np.testing.assert_allclose(found, ranked(X[:, ::2], y, teacher[1]), atol=1e-4)
+
+
+def test_scores_too_close_for_float32_keep_their_order():
+    clf = glvq().with_curriculum("transfer", start=0.1, balance=False)
+    clf.fit(*clouds(), difficulty=1.7e9 + np.arange(90))
+    assert np.flatnonzero(clf.entry_step_ == 0).tolist() == list(range(10))
 
 
 def test_an_array_or_a_callable():

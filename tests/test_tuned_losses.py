@@ -183,3 +183,25 @@ def test_the_general_path_reads_each_rows_loss_off_one_batch(name):
     )
     found = job.objective.rows(job.params, job.X, job.y)
     np.testing.assert_allclose(found.loss, alone, atol=1e-4)
+
+
+@pytest.mark.parametrize("name", ["GRLVQ", "SRNG", "SMNG"])
+def test_the_reject_option_uses_the_learned_metric(name):
+    X, y = clouds()
+    X[:, 3] *= 5
+    clf = getattr(models, name)(max_iter=30, lr=0.2).with_curriculum().fit(X, y)
+    np.testing.assert_array_equal(clf.predict_with_rejection(X), clf.predict(X))
+    offsets = X[:, None] - np.asarray(clf.prototypes_)
+    scaled = offsets @ clf.omega_ if name == "SMNG" else offsets * clf.relevances_**0.5
+    near, far, _ = np.sort(np.sum(scaled**2, axis=2)).T
+    np.testing.assert_allclose(
+        clf.confidence(X), (far - near) / (far + near), atol=1e-3
+    )
+
+
+def test_a_quantised_model_predicts_as_before():
+    X, y = clouds()
+    clf = models.GMLVQ(max_iter=10).with_curriculum().fit(X, y)
+    before = clf.predict(X)
+    clf.quantize("int8")
+    assert np.mean(clf.predict(X) == before) > 0.97

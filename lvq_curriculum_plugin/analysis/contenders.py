@@ -20,16 +20,16 @@ def contenders(
     model: Any, strategies: Any, options: Mapping[str, Any]
 ) -> dict[str, CurriculumClassifier]:
     """Return a classifier for each strategy, and then for each control."""
+    usual = "auto"
     if isinstance(model, CurriculumClassifier):
         own = {k: v for k, v in model.get_params(deep=False).items() if v is not None}
-        model, strategy = own.pop("estimator"), own.pop("strategy")
-        strategies = [strategy] if strategies is None else strategies
+        model, usual = own.pop("estimator"), own.pop("strategy")
         options = own | dict(options)
     shared = {name: value for name, value in options.items() if name not in KEYWORDS}
     found = {}
-    for name, strategy in _named("auto" if strategies is None else strategies).items():
+    for name, strategy in _named(usual if strategies is None else strategies).items():
         if isinstance(strategy, Mapping):
-            keywords = {**options, **strategy}
+            keywords = {"strategy": usual, **options, **strategy}
             found[name] = with_curriculum(model, **keywords)
         elif name not in (BASELINE, *CONTROL_ORDERS):
             found[name] = with_curriculum(model, strategy, **options)
@@ -37,10 +37,13 @@ def contenders(
     # The controls turn the first strategy's ranking round, and do nothing else.
     recipes = (c._recipe() for c in found.values())
     ranked = (r for r in recipes if r.paced and r.measure == "share")
-    first = next(ranked, None) or resolve(f"{OWN}:transfer", {})
+    unclaimed = {} if found else {k: v for k, v in options.items() if k in KEYWORDS}
+    first = next(ranked, None) or resolve(f"{OWN}:transfer", unclaimed)
     plain = {name: getattr(Strategy(), name) for name in _NOT_PACING}
     pacing = replace(first.choices, end=first.span[1], **plain)
     found[BASELINE] = with_curriculum(model, f"{OWN}:{BASELINE}", **shared)
+    if "difficulty" in first.given:
+        shared["difficulty"] = first.choices.difficulty
     for name, order in CONTROL_ORDERS.items():
         found[name] = with_curriculum(model, replace(pacing, order=order), **shared)
     return {name: clone(classifier) for name, classifier in found.items()}

@@ -60,20 +60,21 @@ def plot_pacing(classifier: CurriculumClassifier, ax: "Axes | None" = None) -> "
 def plot_difficulty(
     classifier: CurriculumClassifier, ax: "Axes | None" = None
 ) -> "Axes":
-    """Draw each row's difficulty by class, with the rows that were left out."""
+    """Draw each row's difficulty by class, with the rows that had no weight last."""
     check_is_fitted(classifier)
     ax, rows = axes(ax), shown_rows(classifier)
     codes, difficulty = classifier._labels[rows], classifier.difficulty_[rows]
     heights = codes + 0.3 * _jitter(len(rows))
-    _scatter_by_fate(ax, classifier, rows, difficulty, heights)
-    kept = classifier.entry_step_ >= 0
-    cut = np.unique(classifier._labels[~kept & (classifier._labels >= 0)])
+    kept = classifier.sample_weights_ > 0
+    fates = {"kept": kept, "left out": ~kept & (classifier._labels >= 0)}
+    _scatter_by_fate(ax, fates, rows, difficulty, heights)
+    cut = np.unique(classifier._labels[fates["left out"]])
     hardest = [
         classifier.difficulty_[kept & (classifier._labels == code)].max(initial=-np.inf)
         for code in cut
     ]
     if len(cut):
-        ax.vlines(hardest, cut - 0.45, cut + 0.45, "black", label="hardest admitted")
+        ax.vlines(hardest, cut - 0.45, cut + 0.45, "black", label="hardest kept")
     names = [literal(name) for name in classifier.classes_]
     ax.set_yticks(range(len(names)), names, fontsize=min(10, 220 / len(names)))
     ax.set(xlabel="Difficulty (larger is harder)", ylabel="Label")
@@ -90,7 +91,9 @@ def plot_entry(classifier: CurriculumClassifier, ax: "Axes | None" = None) -> "A
     never = 1.12 * total
     band = never + 0.03 * total * _jitter(len(rows))
     heights = np.where(entry < 0, band, entry)
-    _scatter_by_fate(ax, classifier, rows, classifier.difficulty_[rows], heights)
+    came = classifier.entry_step_ >= 0
+    fates = {"admitted": came, "never admitted": ~came & (classifier._labels >= 0)}
+    _scatter_by_fate(ax, fates, rows, classifier.difficulty_[rows], heights)
     ax.locator_params("y", integer=True)
     ticks = [int(tick) for tick in ax.get_yticks() if 0 <= tick <= total]
     ax.set_yticks([*ticks, never], [*map(str, ticks), "never"])
@@ -112,23 +115,12 @@ def _jitter(count: int) -> NDArray[Any]:
 
 
 def _scatter_by_fate(
-    ax: "Axes", classifier: CurriculumClassifier, rows: Any, x: Any, y: Any
+    ax: "Axes", fates: dict[str, NDArray[Any]], rows: Any, x: Any, y: Any
 ) -> None:
-    is_in = classifier.entry_step_[rows] >= 0
-    everyone = classifier.entry_step_[classifier._labels >= 0] >= 0
-    for fate, colour, marker, label in (
-        (True, BLUE, "o", "admitted"),
-        (False, RED, "X", "left out"),
+    look: dict[str, Any] = {"s": 14, "alpha": 0.55, "lw": 0, "rasterized": True}
+    for (name, fate), colour, mark in zip(
+        fates.items(), (BLUE, RED), "oX", strict=True
     ):
-        if count := np.sum(everyone == fate):
-            ax.scatter(
-                x[is_in == fate],
-                y[is_in == fate],
-                s=14,
-                c=colour,
-                marker=marker,
-                alpha=0.55,
-                linewidths=0,
-                rasterized=True,
-                label=f"{label} ({count:,})",
-            )
+        if fate.any():
+            shown, label = fate[rows], f"{name} ({fate.sum():,})"
+            ax.scatter(x[shown], y[shown], c=colour, marker=mark, label=label, **look)

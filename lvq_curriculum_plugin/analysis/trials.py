@@ -16,6 +16,8 @@ from sklearn.utils import check_scalar, column_or_1d
 from ..errors import CurriculumWarning, warn
 from ..estimator import CurriculumClassifier
 from ..fitting.inputs import PER_ROW, Given, check_inputs
+from ..labels import encode, plain_labels
+from ..registry import adapt
 from ..scoring.scorers import as_scorer
 from ..scoring.teacher import Teacher, take
 from ..training.trainer import progress_bar
@@ -64,8 +66,10 @@ def compare(
         seeds: How many seeds, or which; at least two.
         test_size: The share of each stratified split to test on. Default: 0.3.
         test_data: ``(X, y)`` to test on, in place of splits.
-        sample_weight: As in ``fit``. The scores are not weighted.
-        difficulty: As in ``fit`` if an array, else as in ``with_curriculum``.
+        sample_weight: As in ``fit``. The scores are not weighted, but rows of
+            weight zero are not tested on.
+        difficulty: As in ``with_curriculum``; or an array of scores, for the
+            strategies that would otherwise rank by the built-in teacher.
         teacher_features: As in ``fit``.
         confidence: The coverage of each strategy's interval.
         n_jobs: How many processes joblib runs.
@@ -98,14 +102,17 @@ def compare(
         teacher_features=teacher_features,
         validation_data=test_data,
     )
-    check_inputs(CurriculumClassifier(None), X, y, given)
-    y = column_or_1d(y)
-    splits = [_split(y, seed, test_size, test_data) for seed in seeds]
+    try:
+        used = check_inputs(CurriculumClassifier(None), X, y, given).used
+    except (TypeError, ValueError) as error:
+        raise type(error)(str(error).replace("validation_data", "test_data")) from None
+    y = column_or_1d(plain_labels(y))
+    splits = [_split(y, used, seed, test_size, test_data) for seed in seeds]
     usable = {name: _usable(classifier, given) for name, classifier in found.items()}
-    if teacher_features is not None and all(
-        used.teacher_features is None for used in usable.values()
-    ):
-        raise ValueError("teacher_features were given, but no strategy has a teacher.")
+    for name in PER_ROW:
+        unused = all(getattr(taken, name) is None for taken in usable.values())
+        if unused and getattr(given, name) is not None:
+            raise ValueError(f"No strategy has a teacher that {name} could serve.")
 
     tasks = [
         delayed(_run)(classifier, X, y, usable[name], split, seed)
@@ -149,15 +156,15 @@ def _check_seeds(seeds: Any) -> list[int]:
 
 
 def _split(
-    y: NDArray[Any], seed: int, test_size: Any, test_data: Any
+    y: NDArray[Any], used: NDArray[Any], seed: int, test_size: Any, test_data: Any
 ) -> tuple[Any, Any]:
     """Return the rows to train and to test on. A class's only row is trained on."""
     if test_data is not None:
         if test_size is not None:
             raise ValueError("Give test_size or test_data, not both.")
         return np.arange(len(y)), None
-    _, codes, counts = np.unique(y, return_inverse=True, return_counts=True)
-    (shared,) = np.nonzero(counts[codes] > 1)
+    _, codes = np.unique(y, return_inverse=True)
+    (shared,) = np.nonzero(used & (np.bincount(codes, used)[codes] > 1))
     size = 0.3 if test_size is None else test_size
     splitter = StratifiedShuffleSplit(1, test_size=size, random_state=seed)
     test = shared[next(splitter.split(shared, codes[shared]))[1]]
@@ -167,9 +174,12 @@ def _split(
 def _usable(classifier: CurriculumClassifier, given: Given) -> Given:
     """Keep the scores and teacher's features from a run that has no use for them."""
     recipe = classifier._recipe()
-    scores = given.difficulty if recipe.paced else None
-    is_teacher = isinstance(as_scorer(recipe.choices.difficulty), Teacher)
-    taught = recipe.cuts or (is_teacher and scores is None)
+    scorer = as_scorer(recipe.choices.difficulty)
+    stands_in = (
+        recipe.paced and scorer == Teacher() and "difficulty" not in recipe.given
+    )
+    scores = given.difficulty if stands_in else None
+    taught = recipe.cuts or (isinstance(scorer, Teacher) and scores is None)
     features = given.teacher_features if taught else None
     return given._replace(difficulty=scores, teacher_features=features)
 
@@ -195,8 +205,13 @@ def _run(
         warnings.simplefilter("always", CurriculumWarning)
         watched = Given(validation_data=held_out, **per_row)
         classifier._fit(take(X, train), y[train], watched, steer=False)
+    # To a one-class model, all classes but its target are the same.
+    predicted, truth = (
+        adapt(classifier.estimator_).merge_labels(encode(v, classifier.classes_, "y"))
+        for v in (classifier.predict(held_out[0]), held_out[1])
+    )
     return _Trial(
-        classifier.predict(held_out[0]) == column_or_1d(held_out[1]),
+        predicted == truth,
         classifier.history_["val_accuracy"],
         [str(warning.message) for warning in caught],
     )

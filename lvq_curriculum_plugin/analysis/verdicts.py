@@ -53,5 +53,6 @@ def paired_interval(
         variance = max(between, within) * (1 / n_seeds + overlap)
         freedom = n_seeds - 1
     reach = stats.t.ppf((1 + confidence) / 2, freedom) * np.sqrt(variance)
-    mean = gains.mean()
-    return Interval(float(mean), float(mean - reach), float(mean + reach))
+    return Interval(
+        *np.clip(gains.mean() + np.array([0, -reach, reach]), -1, 1).tolist()
+    )

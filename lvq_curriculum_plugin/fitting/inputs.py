@@ -11,7 +11,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from ..errors import warn
-from ..labels import encode
+from ..labels import encode, plain_labels
 from ..scoring.teacher import take
 
 PER_ROW = "sample_weight", "difficulty", "teacher_features"
@@ -35,14 +35,16 @@ class Inputs:
     Attributes:
         y: Labels as codes, as in ``validation`` and ``prototype_labels``.
         used: Which of the user's rows these are.
+        table: ``X`` as the user's DataFrame, if it was one.
     """
 
     X: NDArray[np.float32]
     y: NDArray[np.int32]
     classes: NDArray[Any]
     used: NDArray[np.bool_]
+    table: Any = None
     weight: NDArray[Any] | None = None
-    difficulty: NDArray[np.float32] | None = None
+    difficulty: NDArray[Any] | None = None
     teacher_features: Any = None
     validation: tuple[NDArray[np.float32], NDArray[np.int32]] | None = None
     prototypes: NDArray[np.float32] | None = None
@@ -82,14 +84,15 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: Given) -> Inputs:
     """Check everything, noting the columns of ``X`` on ``estimator``."""
     per_row = {name: getattr(given, name) for name in PER_ROW}
     _check_indexes({"X": X, "y": y, **per_row})
-    X, y = validate_data(estimator, X, y, dtype=np.float32, order="C")
+    table = X if hasattr(X, "iloc") else None
+    X, y = validate_data(estimator, X, plain_labels(y), dtype=np.float32, order="C")
     check_classification_targets(y)
     for name, values in per_row.items():
         try:
             check_consistent_length(X, values)
         except (TypeError, ValueError) as error:
             raise ValueError(f"{name} needs one entry a row of X. {error}") from error
-    weight = _column(given.sample_weight, "sample_weight", np.float64)
+    weight = _column(given.sample_weight, "sample_weight")
     if weight is not None and (weight.min() < 0 or not weight.any()):
         raise ValueError(
             "sample_weight must not be negative, nor zero on all rows; it ranges from "
@@ -98,8 +101,9 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: Given) -> Inputs:
     used = np.ones(len(y), bool) if weight is None else weight > 0
     rows = {
         "X": X,
+        "table": table,
         "weight": weight,
-        "difficulty": _column(given.difficulty, "difficulty", np.float32),
+        "difficulty": _column(given.difficulty, "difficulty"),
         "teacher_features": given.teacher_features,
     }
     if not used.all():
@@ -125,10 +129,12 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: Given) -> Inputs:
     )
 
 
-def _column(values: Any, name: str, dtype: type) -> Any:
+def _column(values: Any, name: str) -> Any:
+    """Return float64 values, which the loop's float32 can hold too."""
     if values is None:
         return None
-    column = check_array(values, ensure_2d=False, dtype=dtype, input_name=name)
+    column = check_array(values, ensure_2d=False, dtype=np.float64, input_name=name)
+    check_array(column, ensure_2d=False, dtype=np.float32, input_name=name)
     if column.ndim != 1:
         raise ValueError(f"{name} must have shape (n,), got {column.shape}.")
     return column

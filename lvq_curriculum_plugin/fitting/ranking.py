@@ -31,9 +31,7 @@ def rank(
     scores, opinion, kept = inputs.difficulty, None, np.ones(len(y), bool)
     if recipe.cuts or (isinstance(scorer, Teacher) and scores is None):
         teacher = scorer if isinstance(scorer, Teacher) else Teacher()
-        features = (
-            inputs.X if inputs.teacher_features is None else inputs.teacher_features
-        )
+        features = _features(teacher, inputs)
         opinion = teacher.opinion(features, y, inputs.classes, seed, inputs.X)
         kept = opinion.kept(y, seed) if recipe.cuts else kept
         scores = opinion.difficulty if scores is None and teacher is scorer else scores
@@ -45,15 +43,23 @@ def rank(
     return Ranking("fixed", kept, scores), opinion
 
 
-def check_scores(scores: Any, n_rows: int, name: str) -> NDArray[np.float32]:
+def _features(teacher: Teacher, inputs: Inputs) -> Any:
+    if inputs.teacher_features is not None:
+        return inputs.teacher_features
+    if teacher.classifier is None or inputs.table is None:
+        return inputs.X
+    return inputs.table.astype("float32")  # A pipeline may pick columns by name.
+
+
+def check_scores(scores: Any, n_rows: int, name: str) -> NDArray[Any]:
     """Refuse what a scorer returned, unless it is one finite number a row."""
     if np.shape(scores) != (n_rows,):
         raise ValueError(
             f"The difficulty {name!r} returned shape {np.shape(scores)} for "
             f"{n_rows} rows."
         )
-    scores = np.asarray(scores, np.float32)
-    if not np.isfinite(scores).all():
+    scores = np.asarray(scores, float)
+    if not np.all(np.abs(scores) <= np.finfo(np.float32).max):
         raise ValueError(f"The difficulty {name!r} returned NaN or infinite scores.")
     return scores
 

@@ -1,18 +1,25 @@
 """Make sure that a resumed run is the same run."""
 
 from collections.abc import Mapping
+from dataclasses import is_dataclass
+from functools import partial
 from hashlib import blake2b
-from numbers import Number
+from numbers import Real
+from types import FunctionType
 from typing import Any
 
 import jax
+import joblib
 import numpy as np
+from sklearn.base import BaseEstimator
 
 from ..adapter import Adapter
-from ..registry import lookup
+from ..registry import lookup, registered_name
+from ..scoring.teacher import chosen_params
 from ..strategies.recipe import Recipe
 from .inputs import Inputs
 
+_DEEPEST = 12
 _FREE = "callbacks", "devices"
 _PART_KINDS = {
     "difficulty": "difficulty",
@@ -27,13 +34,13 @@ def identify(
 ) -> dict[str, dict[str, str]]:
     """Return short descriptions of a run's data and options, by name."""
     choices = {
-        name: lookup(_PART_KINDS[name], value) if name in _PART_KINDS else value
+        name: _named(lookup(_PART_KINDS[name], value)) if name in _PART_KINDS else value
         for name, value in vars(recipe.choices).items()
     }
     model = {
         f"estimator__{k}": v for k, v in adapter.get_params().items() if k not in _FREE
     }
-    weight = inputs.weight
+    weight, features = inputs.weight, inputs.teacher_features
     data = {
         "X": inputs.X,
         "y": (inputs.y, inputs.classes.tolist()),
@@ -49,6 +56,7 @@ def identify(
     # These are used before the first step, so a resumed fit need not repeat them.
     once = {
         "difficulty": inputs.difficulty,
+        "teacher_features": None if features is None else joblib.hash(features),
         "initial_prototypes": inputs.prototypes,
         "initial_labels": inputs.prototype_labels,
     }
@@ -79,19 +87,45 @@ def check_same(
         )
 
 
-def _describe(value: Any) -> str:
+def _named(part: Any) -> Any:
+    """A plugin's part goes by its name, which outlives a change to its code."""
+    name = registered_name(part)
+    return part if name is None else name.rpartition(":")[2]
+
+
+def _describe(value: Any, depth: int = 0) -> str:
     """Describe a value in a way that holds across processes and library versions."""
+    inner = partial(_describe, depth=depth + 1)
     if isinstance(value, np.generic):
         value = value.item()
-    if value is None or isinstance(value, str | Number):
+    if value is None or isinstance(value, str | bytes | bool):
         return repr(value)
+    if isinstance(value, Real):
+        return repr(float(value))
     if isinstance(value, np.ndarray | jax.Array):
         digest = blake2b(np.ascontiguousarray(value).data, digest_size=16).hexdigest()
         return f"{value.shape}{digest}"
     if isinstance(value, Mapping):
-        return str(sorted(_describe(item) for item in value.items()))
+        return f"{{{', '.join(sorted(map(inner, value.items())))}}}"
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(_describe, value))}]"
-    if hasattr(value, "__dataclass_fields__") and not isinstance(value, type):
-        return f"{type(value).__name__}{_describe(vars(value))}"
-    return getattr(value, "__name__", type(value).__name__)
+        return f"[{', '.join(map(inner, value))}]"
+    name = getattr(value, "__name__", type(value).__name__)
+    content = _content(value) if depth < _DEEPEST else None
+    return name if content is None else name + inner(content)
+
+
+def _content(value: Any) -> Any:
+    """Return what tells an object from others of its name, if anything does."""
+    if isinstance(value, type):
+        return None
+    if isinstance(value, BaseEstimator):
+        return chosen_params(value)
+    if isinstance(value, partial):
+        return value.func, value.args, value.keywords
+    if isinstance(value, FunctionType) and "<" in value.__qualname__:
+        # A lambda, or a closure such as an optimizer's, which no file can hold.
+        held = (cell.cell_contents for cell in value.__closure__ or ())
+        fixed = [v for v in held if isinstance(v, Real | str | tuple | FunctionType)]
+        code = value.__code__
+        return code.co_code, code.co_consts, code.co_names, fixed
+    return vars(value) if is_dataclass(value) else None

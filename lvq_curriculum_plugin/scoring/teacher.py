@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from inspect import signature
 from numbers import Integral
 from typing import Any
 
@@ -102,14 +103,24 @@ def take(data: Any, rows: NDArray[Any]) -> Any:
     return (data.tocsr() if issparse(data) else np.asarray(data))[rows]
 
 
+def chosen_params(estimator: Any) -> dict[str, Any]:
+    """Return the parameters that are not at their defaults, which vary by version."""
+    defaults = {n: p.default for n, p in signature(type(estimator)).parameters.items()}
+    return {
+        name: value
+        for name, value in estimator.get_params(deep=False).items()
+        if repr(value) != repr(defaults.get(name))
+    }
+
+
 def _seeded_clone(classifier: Any, seed: int) -> Any:
-    teacher = clone(classifier)
-    unseeded = [
-        name
-        for name, value in teacher.get_params().items()
-        if name.endswith("random_state") and value is None
-    ]
-    return teacher.set_params(**dict.fromkeys(unseeded, seed)) if unseeded else teacher
+    teacher, changes = clone(classifier), dict[str, Any]()
+    for name, value in teacher.get_params().items():
+        if name.endswith("random_state") and value is None:
+            changes[name] = seed
+        elif name.endswith("decision_function_shape"):
+            changes[name] = "ovr"  # One column a class, not one a pair.
+    return teacher.set_params(**changes) if changes else teacher
 
 
 def _bags(y: NDArray[Any], seed: int) -> Iterator[Split]:
@@ -146,6 +157,10 @@ def _class_scores(teacher: Any, features: Any, classes: NDArray[Any]) -> NDArray
     else:
         return np.asarray(teacher.predict(features))[:, None] == classes
     known = np.asarray(teacher.classes_).tolist()
+    if scores.shape[1] != len(known):
+        raise ValueError(
+            f"The teacher gave {scores.shape[1]} scores a row for {len(known)} classes."
+        )
     if missing := [label for label in classes.tolist() if label not in known]:
         raise ValueError(f"The teacher does not know the classes {missing}.")
     return scores[:, [known.index(label) for label in classes.tolist()]]

@@ -7,6 +7,7 @@ and scikit-learn's estimators, whose constructors merely keep their arguments.
 
 from collections.abc import Mapping
 from functools import cache
+from inspect import signature
 from typing import Any
 
 import jax
@@ -14,11 +15,11 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.discovery import all_estimators
 
-from ..registry import label, registry
-from ..scoring.teacher import Teacher
+from ..errors import warn
+from ..registry import label, registered_name
+from ..scoring.teacher import Teacher, chosen_params
 from ..strategies.presets import Strategy
 from ..strategies.schedules import Staircase
-from ..vetting import NAMING_HOOKS
 
 _RECORDS = {cls.__name__: cls for cls in (Staircase, Strategy, Teacher)}
 
@@ -61,11 +62,9 @@ def encode(value: Any, arrays: dict[str, NDArray[Any]], where: str = "") -> Any:
     if _RECORDS.get(name) is type(value):
         return {"record": [name, inner(vars(value))]}
     if hasattr(value, "get_params") and type(value) in _estimators().values():
-        return {"estimator": [name, inner(value.get_params(deep=False))]}
-    for kind in NAMING_HOOKS:
-        for registered, part in registry().names(kind).items():
-            if part is value:
-                return registered
+        return {"estimator": [name, inner(chosen_params(value))]}
+    if (registered := registered_name(value)) is not None:
+        return registered
     raise TypeError(
         f"Cannot save {where}={label(value)}: a saved file holds no code. Register a "
         "schedule, weight mode, order or scorer through a plugin hook and give its "
@@ -102,5 +101,13 @@ def decode(value: Any, arrays: Mapping[str, NDArray[Any]]) -> Any:
         case "record":
             return _RECORDS[content[0]](**content[1])
         case "estimator":
-            return _estimators()[content[0]](**content[1])
+            return _estimator(*content)
     raise ValueError(f"it holds a value of the unknown kind {kind!r}")
+
+
+def _estimator(name: str, params: dict[str, Any]) -> Any:
+    """A parameter that scikit-learn has since dropped must not lock the model away."""
+    known = signature(cls := _estimators()[name]).parameters
+    if gone := {key: value for key, value in params.items() if key not in known}:
+        warn(f"This scikit-learn's {name} does not take {gone}, so that is left out.")
+    return cls(**{key: value for key, value in params.items() if key not in gone})

@@ -68,7 +68,8 @@ class Curriculum:
             margin: ``(params, *batch) -> margins``, which are 0 on the boundary.
                 ``difficulty="boundary"`` and ``focus`` need it.
             labels: ``(*batch) -> labels`` from 0 to ``n_classes`` − 1. With it, the
-                share is taken within each class.
+                share is taken within each class. Under ``jit``, any other label
+                makes the loss NaN.
             n_classes: The number of classes, with ``labels``.
         """
         recipe, choices = self._recipe, self._recipe.choices
@@ -77,7 +78,8 @@ class Curriculum:
         if difficulty not in ("loss", "boundary"):
             raise ValueError(
                 f"wrap ranks by 'loss' or 'boundary', not by {difficulty!r}. For a "
-                "fixed ranking, pass the scores to batches."
+                "fixed ranking, pass the scores to batches; for a control, set order= "
+                "on a self-paced strategy."
             )
         if (margin is not None) != (difficulty == "boundary" or choices.focus > 0):
             raise ValueError(
@@ -114,6 +116,8 @@ class Curriculum:
             if choices.focus:
                 progress = progress_at(step, total_steps, choices.ramp)
                 weight *= focus_weights(mu, choices.focus * progress)
+            if groups is not None:
+                weight *= _one_if_valid(groups, n_classes)
             return weighted_mean(losses, weight)
 
         return loss
@@ -152,9 +156,10 @@ class Curriculum:
                 f"{recipe.mode_name!r} is not used. Choose 'transfer' or 'hard'."
             )
         check_consistent_length(scores, y)
-        scores = check_array(scores, ensure_2d=False, input_name="scores")
+        scores = check_array(scores, ensure_2d=False, dtype=float, input_name="scores")
+        as_vector(scores, "scores")
         order_key, tie_key, draw_key = jax.random.split(key, 3)
-        ranked = np.asarray(recipe.order(as_vector(scores, "scores"), key=order_key))
+        ranked = np.asarray(recipe.order(scores, key=order_key))
         if recipe.measure == "absolute":
             line = queue.by_threshold(ranked)
         else:
@@ -172,3 +177,11 @@ class Curriculum:
         return jnp.asarray(line.rows)[
             jax.random.randint(draw_key, shape, 0, counts[:, None])
         ]
+
+
+def _one_if_valid(labels: Array, n_classes: Any) -> Array:
+    """Refuse labels out of range. Traced code cannot raise, so it gets NaN."""
+    valid = jnp.all((labels >= 0) & (labels < n_classes))
+    if not isinstance(valid, jax.core.Tracer) and not valid:
+        raise ValueError(f"labels must lie in 0 to n_classes − 1 = {n_classes - 1}.")
+    return jnp.where(valid, 1.0, jnp.nan)

@@ -27,6 +27,9 @@ def random(difficulty: Array, *, key: Array) -> Array:
     return jax.random.permutation(key, difficulty)
 
 
+BUILT_IN = easy_first, hard_first, random
+
+
 @hookimpl
 def lvq_curriculum_orders() -> dict[str, Order]:
-    return {order.__name__: order for order in (easy_first, hard_first, random)}
+    return {order.__name__: order for order in BUILT_IN}

@@ -89,4 +89,5 @@ def focus_weights(margin: Array, sharpness: ArrayLike) -> Array:
 def weighted_mean(losses: Array, weights: Array) -> Array:
     """Return Σwℓ / Σw, or 0 if nothing has weight."""
     total = weights.sum()
+    losses = jnp.where((weights == 0) & jnp.isinf(losses), 0, losses)
     return jnp.sum(weights / jnp.where(total > 0, total, 1) * losses)

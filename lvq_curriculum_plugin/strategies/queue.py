@@ -42,5 +42,6 @@ def by_share(scores: NDArray[Any], groups: NDArray[Any] | None, seed: Any) -> Qu
 
 def by_threshold(scores: NDArray[Any]) -> Queue:
     """Queue rows so that threshold λ admits those that score λ or less."""
+    scores = scores.astype(np.float32)  # As the thresholds are, so that 0.7 ≤ 0.7.
     rows = np.argsort(scores, kind="stable")
     return Queue(rows, scores[rows])

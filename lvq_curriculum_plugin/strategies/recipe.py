@@ -125,11 +125,21 @@ def resolve(strategy: Any, keywords: Mapping[str, Any]) -> Recipe:
     )
     _check_agreement(recipe)
     check_schedule(recipe.schedule, label(choices.schedule), *recipe.span)
-    if recipe.mode not in weights.BUILT_IN:
-        with jax.ensure_compile_time_eval():
-            one = jnp.float32(1)
-            weigh(recipe.mode, recipe.mode_name, jnp.linspace(0, 3, 7), one, one)
+    with jax.ensure_compile_time_eval():
+        _try_out(recipe)
     return recipe
+
+
+def _try_out(recipe: Recipe) -> None:
+    """Call a user's weight mode and order once, so that a fault is named early."""
+    losses, one = np.linspace(0, 3, 7, dtype="float32"), np.float32(1)
+    if recipe.mode not in weights.BUILT_IN:
+        weigh(recipe.mode, recipe.mode_name, *jax.device_put((losses, one, one)))
+    if recipe.order not in orders.BUILT_IN:
+        ranked = recipe.order(jnp.asarray(losses), key=jax.random.key(0))
+        if np.shape(ranked) != losses.shape or not np.isfinite(ranked).all():
+            name = label(recipe.choices.order)
+            raise ValueError(f"The order {name!r} must give one finite number a row.")
 
 
 def check_schedule(schedule: Schedule, name: str, start: float, end: float) -> None:

@@ -62,6 +62,7 @@ class GradientTrainer(Trainer):
         train = lay_out(job.X, job.y, job.weight / job.weight.mean(), size, mesh, order)
         validation = job.validation and lay_out(*job.validation, None, usual, mesh)
         scores = self.ranking.scores if self.program.source == "fixed" else None
+        scores = None if scores is None else scores.astype(np.float32)
         flat = job.y.astype(np.int32), self.ranking.kept, scores
         return Data(train, validation or None, *place(flat, mesh))
 

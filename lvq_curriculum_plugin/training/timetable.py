@@ -28,7 +28,7 @@ class Ranking:
 
     source: str
     kept: NDArray[np.bool_]
-    scores: NDArray[np.float32] | None = None
+    scores: NDArray[Any] | None = None
 
 
 @dataclass(frozen=True)

@@ -97,10 +97,15 @@ class ProsembleAdapter(Adapter):
         (model._notify_fit_end if event == "end" else model._notify_iteration)(theirs)
 
     def predict(self, X: NDArray[Any]) -> NDArray[Any]:
-        return prediction.predict(self.model, self.family, X)
+        return prediction.predict(self._in_floats(), self.family, X)
 
     def predict_proba(self, X: NDArray[Any]) -> NDArray[Any]:
-        return prediction.predict_proba(self.model, self.family, X)
+        return prediction.predict_proba(self._in_floats(), self.family, X)
+
+    def _in_floats(self) -> Any:
+        """The host would take quantised integers for coordinates."""
+        model = self.model
+        return copies.duplicate(model).dequantize() if model.is_quantized else model
 
     def get_params(self) -> dict[str, Any]:
         return copies.options(self.model)

@@ -106,7 +106,7 @@ def distances(
     )
     # What is left of a zero after rounding must not pass for a distance, since the
     # margin divides by it.
-    return jnp.where(raw <= _ROUNDING * jnp.abs(reach), 0, raw)
+    return jnp.where(raw < _ROUNDING * jnp.abs(reach), 0, raw)
 
 
 def find_centre(

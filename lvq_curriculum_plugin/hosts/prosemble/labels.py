@@ -10,10 +10,12 @@ from numpy.typing import NDArray
 
 from ...labels import encode
 from .families import Family
+from .prediction import consistent_view
 
 _REJECTED = -1
 _TAKES_LABELS = "accuracy_coverage_curve", "optimal_threshold", "prototype_win_ratios"
 _MAY_REJECT = "predict_with_reject", "predict_with_rejection"
+_DOUBTS = *_TAKES_LABELS, *_MAY_REJECT, "confidence", "rejection_rate"
 _EXPORTS = "export_onnx", "export_predict"
 
 
@@ -54,7 +56,7 @@ def attribute(model: Any, family: Family, name: str, classes: NDArray[Any]) -> A
     """Return a public attribute of a fitted model, in the user's labels."""
     if name == "partial_fit":
         raise AttributeError("A curriculum has no partial_fit: use stop_at and resume.")
-    value = getattr(model, name)
+    value = getattr(consistent_view(model, family) if name in _DOUBTS else model, name)
     if name in ("prototype_labels_", "target_label"):
         return classes[np.asarray(value)]
     if name == "class_weight" and isinstance(value, Mapping):

@@ -1,5 +1,6 @@
 """Predict with a fitted model, in bounded memory."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -61,6 +62,17 @@ def predict_proba(model: Any, family: Family, X: NDArray[Any]) -> NDArray[Any]:
     return scores / scores.sum(axis=1, keepdims=True)
 
 
+def consistent_view(model: Any, family: Family) -> Any:
+    """Return a copy whose reject option measures and predicts as we do."""
+    view = copy.copy(model)
+    if _is_ours(model, family) and not family.one_class:
+        view.predict = lambda X: predict(model, family, np.asarray(X))
+        view._compute_distances_for_rejection = lambda X: _ours(
+            _distances, model, family, np.asarray(X)
+        )
+    return view
+
+
 def _is_ours(model: Any, family: Family) -> bool:
     replaced = overrides(model, "predict", "predict_proba", "decision_function")
     return family.tuned and not (replaced or family.own_distance)
@@ -95,6 +107,10 @@ def _in_chunks(
     chunks = (X[i : i + size] for i in range(0, len(X), size))
     results = [function(np.resize(chunk, (size, X.shape[1]))) for chunk in chunks]
     return np.concatenate(results)[: len(X)]
+
+
+def _distances(_: None, objective: HostObjective, params: Params, X: Array) -> Array:
+    return objective.scene(params, X).distances.T
 
 
 def _winning_label(

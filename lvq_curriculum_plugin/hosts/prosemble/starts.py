@@ -18,6 +18,8 @@ from .optimizers import check_frozen
 Placed = tuple[NDArray[Any], NDArray[Any]]
 Placer = Callable[[NDArray[Any], NDArray[Any], dict[int, int], Array], Placed]
 
+_bits = jax.jit(jax.random.bits, static_argnums=(1, 2))
+
 
 def trusted_start(family: Family) -> str | None:
     """Say how a family starts from the trusted rows; None if it cannot."""
@@ -136,7 +138,7 @@ def _random_rows(
         else:
             for _ in range(int(np.ceil(3 * np.log(len(rows)) / np.log(2**32 - 1)))):
                 own, child = jax.random.split(own)
-                bits = jax.random.bits(child, (length,), np.uint32)
+                bits = _bits(child, (length,), np.uint32)
                 rows = rows[np.argsort(np.asarray(bits)[: len(rows)], kind="stable")]
         picked.append(rows[:count])
     return X[np.concatenate(picked)], _labels_of(counts)
