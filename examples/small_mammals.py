@@ -56,11 +56,9 @@ def initialize(key: Array, side: int, n_classes: int) -> Params:
 def logits(params: Params, x: Array) -> Array:
     for kernel, bias in params[:-1]:
         x = jax.lax.conv_general_dilated(
-            x, kernel, (1, 1), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC")
+            x, kernel, (2, 2), "SAME", dimension_numbers=("NHWC", "HWIO", "NHWC")
         )
-        n, side, _, channels = x.shape
-        pooled = x.reshape(n, side // 2, 2, side // 2, 2, channels).max(axis=(2, 4))
-        x = jax.nn.relu(pooled + bias)
+        x = jax.nn.relu(x + bias)
     weights, bias = params[-1]
     return x.reshape(len(x), -1) @ weights + bias
 
@@ -181,7 +179,7 @@ def main() -> None:
     )
     parser.add_argument("file", type=Path)
     parser.add_argument("--steps", type=int, default=1750)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, default=5)
     parser.add_argument("--out", type=Path, default=Path("results"))
     options = parser.parse_args()
     if options.seeds < 2 or options.steps < CHECKS:

@@ -25,7 +25,7 @@ class Environment:
         run(*UV, "build", "source", "--out-dir", "dist", cwd=folder)
         run(*UV, "venv", "--seed", "--python", sys.executable, folder / "env")
         requirements = "-r", self.source / "pyproject.toml"
-        run(*UV, "pip", "install", *requirements, VIRTUAL_ENV=str(folder / "env"))
+        run(*UV, "pip", "install", "--python", folder / "env", *requirements)
 
     def shell(self, script, cwd=None):
         path = f"{self.folder / 'env' / 'bin'}{os.pathsep}{os.environ['PATH']}"

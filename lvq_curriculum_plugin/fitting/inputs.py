@@ -180,6 +180,5 @@ def _check_start(
             f"There are {len(labels)} initial_labels for {len(prototypes)} "
             "initial_prototypes."
         )
-    return prototypes, labels if labels is None else encode(
-        labels, classes, "initial_labels"
-    )
+    codes = None if labels is None else encode(labels, classes, "initial_labels")
+    return prototypes, codes

@@ -91,11 +91,10 @@ def warn_of_idle_options(trainer: Trainer) -> None:
     if trainer.recipe.measure == "absolute":
         threshold = f"threshold={trainer.recipe.span}"
         selective = np.sum(admitted < trainer.ranking.kept.sum())
+        few = max(0, min(max(1, trainer.step // 20), trainer.step - 2))
         if not admitted.any():
             warn(f"{threshold} admitted no row at any step: all are harder than that.")
-        elif selective == 0 or selective <= min(
-            max(1, trainer.step // 20), trainer.step - 2
-        ):
+        elif selective <= few:
             warn(
                 f"{threshold} excludes nothing in {trainer.step - selective} of "
                 f"{trainer.step} steps, so this is a plain fit. LVQ's margin lies in "

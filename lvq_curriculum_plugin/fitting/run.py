@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state, check_scalar
+from sklearn.utils import check_scalar
 
 from ..adapter import Adapter, Settings, Start
 from ..devices import mesh_of
@@ -13,8 +13,8 @@ from ..errors import warn
 from ..scoring.scorers import PlainFit, as_scorer
 from ..scoring.suspects import Opinion
 from ..strategies.recipe import Recipe
-from ..training.launch import started_job, total_steps, trainer_for
-from ..training.timetable import Ranking
+from ..training.launch import started_job, trainer_for
+from ..training.timetable import Ranking, total_steps
 from ..training.trainer import Trainer
 from .inputs import Inputs
 from .ranking import rank, trusted_rows
@@ -94,9 +94,8 @@ def prepare(
         opinion = saved["opinion"] and Opinion(**saved["opinion"])
     else:
         seed = _seed(options.random_state, settings)
-        if lone := inputs.classes[
-            np.bincount(y, minlength=len(inputs.classes)) == 1
-        ].tolist():
+        sizes = np.bincount(y, minlength=len(inputs.classes))
+        if lone := inputs.classes[sizes == 1].tolist():
             warn(
                 f"The classes {lone} have a single row each, whose label no teacher "
                 "can check. A share taken within each class always admits it."
@@ -133,9 +132,6 @@ def _seed(random_state: Any, settings: Settings) -> int:
     if random_state is None:
         return int(settings.seed) % 2**32
     if isinstance(random_state, np.random.RandomState):
-        return int(check_random_state(random_state).randint(2**31))
-    return int(
-        check_scalar(
-            random_state, "random_state", Integral, min_val=0, max_val=2**32 - 1
-        )
-    )
+        return int(random_state.randint(2**31))
+    check_scalar(random_state, "random_state", Integral, min_val=0, max_val=2**32 - 1)
+    return int(random_state)

@@ -55,13 +55,11 @@ def _describe(recipe: Recipe, inputs: Inputs) -> dict[str, str]:
         else f"{label(choices.schedule)}, {pacing[recipe.measure]} over "
         f"{choices.ramp:.0%} of the steps"
     )
-    given = inputs.difficulty is not None
+    given, placed = inputs.difficulty is not None, inputs.prototypes is not None
     return {
         "difficulty": "the scores given to fit" if given else label(choices.difficulty),
         "cut": "none",
-        "init": "the model's own"
-        if inputs.prototypes is None
-        else "initial_prototypes",
+        "init": "initial_prototypes" if placed else "the model's own",
         "pacing": paced if recipe.paced else "none",
         "focus": "none",
     }
@@ -78,12 +76,10 @@ def _why_no_trusted_start(settings: Settings, inputs: Inputs, model: str) -> str
 
 
 def _check_sources(recipe: Recipe, scorer: Scorer, inputs: Inputs) -> None:
-    has_scores, has_keyword = (
-        inputs.difficulty is not None,
-        "difficulty" in recipe.given,
-    )
-    is_teacher = isinstance(scorer, Teacher)
-    if has_scores and has_keyword and not (is_teacher and recipe.cuts):
+    has_scores, is_teacher = inputs.difficulty is not None, isinstance(scorer, Teacher)
+    # A teacher that makes the cut has work even if it does not rank the rows.
+    only_ranks = "difficulty" in recipe.given and not (is_teacher and recipe.cuts)
+    if has_scores and only_ranks:
         raise ValueError(
             f"difficulty was given twice: as {label(recipe.choices.difficulty)!r} and "
             "as scores to fit. Choose one."
@@ -94,9 +90,7 @@ def _check_sources(recipe: Recipe, scorer: Scorer, inputs: Inputs) -> None:
             "teacher_features were given, but no teacher would see them. Use "
             "difficulty='teacher', a classifier or end='auto'."
         )
-    if (has_scores or (has_keyword and not (is_teacher and recipe.cuts))) and (
-        not recipe.paced
-    ):
+    if (has_scores or only_ranks) and not recipe.paced:
         warn(
             "difficulty has no effect on training, since every row is admitted from "
             "the first step. Set start below 1."

@@ -87,12 +87,8 @@ class GradientTrainer(Trainer):
 
     def _equip(self, state: State) -> State:
         """Add what only gradient steps need to the first state."""
-        settings, params, size = (
-            self.job.settings,
-            state.params,
-            self.program.batch_size,
-        )
-        pool = None
+        settings, params = self.job.settings, state.params
+        size, pool = self.program.batch_size, None
         if size and not (self.program.draws and state.weighing is None):
             pool = np.zeros(self.table.steps_per_pass * size, np.int32)
         return state._replace(

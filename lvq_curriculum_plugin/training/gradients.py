@@ -141,9 +141,8 @@ def validate(objective: Objective, params: Params, blocks: Blocks) -> tuple[Any,
     rows = evaluate(objective, params, blocks)
     share = blocks.weight.reshape(-1) / blocks.weight.sum()
     loss = _total(objective, jnp.dot(share, rows.loss, precision=_EXACT))
-    return loss, jnp.sum(
-        (rows.margin < 0) * blocks.weight.ravel()
-    ) / blocks.weight.sum()
+    hits = jnp.sum((rows.margin < 0) * blocks.weight.ravel())
+    return loss, hits / blocks.weight.sum()
 
 
 def _descend(

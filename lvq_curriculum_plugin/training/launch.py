@@ -9,13 +9,8 @@ from ..adapter import Adapter, Settings, Start
 from ..strategies.recipe import Recipe
 from .descent import GradientTrainer
 from .stages import StagedTrainer
-from .timetable import Ranking, steps_per_pass
+from .timetable import Ranking, total_steps
 from .trainer import Job, Trainer
-
-
-def total_steps(settings: Settings, n_rows: int) -> int:
-    """Return the planned length of a run."""
-    return settings.max_iter * steps_per_pass(settings, n_rows)
 
 
 def started_job(

@@ -73,6 +73,11 @@ def steps_per_pass(settings: Settings, n_rows: int) -> int:
     return -(-n_rows // (settings.batch_size or n_rows))
 
 
+def total_steps(settings: Settings, n_rows: int) -> int:
+    """Return the planned length of a run."""
+    return settings.max_iter * steps_per_pass(settings, n_rows)
+
+
 def line_up(
     recipe: Recipe, scores: NDArray[Any], kept: NDArray[Any], y: NDArray[Any], seed: int
 ) -> tuple[queue.Queue, NDArray[Any]]:
@@ -92,8 +97,7 @@ def plan(
     recipe: Recipe, ranking: Ranking, settings: Settings, y: NDArray[Any], seed: int
 ) -> Timetable:
     """Tabulate a recipe for one data set."""
-    per_pass = steps_per_pass(settings, len(y))
-    total = settings.max_iter * per_pass
+    per_pass, total = steps_per_pass(settings, len(y)), total_steps(settings, len(y))
     steps = np.arange(total)
     levels = recipe.levels(total)
     sharpness = np.float32(recipe.choices.focus) * recipe.progress(total)

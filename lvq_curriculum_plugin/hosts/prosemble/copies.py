@@ -49,11 +49,8 @@ def unfitted(model: Any) -> Any:
     twin = duplicate(model)
     if model.prototypes_ is not None:
         vars(twin).update({name: None for name in vars(model) if is_learned(name)})
-        twin._active_optimizer, twin._opt_state, twin._mesh = (
-            twin._optimizer,
-            None,
-            None,
-        )
+        twin._active_optimizer = twin._optimizer
+        twin._opt_state = twin._mesh = None
     return twin
 
 

@@ -148,9 +148,8 @@ def _surprise(class_distances: Array, y: Array) -> Array:
 def _of_class(values: Array, y: Array) -> Array:
     """Pick each row's own class from an array of shape (K, ..., rows)."""
     classes = lax.broadcasted_iota(y.dtype, values.shape, 0)
-    return jnp.where(classes == jnp.broadcast_to(y, values.shape), values, 0).sum(
-        axis=0
-    )
+    own = classes == jnp.broadcast_to(y, values.shape)
+    return jnp.where(own, values, 0).sum(axis=0)
 
 
 COSTS: dict[str, Cost] = {
