@@ -28,11 +28,41 @@ monitoring.register_event_duration_secs_listener(
 )
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Keep a file's tests in one process, where they share compiled programs."""
+    for item in items:
+        if item.path.stem != "test_models":  # These share none, and so fill the gaps.
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
+def _forget_programs():
+    jax.clear_caches()
+    _COMPILED.clear()
+
+
+@pytest.fixture(autouse=True)
+def _few_programs():
+    """Thousands of live programs would exhaust the process's memory maps."""
+    if len(_COMPILED) > 1000:
+        _forget_programs()
+
+
 @pytest.fixture
 def compiled():
-    """A list that gains an entry for each program that JAX compiles."""
-    _COMPILED.clear()
+    """A list that gains an entry for each program that JAX compiles, from cold."""
+    _forget_programs()
     return _COMPILED
+
+
+@pytest.fixture
+def optimised(monkeypatch):
+    """For the few tests that compute for longer than they compile."""
+    monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "0")
+    monkeypatch.setenv("XLA_FLAGS", "")
+    jax.config.update("jax_disable_most_optimizations", False)
+    yield
+    jax.config.update("jax_disable_most_optimizations", True)
 
 
 @pytest.fixture
@@ -54,10 +84,3 @@ def plug():
     yield register
     for name in names:
         lvq.unregister(name)
-
-
-@pytest.fixture(autouse=True, scope="module")
-def _forget_programs():
-    """Thousands of live programs would exhaust the process's memory maps."""
-    yield
-    jax.clear_caches()

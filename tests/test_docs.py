@@ -9,7 +9,7 @@ import lvq_curriculum_plugin as lvq
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p) and p not in TUTORIALS])
-def test_the_blocks_run(page, tmp_path, monkeypatch, capsys):
+def test_the_blocks_run(page, tmp_path, monkeypatch, capsys, optimised):
     monkeypatch.chdir(tmp_path)
     names, printed = {}, ""
     for language, _, code in blocks(page):

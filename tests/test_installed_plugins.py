@@ -6,7 +6,7 @@ import sys
 import pytest
 from helpers import python, run
 
-pytestmark = [pytest.mark.installs, pytest.mark.xdist_group("plugins")]
+pytestmark = pytest.mark.installs
 
 HEAD = "import jax.numpy as jnp\nfrom lvq_curriculum_plugin import hookimpl\n"
 SCHEDULES = "@hookimpl\ndef lvq_curriculum_schedules(): return "

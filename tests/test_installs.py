@@ -4,12 +4,13 @@ import os
 import re
 import shutil
 import sys
+from zipfile import ZipFile
 
 import pytest
 from helpers import ROOT, run
 from manual import TUTORIALS, assert_shows, blocks
 
-pytestmark = [pytest.mark.installs, pytest.mark.xdist_group("installs")]
+pytestmark = pytest.mark.installs
 
 UV = sys.executable, "-m", "uv", "--quiet"
 DISCOVERY = "from prosemble.models import GLVQ; print(repr(GLVQ().with_curriculum))"
@@ -43,7 +44,7 @@ def env(tmp_path_factory):
 
 
 @pytest.mark.parametrize("way", ["dist/*.whl", "dist/*.tar.gz", "git", "-e source"])
-def test_install_discover_demo_and_uninstall(way, env):
+def test_install_discover_and_uninstall(way, env):
     if way == "git":
         commit = "git -c user.name=test -c user.email=test@localhost commit -qm source"
         env.shell(f"git init -q; git add .; {commit}", env.source)
@@ -51,16 +52,29 @@ def test_install_discover_demo_and_uninstall(way, env):
     before = env.files()
     env.shell(f"pip install {way}")
     assert "bound method with_curriculum" in env.shell(f"python -c '{DISCOVERY}'")
+    assert "{plugins,demo}" in env.shell("lvq-curriculum --help")
     if way != "-e source":
-        assert list(env.folder.glob("env/**/lvq_curriculum_plugin/py.typed"))
-        report = "--report report.html" * way.endswith(".whl")
-        printed = env.shell(f"lvq-curriculum demo {report}")
-        plain, auto, _ = map(float, re.findall(r"([\d.]+)% +[\d.]+ s", printed))
-        assert auto > plain + 3
-        assert not report or "auto: helps." in (env.folder / "report.html").read_text()
+        # Each way installs the same bytes, so the wheel's demo stands for all three.
+        (site,) = env.folder.glob("env/lib/*/site-packages")
+        with ZipFile(*env.folder.glob("dist/*.whl")) as wheel:
+            assert "lvq_curriculum_plugin/py.typed" in wheel.namelist()
+            for name in wheel.namelist():
+                if not name.endswith("RECORD"):
+                    assert (site / name).read_bytes() == wheel.read(name), name
     env.shell("pip uninstall --yes lvq-curriculum-plugin")
     assert env.files() == before
     assert not list(env.folder.glob("env/**/*lvq_curriculum*"))
+
+
+def test_the_demo_and_its_report(env, optimised):
+    try:
+        env.shell("pip install dist/*.whl")
+        printed = env.shell("lvq-curriculum demo --report report.html")
+    finally:
+        env.shell("pip uninstall --yes lvq-curriculum-plugin")
+    plain, auto, _ = map(float, re.findall(r"([\d.]+)% +[\d.]+ s", printed))
+    assert auto > plain + 3
+    assert "auto: helps." in (env.folder / "report.html").read_text()
 
 
 @pytest.mark.parametrize("page", TUTORIALS)

@@ -7,16 +7,14 @@ import numpy as np
 from helpers import ROOT, run
 
 
-def test_every_condition_learns_an_easy_problem(tmp_path):
+def test_every_condition_learns_an_easy_problem(tmp_path, optimised):
     y = np.arange(100) % 2
     noise = np.random.default_rng(0).integers(0, 100, (100, 8, 8, 3))
     images = (noise + 150 * y[:, None, None, None]).astype("uint8")
     arrays = {"images": images, "y": y, "images_test": images[:20], "y_test": y[:20]}
     np.savez(tmp_path / "data.npz", **arrays, teacher_features=images[:, 0, 0])
     command = sys.executable, ROOT / "examples" / "small_mammals.py", "data.npz"
-    # Unlike the rest of the tests, a convolution is far too slow unoptimised.
-    optimised = {"JAX_DISABLE_MOST_OPTIMIZATIONS": "0", "XLA_FLAGS": ""}
-    printed = run(*command, "--steps=35", "--seeds=2", cwd=tmp_path, **optimised)
+    printed = run(*command, "--steps=35", "--seeds=2", cwd=tmp_path)
     runs = json.loads((tmp_path / "results" / "small_mammals.json").read_text())
     assert [len(conditions) for conditions in runs] == [11, 11]
     assert min(curve[-1] for curve in runs[0].values()) > 90
