@@ -13,9 +13,9 @@ from lvq_curriculum_plugin import CurriculumClassifier
 
 
 @cache
-def fitted(name, strategy):
+def fitted(name, strategy, start=None):
     model, X, y = CASES[name](epsilon=0.0)
-    return model.with_curriculum(strategy).fit(X, y), X, y
+    return model.with_curriculum(strategy, start=start).fit(X, y), X, y
 
 
 def test_the_cases_cover_the_host():
@@ -33,7 +33,7 @@ def test_the_cases_cover_the_host():
 def test_model(name, tmp_path):
     if name not in NO_LOSS:
         check_soft(name)
-        check_vanilla(name)
+        (check_annealing if name in ANNEALING else check_vanilla)(name)
     check_auto(name, tmp_path)
 
 
@@ -46,23 +46,30 @@ def check_soft(name):
     entered = np.array([np.mean(clf.entry_step_ <= step) for step in range(20)])
     assert np.all(entered >= history["fraction"] - 1e-6)
     assert entered[0] < 0.7
-    plain = fitted(name, "vanilla")[0]
+    plain = fitted(name, "soft", start=0.99)[0]  # The same program, with every row in.
+    np.testing.assert_allclose(plain.history_["mean_weight"], 1, atol=1e-6)
     assert np.abs(clf.prototypes_ - plain.prototypes_).max() > 1e-6
     assert np.mean(clf.predict(X) == y) > 0.6
     assert type(clf.estimator_) is getattr(models, name)
 
 
 def check_vanilla(name):
-    clf, X, y = fitted(name, "vanilla")
-    model = CASES[name](epsilon=0.0)[0]
-    if name in ANNEALING:
-        option = "lambda" if name.startswith("SVQOCC") else "gamma"
-        final = getattr(model, f"{option}_final")
-        for run in clf, fitted(name, "soft")[0]:
-            assert getattr(run, f"{option}_") == pytest.approx(final, rel=1e-3)
-    else:
-        model.fit(X, y)
-        np.testing.assert_allclose(clf.history_["loss"], model.loss_history_, atol=1e-4)
+    model, X, y = CASES[name](epsilon=0.0)
+    ours, hosts = fitted(name, "vanilla")[0].history_, model.fit(X, y).loss_history_
+    np.testing.assert_allclose(ours["loss"], hosts, atol=1e-4)
+
+
+def check_annealing(name, strategies=("soft", "auto")):
+    option = "lambda" if name.startswith("SVQOCC") else "gamma"
+    final = getattr(CASES[name]()[0], f"{option}_final")
+    for strategy in strategies:
+        reached = getattr(fitted(name, strategy)[0], f"{option}_")
+        assert reached == pytest.approx(final, rel=1e-3)
+
+
+@pytest.mark.parametrize("name", ["SNG", "SVQOCC", "DKGLVQ_NG"])
+def test_vanilla_anneals_too(name):
+    check_annealing(name, ["vanilla"])
 
 
 def check_auto(name, folder):
