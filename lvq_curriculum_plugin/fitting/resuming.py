@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import is_dataclass
 from functools import partial
-from hashlib import blake2b
 from numbers import Real
 from types import FunctionType
 from typing import Any
+from zlib import crc32
 
 import jax
 import joblib
@@ -103,8 +103,7 @@ def _describe(value: Any, depth: int = 0) -> str:
     if isinstance(value, Real):
         return repr(float(value))
     if isinstance(value, np.ndarray | jax.Array):
-        digest = blake2b(np.ascontiguousarray(value).data, digest_size=16).hexdigest()
-        return f"{value.shape}{digest}"
+        return f"{value.shape}{crc32(np.ascontiguousarray(value).data):08x}"
     if isinstance(value, Mapping):
         return f"{{{', '.join(sorted(map(inner, value.items())))}}}"
     if isinstance(value, list | tuple):

@@ -104,9 +104,8 @@ def _in_chunks(
 ) -> NDArray[Any]:
     """Apply a function to chunks of few different lengths, as each one compiles."""
     size = 1 << min(max(len(X) - 1, 63).bit_length(), most.bit_length() - 1)
-    chunks = (X[i : i + size] for i in range(0, len(X), size))
-    results = [function(np.resize(chunk, (size, X.shape[1]))) for chunk in chunks]
-    return np.concatenate(results)[: len(X)]
+    chunks = np.resize(np.arange(len(X)), (-(-len(X) // size), size))
+    return np.concatenate([function(X[rows]) for rows in chunks])[: len(X)]
 
 
 def _distances(_: None, objective: HostObjective, params: Params, X: Array) -> Array:

@@ -19,6 +19,7 @@ Placed = tuple[NDArray[Any], NDArray[Any]]
 Placer = Callable[[NDArray[Any], NDArray[Any], dict[int, int], Array], Placed]
 
 _bits = jax.jit(jax.random.bits, static_argnums=(1, 2))
+_split = jax.jit(lambda key: tuple(jax.random.split(key)))
 
 
 def trusted_start(family: Family) -> str | None:
@@ -131,13 +132,13 @@ def _random_rows(
     """
     length, picked = 1 << int(np.bincount(y).max()).bit_length(), []
     for label, count in counts.items():
-        key, own = jax.random.split(key)
+        key, own = _split(key)
         rows = np.flatnonzero(y == label)
         if len(rows) < count:
             rows = np.asarray(jax.random.choice(own, rows, (count,)))
         else:
             for _ in range(int(np.ceil(3 * np.log(len(rows)) / np.log(2**32 - 1)))):
-                own, child = jax.random.split(own)
+                own, child = _split(own)
                 bits = _bits(child, (length,), np.uint32)
                 rows = rows[np.argsort(np.asarray(bits)[: len(rows)], kind="stable")]
         picked.append(rows[:count])
