@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pytest
 from prosemble.models import GLVQ
 
 ROOT = Path(__file__).parents[1]
@@ -43,6 +44,13 @@ def of_rank(values, share):
 
 def assert_same_model(first, second, atol=1e-6):
     np.testing.assert_allclose(first.prototypes_, second.prototypes_, atol=atol)
+
+
+def slow_but_for(names, quick):
+    """Parameters, of which only those named in ``quick`` run by default."""
+    assert set(quick.split()) <= set(names)
+    slow = pytest.mark.slow
+    return [n if n in quick.split() else pytest.param(n, marks=slow) for n in names]
 
 
 def run(*command, cwd=None, **variables):

@@ -1,7 +1,8 @@
-"""The ``lvq-curriculum`` command. ``test_installs`` runs the demo."""
+"""The ``lvq-curriculum`` command."""
 
 import pytest
 from helpers import python
+from sklearn.datasets import load_digits
 
 from lvq_curriculum_plugin.cli import main
 
@@ -28,3 +29,12 @@ def test_bad_options_stop_the_demo_before_it_starts(option, value, message, caps
     with pytest.raises(SystemExit):
         main(["demo", option, value])
     assert message in capsys.readouterr().err
+
+
+def test_the_demo_writes_a_report(tmp_path, monkeypatch, capsys):
+    few = load_digits(n_class=2)
+    few.data = few.data[:, 18:22]
+    monkeypatch.setattr("lvq_curriculum_plugin.demo.load_digits", lambda: few)
+    main(["demo", "--noise", "0.25", "--report", str(tmp_path / "report.html")])
+    assert "252 training rows, 63 of them mislabelled" in capsys.readouterr().out
+    assert "<td>anti (control)</td>" in (tmp_path / "report.html").read_text("utf-8")

@@ -15,6 +15,7 @@ from lvq_curriculum_plugin.demo import flip_labels
 X, Y = clouds(spread=1.2)
 
 
+@pytest.mark.slow
 def test_auto_helps_on_noisy_digits_and_a_random_order_does_not(optimised):
     X, truth = load_digits(return_X_y=True)
     X, y = X / 16, flip_labels(truth[:500], 0.4, seed=0)

@@ -66,6 +66,7 @@ def test_install_discover_and_uninstall(way, env):
     assert not list(env.folder.glob("env/**/*lvq_curriculum*"))
 
 
+@pytest.mark.slow
 def test_the_demo_and_its_report(env, optimised):
     try:
         env.shell("pip install dist/*.whl")

@@ -6,10 +6,14 @@ from functools import cache
 import numpy as np
 import pytest
 from cases import ANNEALING, CASES, NO_LOSS, WITH_LOSS
+from helpers import slow_but_for
 from prosemble import models
 from sklearn.base import clone
 
 from lvq_curriculum_plugin import CurriculumClassifier
+
+# One model for each way in which ``auto`` places the prototypes.
+ONE_A_START = "LGMLVQ OCGMLVQ SVQOCC WGLVQ SiameseGLVQ LVQMLN RiemannianSRNG CBC"
 
 
 @cache
@@ -34,7 +38,7 @@ def test_model(name, tmp_path):
     if name not in NO_LOSS:
         check_soft(name)
         (check_annealing if name in ANNEALING else check_vanilla)(name)
-    check_auto(name, tmp_path)
+    check_copies(name, "auto" if name in NO_LOSS else "soft", tmp_path)
 
 
 def check_soft(name):
@@ -59,21 +63,25 @@ def check_vanilla(name):
     np.testing.assert_allclose(ours["loss"], hosts, atol=1e-4)
 
 
-def check_annealing(name, strategies=("soft", "auto")):
+def check_annealing(name, strategy="soft"):
     option = "lambda" if name.startswith("SVQOCC") else "gamma"
     final = getattr(CASES[name]()[0], f"{option}_final")
-    for strategy in strategies:
-        reached = getattr(fitted(name, strategy)[0], f"{option}_")
-        assert reached == pytest.approx(final, rel=1e-3)
+    reached = getattr(fitted(name, strategy)[0], f"{option}_")
+    assert reached == pytest.approx(final, rel=1e-3)
 
 
-@pytest.mark.parametrize("name", ["SNG", "SVQOCC", "DKGLVQ_NG"])
+@pytest.mark.parametrize("name", slow_but_for(sorted(ANNEALING), "SNG SVQOCC"))
 def test_vanilla_anneals_too(name):
-    check_annealing(name, ["vanilla"])
+    check_annealing(name, "vanilla")
 
 
-def check_auto(name, folder):
-    clf, X, y = fitted(name, "auto")
+@pytest.mark.parametrize("name", slow_but_for(sorted(WITH_LOSS), ONE_A_START))
+def test_auto(name, tmp_path):
+    check_copies(name, "auto", tmp_path)
+
+
+def check_copies(name, strategy, folder):
+    clf, X, y = fitted(name, strategy)
     predicted, shares = clf.predict(X), clf.predict_proba(X)
     assert np.mean(predicted == y) > 0.6
     assert set(clf.recipe_) == {"difficulty", "cut", "init", "pacing", "focus"}

@@ -7,7 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from cases import CASES, WITH_LOSS
-from helpers import clouds
+from helpers import clouds, slow_but_for
 from prosemble import models
 from prosemble.core.activations import sigmoid_beta
 from prosemble.core.distance import manhattan_distance_matrix
@@ -78,7 +78,10 @@ def test_loss_and_gradient_are_the_hosts(name):
     assert_agree(evaluate, replace(job, objective=whole), tied, np.round(X))
 
 
-@pytest.mark.parametrize("name", UNEVEN)
+@pytest.mark.parametrize(
+    "name",
+    slow_but_for(UNEVEN, "GLVQ GRLVQ GMLVQ LGMLVQ SNG SCMNG CELVQ CELVQ_NG RSLVQ_NG"),
+)
 def test_uneven_prototype_counts(name):
     model, X, y = CASES[name](n_prototypes_per_class=[1, 3, 2])
     X = X + np.random.default_rng(1).normal(0, 0.6, X.shape).astype("float32")
