@@ -60,6 +60,7 @@ def test_all_runs_of_a_seed_share_a_split_and_teachers_see_no_more(plug):
     assert taught == [*trained[:2], set(), set(), *trained[4:]]
 
 
+@pytest.mark.slow
 def test_two_processes_give_the_same_table(capsys):
     one = compare(glvq(), X, Y, ["soft"], seeds=2, progress=True)
     assert "8/8" in capsys.readouterr().err

@@ -13,6 +13,7 @@ from manual import TUTORIALS, assert_shows, blocks
 pytestmark = pytest.mark.installs
 
 UV = sys.executable, "-m", "uv", "--quiet"
+EDITABLE = pytest.param("-e source", marks=pytest.mark.slow)
 DISCOVERY = "from prosemble.models import GLVQ; print(repr(GLVQ().with_curriculum))"
 
 
@@ -43,7 +44,7 @@ def env(tmp_path_factory):
     return Environment(tmp_path_factory.mktemp("user"))
 
 
-@pytest.mark.parametrize("way", ["dist/*.whl", "dist/*.tar.gz", "git", "-e source"])
+@pytest.mark.parametrize("way", ["dist/*.whl", "dist/*.tar.gz", "git", EDITABLE])
 def test_install_discover_and_uninstall(way, env):
     if way == "git":
         commit = "git -c user.name=test -c user.email=test@localhost commit -qm source"

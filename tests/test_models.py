@@ -14,6 +14,9 @@ from lvq_curriculum_plugin import CurriculumClassifier
 
 # One model for each way in which ``auto`` places the prototypes.
 ONE_A_START = "LGMLVQ OCGMLVQ SVQOCC WGLVQ SiameseGLVQ LVQMLN RiemannianSRNG CBC"
+# Every family and every odd model. The rest combine their losses and metrics.
+ONE_A_KIND = f"""GLVQ GRLVQ GMLVQ GTLVQ GLVQ1 SNG SLVQ RSLVQ_NG CELVQ_NG OCRSLVQ_NG
+    DKGMLVQ OCDKGLVQ ImageGLVQ PLVQ LVQ1 LVQ21 MedianLVQ {ONE_A_START}"""
 
 
 @cache
@@ -33,7 +36,7 @@ def test_the_cases_cover_the_host():
     assert (len(CASES), len(WITH_LOSS), len(ANNEALING)) == (90, 87, 48)
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", slow_but_for(CASES, ONE_A_KIND))
 def test_model(name, tmp_path):
     if name not in NO_LOSS:
         check_soft(name)

@@ -18,6 +18,8 @@ from lvq_curriculum_plugin.registry import adapt
 from lvq_curriculum_plugin.training.launch import plain_job
 
 TUNED = [name for name in WITH_LOSS if family_of(CASES[name]()[0]).tuned]
+EACH_COST_AND_METRIC = """GLVQ GRLVQ GMLVQ LGMLVQ GTLVQ GLVQ1 GLVQ21 SCMNG CELVQ
+    CELVQ_NG SLVQ RSLVQ RSLVQ_NG OCGLVQ OCGLVQ_NG OCRSLVQ OCRSLVQ_NG SVQOCC"""
 UNEVEN = [name for name in TUNED if not name.startswith(("OC", "SVQ"))]
 
 
@@ -61,7 +63,7 @@ def test_which_families_are_tuned():
     assert len(TUNED) == 46
 
 
-@pytest.mark.parametrize("name", TUNED)
+@pytest.mark.parametrize("name", slow_but_for(TUNED, EACH_COST_AND_METRIC))
 def test_loss_and_gradient_are_the_hosts(name):
     model, X, y = CASES[name]()
     X = X + np.random.default_rng(1).normal(0, 0.6, X.shape).astype("float32")
