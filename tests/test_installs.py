@@ -55,7 +55,7 @@ def test_install_discover_and_uninstall(way, env):
     assert "bound method with_curriculum" in env.shell(f"python -c '{DISCOVERY}'")
     assert "{plugins,demo}" in env.shell("lvq-curriculum --help")
     if way != "-e source":
-        # Each way installs the same bytes, so the wheel's demo stands for all three.
+        # Each way installs the same bytes, so one demo stands for all three.
         (site,) = env.folder.glob("env/lib/*/site-packages")
         with ZipFile(*env.folder.glob("dist/*.whl")) as wheel:
             assert "lvq_curriculum_plugin/py.typed" in wheel.namelist()
