@@ -48,5 +48,6 @@ nav:
       - Writing a plugin: plugin-tutorial.md
       - Supporting a toolkit: toolkits.md
       - Hook reference: hooks.md
+  - Glossary: glossary.md
   - API reference: api.md
   - Architecture: architecture.md

@@ -35,7 +35,7 @@ CURRICULA: dict[str, dict[str, Any]] = {
     "auto, no pacing": {"start": 1.0},
     "auto, no cut": {"end": 1.0},
     "auto, no focus": {"focus": 0.0},
-    "auto, no start": {"init": "host"},
+    "auto, no init": {"init": "host"},
 }
 
 
@@ -51,8 +51,8 @@ def build(name: str, seed: int, n_features: int, **more: Any) -> Any:
     )
 
 
-def tuned_fit(name: str, seed: int, data: Problem) -> Any:
-    """The host as an expert would set it up: a k-means start and a sigmoid."""
+def expert_fit(name: str, seed: int, data: Problem) -> Any:
+    """The host as an expert would set it up: a k-means init and a sigmoid."""
     counts = dict.fromkeys(np.unique(data.y).tolist(), PER_CLASS)
     start = class_centres(
         data.X, data.y, counts, weight=np.ones(len(data.y)), seed=seed
@@ -74,7 +74,7 @@ def measure(folder: Path, name: str, source: str, condition: str, seed: int) -> 
         scores = fits["auto"].difficulty_ if shared else None
         classifier = model.with_curriculum(**CURRICULA[label])
         fits[label] = classifier.fit(data.X, data.y, difficulty=scores)
-    fits["tuned plain"] = tuned_fit(name, seed, data)
+    fits["expert plain"] = expert_fit(name, seed, data)
     fits["plain"] = model.fit(data.X, data.y)
 
     accuracy = {

@@ -9,7 +9,7 @@ from sklearn.datasets import load_breast_cancer, load_digits
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
 
-from lvq_curriculum_plugin.demo import flip_labels
+from lvq_curriculum_plugin.command.demo import flip_labels
 
 BUNDLED = {"digits": load_digits, "breast_cancer": load_breast_cancer}
 SETS = "satellite", "letter", "vehicle", "dna", "vowel", "pima", *BUNDLED

@@ -3,6 +3,8 @@
 import sys
 import warnings
 
+_OURS = f"{__package__}."
+
 
 class CurriculumWarning(UserWarning):
     """The fit goes ahead, but probably not in the way that was meant."""
@@ -19,6 +21,6 @@ class DivergenceError(FloatingPointError, ValueError):
 def warn(message: str, category: type[Warning] = CurriculumWarning) -> None:
     """Issue a warning that points at the caller's line, not at ours."""
     frame, level = sys._getframe(), 1
-    while frame.f_back and frame.f_globals["__name__"].startswith(f"{__package__}."):
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OURS):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)

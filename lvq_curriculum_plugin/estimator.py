@@ -13,16 +13,15 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .errors import warn
-from .fitting.inputs import Given, check_inputs, check_rows
-from .fitting.outcome import outcome, warn_of_idle_options
-from .fitting.resuming import check_same, identify
-from .fitting.run import Options, Run, prepare
-from .registry import adapt, registry
-from .storage import files
+from .fitting.inputs import FitArguments, Inputs, check_inputs, check_rows
+from .fitting.planning import decisions, plan_fit
+from .fitting.result import result_of, warn_of_idle_options
+from .fitting.resuming import check_same, identify, pin, pinned
+from .fitting.wrapper import ModelWrapper
+from .plugins.registry import adapt, registry
+from .storage import files, snapshots
 from .strategies.recipe import KEYWORDS, Recipe, resolve
-from .wrapper import ModelWrapper
-
-_COLUMNS = "n_features_in_", "feature_names_in_"
+from .training.trainer import Trainer
 
 
 class CurriculumClassifier(ClassifierMixin, ModelWrapper):
@@ -142,7 +141,7 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
             stop_at: Pause once this many steps were taken.
             resume: Go on with a paused fit, on the same data and options.
         """
-        given = Given(
+        arguments = FitArguments(
             sample_weight,
             difficulty,
             teacher_features,
@@ -150,37 +149,35 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
             initial_prototypes,
             initial_labels,
         )
-        return self._fit(X, y, given, stop_at, resume)
+        return self._fit(self._check_inputs(X, y, arguments), stop_at, resume)
 
-    def _recipe(self) -> Recipe:
-        return resolve(self.strategy, {name: getattr(self, name) for name in KEYWORDS})
+    @staticmethod
+    def _check_inputs(X: Any, y: Any, arguments: FitArguments) -> Inputs:
+        # The columns are noted on a stand-in, so that a failure changes no fit.
+        return check_inputs(CurriculumClassifier(None), X, y, arguments)
+
+    def _recipe(self, paused: dict[str, Any] | None = None) -> Recipe:
+        keywords = {name: getattr(self, name) for name in KEYWORDS}
+        return resolve(self.strategy, keywords, pinned(self.strategy, paused))
 
     def _fit(
-        self,
-        X: Any,
-        y: Any,
-        given: Given,
-        stop_at: int | None = None,
-        resume: bool = False,
-        steer: bool = True,
+        self, inputs: Inputs, stop_at: int | None = None, resume: bool = False
     ) -> Self:
-        adapter, recipe = adapt(self.estimator), self._recipe()
         if stop_at is not None:
             check_scalar(stop_at, "stop_at", Integral, min_val=1)
         if self.progress not in (None, True, False):
             raise TypeError(
                 f"progress must be True, False or None, got {self.progress!r}."
             )
-        # The columns are noted on a stand-in, so that a failure changes nothing here.
-        columns = CurriculumClassifier(None)
-        inputs = check_inputs(columns, X, y, given)
-        identity = identify(adapter, recipe, self.random_state, inputs)
-        saved = None
         if resume:
             check_is_fitted(self, msg="There is no fit to resume. Call fit first.")
+        paused = self._checkpoint if resume else None
+        recipe = self._recipe(paused)
+        identity = identify(adapt(self.estimator), recipe, self.random_state, inputs)
+        if resume:
             check_same(self._identity, identity)
-            identity, saved = self._identity, self._checkpoint
-            if saved is None:
+            identity = self._identity
+            if paused is None:
                 warn("The fit has finished, so there is nothing to resume.")
                 return self
             if stop_at is not None and stop_at <= (done := len(self.history_["loss"])):
@@ -188,40 +185,41 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
                     f"stop_at={stop_at}, but {done} steps were taken already."
                 )
 
-        hooks = registry().manager.hook
-        hooks.lvq_curriculum_fit_start(
-            classifier=self, X=inputs.X, y=inputs.classes[inputs.y]
-        )
-        options = Options(
-            devices=self.devices,
-            random_state=self.random_state,
-            progress=self.progress,
-            steer=steer,
-        )
-        run = prepare(adapter, recipe, inputs, options, saved)
-        noted = {k: v for k, v in vars(columns).items() if k in _COLUMNS}
+        hooks, classes = registry().manager.hook, inputs.classes
+        hooks.lvq_curriculum_fit_start(classifier=self, X=inputs.X, y=classes[inputs.y])
+        plan, judgement = plan_fit(self, recipe, inputs, paused)
+        trainer = Trainer(plan, paused and paused["progress"])
+
+        def keep() -> None:
+            result = result_of(trainer, inputs, judgement)
+            checkpoint = None
+            if not trainer.finished:
+                checkpoint = paused or decisions(plan, inputs, judgement) | {
+                    "preset": pin(self.strategy, recipe)
+                }
+                checkpoint = checkpoint | {"progress": trainer.checkpoint()}
+            self.__dict__.pop("feature_names_in_", None)
+            self.__dict__.update(result, _identity=identity, _checkpoint=checkpoint)
+
+        observed = plan.settings.observed
         try:
-            run.train(stop_at, self.progress)
+            if observed:
+                plan.adapter.notify("start", {"classes": classes, "X": inputs.X})
+            trainer.run(stop_at, self.progress, classes if observed else None)
         except KeyboardInterrupt:
-            if run.trainer.step:
-                self._keep(run, _identity=identity, **noted)
+            if trainer.step:
+                keep()
             raise
-        if run.trainer.finished:
-            warn_of_idle_options(run.trainer)
-        self._keep(run, _identity=identity, **noted)
-        if run.trainer.job.settings.observed:
-            run.trainer.notify("end", inputs.classes, run.trainer.final_params())
+        if trainer.finished:
+            warn_of_idle_options(trainer)
+        keep()
+        if observed:
+            trainer.notify("end", classes, trainer.final_params())
         hooks.lvq_curriculum_fit_end(classifier=self)
         return self
 
-    def _keep(self, run: Run, **more: Any) -> None:
-        results = outcome(run) | more
-        results["_checkpoint"] = None if run.trainer.finished else run.checkpoint()
-        self.__dict__.pop("feature_names_in_", None)
-        self.__dict__.update(results)
-
     def __sklearn_is_fitted__(self) -> bool:
-        return "estimator_" in vars(self)
+        return "estimator_" in self.__dict__
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's label, by the metric that the model learned."""
@@ -250,19 +248,26 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
 
         Raises:
             TypeError: If an option cannot be stored; the message names it.
+            NotFittedError: If an unfitted classifier would replace a fitted one.
         """
-        files.write(path, self._stored_state(to_file=True))
+        files.write(path, snapshots.take(self.__dict__, to_file=True))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """Read what ``save`` wrote. No code from the file is run.
 
         Raises:
-            ValueError: If the file is damaged, foreign or of a newer format.
+            ValueError: If the file is damaged, foreign or of a newer format, or if it
+                needs something that is not installed. The message says which.
         """
-        classifier = cls(None)
-        files.read(path, classifier._restore_state)
+        (classifier := cls(None)).__dict__.update(files.read(path))
         return classifier
+
+    def __getstate__(self) -> dict[str, Any]:
+        return snapshots.take(self.__dict__, to_file=False)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(snapshots.restore(state))
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") or not self.__sklearn_is_fitted__():

@@ -16,10 +16,10 @@ from numpy.typing import NDArray
 from .adapter import Adapter
 from .estimator import CurriculumClassifier
 from .fitting.ranking import check_scores
-from .registry import adapt, label, lookup
-from .scoring.scorers import as_scorer
-from .training.launch import plain_job
-from .vetting import vet
+from .fitting.scorers import as_scorer
+from .plugins.contract import check_contract
+from .plugins.registry import adapt, label, lookup
+from .training.plan import Plan
 
 __all__ = [
     "check_adapter",
@@ -33,7 +33,7 @@ __all__ = [
 def check_plugin(plugin: object) -> None:
     """Check a module's API version, its hooks and what they return."""
     with _checking("plugin", plugin):
-        vet(plugin)
+        check_contract(plugin)
 
 
 def check_schedule(schedule: Any) -> None:
@@ -123,10 +123,10 @@ def check_adapter(model: Any, X: Any = None, y: Any = None) -> None:
 
 
 def _check_objective(adapter: Adapter, X: NDArray[Any], y: NDArray[Any]) -> None:
-    job = plain_job(adapter, X, y)
+    plan = Plan.plain(adapter, X, y)
     evaluate = jax.jit(lambda objective, *rest: objective.rows(*rest))
     rows, few = (
-        evaluate(job.objective, job.params, X[:n], job.y[:n]) for n in (None, 5)
+        evaluate(plan.objective, plan.params, X[:n], plan.y[:n]) for n in (None, 5)
     )
     _require(rows.loss.shape[:1] == y.shape, "rows must give a loss for each row")
     _require(rows.margin.shape == y.shape, "rows must give a margin for each row")

@@ -32,7 +32,7 @@ def arm() -> None:
 
 def _attach(models: "ModuleType") -> None:
     try:
-        from lvq_curriculum_plugin.attachment import attach
+        from lvq_curriculum_plugin.plugins.attaching import attach
 
         attach(models.SupervisedPrototypeModel)
     except Exception as error:  # Our trouble must never break `import prosemble`.

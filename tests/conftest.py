@@ -1,4 +1,7 @@
+import gc
 import os
+import shutil
+import tempfile
 
 import jax
 import matplotlib
@@ -16,6 +19,13 @@ if jax.__version__.startswith("0.10."):  # XLA aborts on a flag that it does not
         "--xla_cpu_use_fusion_emitters=false --xla_llvm_disable_expensive_passes=true "
         "--xla_cpu_parallel_codegen_split_count=1",
     )
+# Workers and child processes inherit this folder, and so share what any one compiles.
+if _OWNS_CACHE := "PYTEST_XDIST_WORKER" not in os.environ:
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(prefix="programs-")
+    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# Two workers fill two cores; more threads would only spin.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
 # On a GPU the host multiplies in low precision, which is no answer to test against.
 jax.config.update("jax_default_matmul_precision", "highest")
 matplotlib.use("agg")
@@ -28,12 +38,23 @@ monitoring.register_event_duration_secs_listener(
 )
 
 
+def pytest_unconfigure():
+    if _OWNS_CACHE:
+        shutil.rmtree(os.environ["JAX_COMPILATION_CACHE_DIR"])
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Keep a file's tests in one process, where they share compiled programs."""
     for item in items:
         if item.path.stem != "test_models":  # These share none, and so fill the gaps.
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
+
+
+def pytest_collection_finish():
+    """Tracing makes many objects, and each collection would walk all the libraries."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def _forget_programs():

@@ -4,12 +4,14 @@ import pytest
 from helpers import python
 from sklearn.datasets import load_digits
 
-from lvq_curriculum_plugin.cli import main
+from lvq_curriculum_plugin.command.cli import main
 
 
 def test_help_imports_no_jax():
     code = "import sys; sys.modules['jax'] = None;"
-    printed = python(code + "from lvq_curriculum_plugin.cli import main; main(['-h'])")
+    printed = python(
+        code + "from lvq_curriculum_plugin.command.cli import main; main(['-h'])"
+    )
     assert "{plugins,demo}" in printed
 
 
@@ -34,7 +36,7 @@ def test_bad_options_stop_the_demo_before_it_starts(option, value, message, caps
 def test_the_demo_writes_a_report(tmp_path, monkeypatch, capsys):
     few = load_digits(n_class=2)
     few.data = few.data[:, 18:22]
-    monkeypatch.setattr("lvq_curriculum_plugin.demo.load_digits", lambda: few)
+    monkeypatch.setattr("lvq_curriculum_plugin.command.demo.load_digits", lambda: few)
     main(["demo", "--noise", "0.25", "--report", str(tmp_path / "report.html")])
     assert "252 training rows, 63 of them mislabelled" in capsys.readouterr().out
     assert "<td>anti (control)</td>" in (tmp_path / "report.html").read_text("utf-8")

@@ -1,5 +1,7 @@
 """``compare`` and its verdicts."""
 
+import warnings
+
 import numpy as np
 import pytest
 from helpers import clouds, glvq
@@ -8,9 +10,9 @@ from scipy import stats
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 
-from lvq_curriculum_plugin import compare
+from lvq_curriculum_plugin import CurriculumWarning, compare
 from lvq_curriculum_plugin.analysis.verdicts import paired_interval
-from lvq_curriculum_plugin.demo import flip_labels
+from lvq_curriculum_plugin.command.demo import flip_labels
 
 X, Y = clouds(spread=1.2)
 
@@ -135,3 +137,18 @@ def test_equals_that_share_their_test_rows_rarely_get_a_verdict(overlap):
 def test_bad_arguments(options, message):
     with pytest.raises(ValueError, match=message):
         compare(glvq(), X, Y, **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "text"),
+    [
+        ({"start": 1.0, "schedule": "root"}, "schedule can have no effect"),
+        ({"threshold": (0.2, 30)}, "excludes nothing"),
+        ({"difficulty": LogisticRegression(max_iter=1)}, "failed to converge"),
+    ],
+)
+def test_a_warning_comes_once_and_keeps_its_kind(options, text):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        compare(glvq(), X, Y, ["hard"], seeds=3, **options)
+    (found,) = [w for w in caught if text in str(w.message)]
+    assert (found.category is CurriculumWarning) == ("converge" not in text)

@@ -2,6 +2,8 @@
 
 import gc
 import tracemalloc
+from collections import deque
+from types import ModuleType
 
 import jax
 import numpy as np
@@ -99,3 +101,48 @@ def test_new_class_sizes_compile_no_initializer(compiled):
         compiled.clear()
         glvq().with_curriculum(strategy).fit(X, np.r_[Y[:-2], 0, 0][::-1] * 1)
         assert len(compiled) <= (strategy == "soft")
+
+
+KNOB = {"share": 0.5}
+
+
+class Knobs:
+    share = 0.5
+
+
+@pytest.mark.parametrize(
+    "held", ["cell", "global", "class", "module", "default", "deque"]
+)
+def test_a_changed_value_that_the_users_code_reads_is_seen(held, monkeypatch, compiled):
+    share, module, queue = 0.5, ModuleType("knobs"), deque([0.5])
+    module.share = 0.5
+    read = {
+        "cell": lambda: share,
+        "global": lambda: KNOB["share"],
+        "class": lambda: Knobs.share,
+        "module": lambda: module.share,
+        "default": lambda value=0.5: value,
+        "deque": lambda: queue[0],
+    }[held]
+
+    def weight():
+        clf = glvq().with_curriculum("soft", weight_mode=lambda d, *_: 0 * d + read())
+        return clf.fit(X, Y).history_["mean_weight"][-1]
+
+    assert weight() == pytest.approx(0.5)
+    compiled.clear()
+    assert weight() == pytest.approx(0.5) and not compiled
+    share = module.share = queue[0] = 0.25
+    read.__defaults__ = read.__defaults__ and (0.25,)
+    monkeypatch.setitem(KNOB, "share", 0.25)
+    monkeypatch.setattr(Knobs, "share", 0.25)
+    assert weight() == pytest.approx(0.25)
+
+
+def test_the_closures_of_a_models_options_are_seen():
+    knob = {"factor": 1.0}
+    model = glvq(transfer_fn=lambda margin, beta: knob["factor"] * margin)
+    before = model.with_curriculum("vanilla").fit(X, Y).history_["loss"][0]
+    knob["factor"] = 3.0
+    after = model.with_curriculum("vanilla").fit(X, Y).history_["loss"][0]
+    assert after == pytest.approx(3 * before)

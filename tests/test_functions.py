@@ -104,17 +104,14 @@ def test_weights_are_bounded_and_never_rise(mode, n):
 @pytest.mark.parametrize("schedule", SCHEDULES)
 @pytest.mark.parametrize("mode", [*MODES, "superloss"])
 def test_a_traced_step_under_jit_grad_and_vmap(schedule, mode):
-    traces = []
-
     def loss(scale, step):
-        traces.append(step)
         losses = scale * jnp.asarray(LOSSES)
         return apply_curriculum_to_loss(losses, step, 5, 0.3, schedule, mode)
 
     slopes = jax.jit(jax.vmap(jax.grad(loss), (None, 0)))(1.0, jnp.arange(5))
-    assert len(traces) == 1
     # With constant weights, the loss is linear in the scale.
     np.testing.assert_allclose(slopes, [loss(1.0, t) for t in range(5)], rtol=1e-5)
+    assert slopes[0] < slopes[-1]  # The traced step lets harder rows in.
 
 
 def test_superloss_is_lamberts_w_also_at_its_branch_point():

@@ -86,6 +86,7 @@ def site(tmp_path_factory):
         for name, code in {"__init__": "", **modules}.items():
             (source / f"{name}.py").write_text(HEAD + code)
     install = "uv", "pip", "install", "--python", sys.executable, "--target", "site"
+    install += ("--no-build-isolation",)
     run(sys.executable, "-m", *install, "./north", "./south", cwd=folder)
     return str(folder / "site")
 
@@ -98,7 +99,7 @@ def session(site):
 
 @pytest.fixture(scope="module")
 def listing(site):
-    code = "from lvq_curriculum_plugin.cli import main; main(['plugins'])"
+    code = "from lvq_curriculum_plugin.command.cli import main; main(['plugins'])"
     return python(code, PYTHONPATH=site)
 
 

@@ -4,6 +4,8 @@ import os
 import re
 import shutil
 import sys
+import sysconfig
+from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
@@ -14,6 +16,7 @@ pytestmark = pytest.mark.installs
 
 UV = sys.executable, "-m", "uv", "--quiet"
 EDITABLE = pytest.param("-e source", marks=pytest.mark.slow)
+PIP = '#!/bin/sh\nexec python -m pip "$@"\n'
 DISCOVERY = "from prosemble.models import GLVQ; print(repr(GLVQ().with_curriculum))"
 
 
@@ -24,14 +27,19 @@ class Environment:
         self.folder, self.source = folder, folder / "source"
         junk = shutil.ignore_patterns(".*", "__pycache__", "site", "dist", "build")
         shutil.copytree(ROOT, self.source, ignore=junk)
-        run(*UV, "build", "source", "--out-dir", "dist", cwd=folder)
-        run(*UV, "venv", "--seed", "--python", sys.executable, folder / "env")
-        requirements = "-r", self.source / "pyproject.toml"
-        run(*UV, "pip", "install", "--python", folder / "env", *requirements)
+        run(*UV, "build", "source", "--no-build-isolation", "-o", "dist", cwd=folder)
+        run(*UV, "venv", "--python", sys.executable, folder / "env")
+        # Links share the dependencies' compiled modules with this environment.
+        (site,) = folder.glob("env/lib/*/site-packages")
+        for path in Path(sysconfig.get_path("purelib")).iterdir():
+            if "lvq" not in path.name and path.name[0] != "_":
+                (site / path.name).symlink_to(path)
+        (pip := folder / "env" / "bin" / "pip").write_text(PIP)
+        pip.chmod(0o755)
 
     def shell(self, script, cwd=None):
         path = f"{self.folder / 'env' / 'bin'}{os.pathsep}{os.environ['PATH']}"
-        variables = {"PATH": path, "PYTHONDONTWRITEBYTECODE": ""}
+        variables = {"PATH": path, "PIP_NO_BUILD_ISOLATION": "0"}
         return run("bash", "-ec", script, cwd=cwd or self.folder, **variables)
 
     def files(self):

@@ -1,6 +1,7 @@
 """Every one of prosemble's 90 supervised models, against the real host."""
 
 import pickle
+import re
 from functools import cache
 
 import numpy as np
@@ -11,18 +12,32 @@ from prosemble import models
 from sklearn.base import clone
 
 from lvq_curriculum_plugin import CurriculumClassifier
+from lvq_curriculum_plugin.hosts.prosemble.families import family_of
 
 # One model for each way in which ``auto`` places the prototypes.
 ONE_A_START = "LGMLVQ OCGMLVQ SVQOCC WGLVQ SiameseGLVQ LVQMLN RiemannianSRNG CBC"
 # Every family and every odd model. The rest combine their losses and metrics.
 ONE_A_KIND = f"""GLVQ GRLVQ GMLVQ GTLVQ GLVQ1 SNG SLVQ RSLVQ_NG CELVQ_NG OCRSLVQ_NG
-    DKGMLVQ OCDKGLVQ ImageGLVQ PLVQ LVQ1 LVQ21 MedianLVQ {ONE_A_START}"""
+    DKGMLVQ OCDKGLVQ ImageGLVQ PLVQ LVQ1 LVQ21 MedianLVQ GLVQ21 CELVQ RSLVQ DKGLVQ_NG
+    ImageCBC OCGLVQ_NG OCRSLVQ {ONE_A_START}"""
 
 
 @cache
 def fitted(name, strategy, start=None):
     model, X, y = CASES[name](epsilon=0.0)
     return model.with_curriculum(strategy, start=start).fit(X, y), X, y
+
+
+def family(name):
+    """Which of our costs a model has, or else the host's class that it builds on."""
+    model = CASES[name]()[0]
+    mro = type(model).__mro__
+    root = mro[mro.index(models.SupervisedPrototypeModel) - 1].__name__
+    return family_of(model).cost or re.sub(r"G[MRT]?LVQ", "", root)
+
+
+def test_the_default_run_has_a_model_of_every_family():
+    assert set(map(family, ONE_A_KIND.split())) == set(map(family, CASES))
 
 
 def test_the_cases_cover_the_host():

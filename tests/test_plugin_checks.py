@@ -12,7 +12,7 @@ from cases import CASES
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin import testing
-from lvq_curriculum_plugin.registry import registry
+from lvq_curriculum_plugin.plugins.registry import registry
 
 CHECKS = {
     "schedule": testing.check_schedule,

@@ -3,10 +3,10 @@
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from helpers import clouds, glvq
+from helpers import clouds, glvq, python
 
 import lvq_curriculum_plugin as lvq
-from lvq_curriculum_plugin.registry import registry
+from lvq_curriculum_plugin.plugins.registry import registry
 
 X, Y = clouds()
 
@@ -77,3 +77,16 @@ def test_a_weight_mode_that_fails_only_on_real_losses(plug):
     plug(lvq_curriculum_weight_modes=lambda: {"root": lambda loss, *_: loss**0.5})
     with pytest.raises(ValueError, match=r"'root' returned NaN.* at step 0"):
         glvq().with_curriculum("soft", weight_mode="root").fit(X, Y)
+
+
+def test_threads_wait_until_all_plugins_have_loaded():
+    code = """
+import time
+from concurrent.futures import ThreadPoolExecutor
+from importlib.metadata import EntryPoint
+from lvq_curriculum_plugin.plugins.registry import registry
+load = EntryPoint.load
+EntryPoint.load = lambda point: time.sleep(0.05) or load(point)
+count = lambda _: sum(bool(plugin.hooks) for plugin in registry().plugins)
+print(set(ThreadPoolExecutor(4).map(count, range(4))))"""
+    assert python(code).strip() == f"{{{len(registry().plugins)}}}"

@@ -9,7 +9,7 @@ from prosemble.models import GMLVQ, LVQ1
 from sklearn.datasets import load_digits
 
 from lvq_curriculum_plugin import Strategy
-from lvq_curriculum_plugin.demo import flip_labels
+from lvq_curriculum_plugin.command.demo import flip_labels
 
 X, Y, FLIPPED = mislabelled()
 

@@ -21,7 +21,7 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from lvq_curriculum_plugin import Teacher
-from lvq_curriculum_plugin.demo import flip_labels
+from lvq_curriculum_plugin.command.demo import flip_labels
 
 KEY = jax.random.key(0)
 
@@ -148,3 +148,17 @@ def test_an_array_or_a_callable():
 def test_bad_teachers(teacher, message):
     with pytest.raises((TypeError, ValueError), match=message):
         ranked(*clouds(), teacher)
+
+
+def test_a_subclass_ranks_by_its_own_call_and_still_makes_the_cut():
+    class Reversed(Teacher):
+        def __call__(self, model, X, y, *, key):
+            return -X[:, 0]
+
+    X, y, flips = mislabelled()
+    clf = (
+        glvq().with_curriculum(difficulty=Reversed()).fit(X, y, teacher_features=2 * X)
+    )
+    np.testing.assert_array_equal(clf.difficulty_, -2 * X[:, 0])
+    cut = np.flatnonzero(clf.entry_step_ < 0)
+    assert len(cut) > 3 and set(cut) <= set(flips)

@@ -14,8 +14,8 @@ from prosemble.core.distance import manhattan_distance_matrix
 
 from lvq_curriculum_plugin.hosts.prosemble import general
 from lvq_curriculum_plugin.hosts.prosemble.families import family_of
-from lvq_curriculum_plugin.registry import adapt
-from lvq_curriculum_plugin.training.launch import plain_job
+from lvq_curriculum_plugin.plugins.registry import adapt
+from lvq_curriculum_plugin.training.plan import Plan
 
 TUNED = [name for name in WITH_LOSS if family_of(CASES[name]()[0]).tuned]
 EACH_COST_AND_METRIC = """GLVQ GRLVQ GMLVQ LGMLVQ GTLVQ GLVQ1 GLVQ21 SCMNG CELVQ
@@ -23,26 +23,26 @@ EACH_COST_AND_METRIC = """GLVQ GRLVQ GMLVQ LGMLVQ GTLVQ GLVQ1 GLVQ21 SCMNG CELVQ
 UNEVEN = [name for name in TUNED if not name.startswith(("OC", "SVQ"))]
 
 
-def both(job):
+def both(plan):
     """Return our loss and gradient and the host's, as one compiled function."""
-    host, labels = job.adapter.model, job.adapter.model.prototype_labels_
+    host, labels = plan.adapter.model, plan.adapter.model.prototype_labels_
 
     def ours(params, objective, X, shift):
         params, X = params | {"prototypes": params["prototypes"] + shift}, X + shift
-        return objective.plain_loss(params, X, job.y)
+        return objective.plain_loss(params, X, plan.y)
 
     def theirs(params, objective, X, shift):
-        return host._compute_loss(params, X, jnp.asarray(job.y), labels)
+        return host._compute_loss(params, X, jnp.asarray(plan.y), labels)
 
     return jax.jit(lambda *a: [jax.value_and_grad(f)(*a) for f in (ours, theirs)])
 
 
-def assert_agree(evaluate, job, params, X, shift=0.0):
+def assert_agree(evaluate, plan, params, X, shift=0.0):
     """Only our side is shifted: the host's Euclidean distance cancels near 1e4."""
     shift = np.float32(shift)
     X, rounded = X + shift - shift, params["prototypes"] + shift - shift
     params = params | {"prototypes": rounded}
-    objective = replace(job.objective, centre=job.objective.centre + shift)
+    objective = replace(plan.objective, centre=plan.objective.centre + shift)
     (loss, gradient), (expected, slopes) = evaluate(params, objective, X, shift)
     assert loss == pytest.approx(float(expected), rel=1e-4, abs=1e-6)
     for name in slopes.keys() - objective.constants(params).keys():
@@ -67,17 +67,17 @@ def test_which_families_are_tuned():
 def test_loss_and_gradient_are_the_hosts(name):
     model, X, y = CASES[name]()
     X = X + np.random.default_rng(1).normal(0, 0.6, X.shape).astype("float32")
-    job = plain_job(adapt(model), X, y)
-    evaluate, params = both(job), jittered(job.params)
-    assert_agree(evaluate, job, params, X)
-    assert_agree(evaluate, job, params, X, shift=1e4)
+    plan = Plan.plain(adapt(model), X, y)
+    evaluate, params = both(plan), jittered(plan.params)
+    assert_agree(evaluate, plan, params, X)
+    assert_agree(evaluate, plan, params, X, shift=1e4)
 
     # Whole numbers tie often, and the first two prototypes tie everywhere.
     grid = np.round(params["prototypes"]) + np.float32([0, 0, 0, 0.5])
     grid[1] = grid[0]
-    whole = replace(job.objective, centre=np.round(job.objective.centre))
-    tied = dict(job.params, prototypes=grid)
-    assert_agree(evaluate, replace(job, objective=whole), tied, np.round(X))
+    whole = replace(plan.objective, centre=np.round(plan.objective.centre))
+    tied = dict(plan.params, prototypes=grid)
+    assert_agree(evaluate, replace(plan, objective=whole), tied, np.round(X))
 
 
 @pytest.mark.parametrize(
@@ -87,8 +87,8 @@ def test_loss_and_gradient_are_the_hosts(name):
 def test_uneven_prototype_counts(name):
     model, X, y = CASES[name](n_prototypes_per_class=[1, 3, 2])
     X = X + np.random.default_rng(1).normal(0, 0.6, X.shape).astype("float32")
-    job = plain_job(adapt(model), X, y)
-    assert_agree(both(job), job, jittered(job.params), X)
+    plan = Plan.plain(adapt(model), X, y)
+    assert_agree(both(plan), plan, jittered(plan.params), X)
 
 
 @pytest.mark.parametrize(
@@ -105,8 +105,8 @@ def test_uneven_prototype_counts(name):
 )
 def test_options_of_the_loss(name, options):
     model, X, y = CASES[name](**options)
-    job = plain_job(adapt(model), X, y)
-    assert_agree(both(job), job, jittered(job.params), X)
+    plan = Plan.plain(adapt(model), X, y)
+    assert_agree(both(plan), plan, jittered(plan.params), X)
 
 
 class Doubled(models.GLVQ):
@@ -156,11 +156,11 @@ def test_grlvq_predicts_with_its_relevances():
 def test_classes_that_meet_in_two_places_far_apart(name):
     model, X, y = CASES[name](n_prototypes_per_class=2, epsilon=0.0)
     X[18:, 3] += 3000
-    job = plain_job(adapt(model), X, y)
-    params = dict(job.params, prototypes=X[[0, 18, 1, 19, 2, 20]] + np.float32(0.25))
+    plan = Plan.plain(adapt(model), X, y)
+    params = dict(plan.params, prototypes=X[[0, 18, 1, 19, 2, 20]] + np.float32(0.25))
     clf = model.with_curriculum("vanilla").set_params(estimator__lr=1e-9)
     clf.fit(X, y, initial_prototypes=params["prototypes"])
-    host = job.adapter.model
+    host = plan.adapter.model
     expected = host._compute_loss(params, X, y, host.prototype_labels_)
     assert clf.history_["loss"][0] == pytest.approx(float(expected), rel=1e-4)
     assert clf.score(X, y) > 0.8
@@ -168,9 +168,9 @@ def test_classes_that_meet_in_two_places_far_apart(name):
 
 @pytest.mark.parametrize("name", ["GRLVQ", "GMLVQ", "LGMLVQ", "GTLVQ"])
 def test_a_row_on_top_of_two_rival_prototypes_pulls_neither(name):
-    job = plain_job(adapt(CASES[name]()[0]), *clouds())
-    params = dict(job.params, prototypes=job.X[[7, 7, 2]])
-    assert_agree(both(job), job, params, job.X)
+    plan = Plan.plain(adapt(CASES[name]()[0]), *clouds())
+    params = dict(plan.params, prototypes=plan.X[[7, 7, 2]])
+    assert_agree(both(plan), plan, params, plan.X)
 
 
 @pytest.mark.parametrize(
@@ -181,12 +181,12 @@ def test_the_general_path_reads_each_rows_loss_off_one_batch(name):
         {"distance_fn": manhattan_distance_matrix} if name in ("GLVQ", "OCGLVQ") else {}
     )
     model, X, y = CASES[name](transfer_fn=sigmoid_beta, margin=0.1, **own)
-    job = plain_job(adapt(model), X, y)
-    host = job.adapter.model
+    plan = Plan.plain(adapt(model), X, y)
+    host = plan.adapter.model
     alone = general.each_row(
-        host._compute_loss, job.params, job.X, job.y, host.prototype_labels_
+        host._compute_loss, plan.params, plan.X, plan.y, host.prototype_labels_
     )
-    found = job.objective.rows(job.params, job.X, job.y)
+    found = plan.objective.rows(plan.params, plan.X, plan.y)
     np.testing.assert_allclose(found.loss, alone, atol=1e-4)
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from sklearn.base import clone
 
 from ..estimator import CurriculumClassifier, with_curriculum
-from ..registry import OWN
+from ..plugins.registry import OWN
 from ..strategies.presets import Strategy
 from ..strategies.recipe import KEYWORDS, resolve
 

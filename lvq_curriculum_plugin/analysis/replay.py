@@ -8,21 +8,19 @@ from jax import Array
 
 from ..adapter import Params
 from ..estimator import CurriculumClassifier
-from ..fitting.inputs import Given, check_inputs
-from ..fitting.run import Options, prepare
-from ..registry import adapt
+from ..fitting.inputs import FitArguments
+from ..fitting.planning import plan_fit
+from ..training.trainer import Trainer
 
 
 def replay(
     classifier: CurriculumClassifier, X: Any, y: Any, step: int
 ) -> tuple[Any, ...]:
     """Return a per-sample loss, the parameters at ``step`` and at the end, X and y."""
-    inputs = check_inputs(CurriculumClassifier(None), X, y, Given())
-    recipe = classifier._recipe()
-    options = Options(devices=classifier.devices, random_state=classifier.random_state)
-    trainer = prepare(adapt(classifier.estimator), recipe, inputs, options).trainer
-    job, objective = trainer.job, trainer.job.objective
-    if not job.settings.has_loss:
+    inputs = classifier._check_inputs(X, y, FitArguments())
+    plan, _ = plan_fit(classifier, classifier._recipe(), inputs)
+    trainer, objective = Trainer(plan), plan.objective
+    if not plan.settings.has_loss:
         name = type(classifier.estimator).__name__
         raise ValueError(f"{name} has no loss, which the diagnostics need.")
     if step:
@@ -43,9 +41,9 @@ def replay(
     def terms(params: Params, X: Any, y: Any) -> Array:
         return objective.rows({**params, **held} if held else params, X, y).loss
 
-    means = terms(solution, job.X, job.y).mean(axis=0)
+    means = terms(solution, plan.X, plan.y).mean(axis=0)
     if not means.ndim:
-        return terms, params, solution, job.X, job.y
+        return terms, params, solution, plan.X, plan.y
 
     # A loss that combines several means is taken to first order at the solution.
     total, slope = jax.value_and_grad(objective.total)(means)
@@ -54,4 +52,4 @@ def replay(
         change = terms(params, X, y) - means[None]
         return total + jnp.sum(change * slope[None], axis=1)
 
-    return linearised, params, solution, job.X, job.y
+    return linearised, params, solution, plan.X, plan.y

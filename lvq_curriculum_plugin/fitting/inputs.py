@@ -10,14 +10,14 @@ from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
+from ..common.tables import encode, plain_labels, take
 from ..errors import warn
-from ..labels import encode, plain_labels
-from ..scoring.teacher import take
 
+_COLUMNS = "n_features_in_", "feature_names_in_"
 PER_ROW = "sample_weight", "difficulty", "teacher_features"
 
 
-class Given(NamedTuple):
+class FitArguments(NamedTuple):
     """The data that ``fit`` takes besides ``X`` and ``y``, as the user passed it."""
 
     sample_weight: Any = None
@@ -28,6 +28,9 @@ class Given(NamedTuple):
     initial_labels: Any = None
 
 
+Given = FitArguments  # The name in pickles of format 1.
+
+
 @dataclass(frozen=True, kw_only=True)
 class Inputs:
     """The rows that have any weight, and what else ``fit`` was given.
@@ -36,12 +39,16 @@ class Inputs:
         y: Labels as codes, as in ``validation`` and ``prototype_labels``.
         used: Which of the user's rows these are.
         table: ``X`` as the user's DataFrame, if it was one.
+        columns: scikit-learn's attributes that describe the columns.
+        steer: False if the validation data is only watched.
     """
 
     X: NDArray[np.float32]
     y: NDArray[np.int32]
     classes: NDArray[Any]
     used: NDArray[np.bool_]
+    columns: dict[str, Any]
+    steer: bool = True
     table: Any = None
     weight: NDArray[Any] | None = None
     difficulty: NDArray[Any] | None = None
@@ -80,8 +87,8 @@ def check_rows(estimator: Any, X: Any) -> NDArray[np.float32]:
     return validate_data(estimator, X, reset=False, dtype=np.float32, order="C")
 
 
-def check_inputs(estimator: Any, X: Any, y: Any, given: Given) -> Inputs:
-    """Check everything, noting the columns of ``X`` on ``estimator``."""
+def check_inputs(estimator: Any, X: Any, y: Any, given: FitArguments) -> Inputs:
+    """Check everything, using ``estimator`` as a blank on which to note the columns."""
     per_row = {name: getattr(given, name) for name in PER_ROW}
     _check_indexes({"X": X, "y": y, **per_row})
     table = X if hasattr(X, "iloc") else None
@@ -122,6 +129,7 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: Given) -> Inputs:
         y=codes.astype(np.int32),
         classes=classes,
         used=used,
+        columns={k: v for k, v in vars(estimator).items() if k in _COLUMNS},
         validation=_check_validation(estimator, given.validation_data, classes),
         prototypes=prototypes,
         prototype_labels=labels,

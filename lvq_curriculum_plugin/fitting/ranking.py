@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..adapter import Adapter
-from ..registry import label
-from ..scoring.scorers import Current, PlainFit, Scorer
-from ..scoring.suspects import Opinion
-from ..scoring.teacher import Teacher
+from ..auditing.judgement import Judgement
+from ..auditing.scorer import Scorer
+from ..auditing.teacher import Teacher
+from ..plugins.registry import label
 from ..strategies.recipe import Recipe
 from ..training.timetable import Ranking, line_up
 from .inputs import Inputs
+from .scorers import teacher_for
 
 
 def rank(
@@ -23,24 +24,25 @@ def rank(
     inputs: Inputs,
     y: NDArray[Any],
     seed: int,
-) -> tuple[Ranking, Opinion | None]:
-    """Return the ranking, and the teacher's opinion if one was asked.
+) -> tuple[Ranking, Judgement | None]:
+    """Return the ranking, and the teacher's judgement if one was asked.
 
-    A ``PlainFit`` needs the started model, so its scores are left for later.
+    A scorer that needs the model's first parameters is left for later.
     """
-    scores, opinion, kept = inputs.difficulty, None, np.ones(len(y), bool)
-    if recipe.cuts or (isinstance(scorer, Teacher) and scores is None):
-        teacher = scorer if isinstance(scorer, Teacher) else Teacher()
-        features = _features(teacher, inputs)
-        opinion = teacher.opinion(features, y, inputs.classes, seed, inputs.X)
-        kept = opinion.kept(y, seed) if recipe.cuts else kept
-        scores = opinion.difficulty if scores is None and teacher is scorer else scores
-    if scores is None and isinstance(scorer, Current):
-        return Ranking(scorer.source, kept), opinion
-    if scores is None and not isinstance(scorer, PlainFit):
-        found = scorer(adapter.copy().model, inputs.X, y, key=jax.random.key(seed))
+    scores, judgement, kept = inputs.difficulty, None, np.ones(len(y), bool)
+    features = inputs.X
+    if teacher := teacher_for(recipe, scorer, scores is not None):
+        seen = _features(teacher, inputs)
+        judgement = teacher.opinion(seen, y, inputs.classes, seed, inputs.X)
+        kept = judgement.kept(y, seed) if recipe.cuts else kept
+        features = seen if teacher is scorer else features
+    if scores is None and scorer.needs == "rows":
+        model, key = adapter.copy().model, jax.random.key(seed)
+        found = scorer.ranking(model, features, y, key, judgement)
         scores = check_scores(found, len(y), label(recipe.choices.difficulty))
-    return Ranking("fixed", kept, scores), opinion
+    return Ranking(
+        scorer.source if scores is None else "fixed", kept, scores
+    ), judgement
 
 
 def _features(teacher: Teacher, inputs: Inputs) -> Any:
@@ -58,7 +60,8 @@ def check_scores(scores: Any, n_rows: int, name: str) -> NDArray[Any]:
             f"The difficulty {name!r} returned shape {np.shape(scores)} for "
             f"{n_rows} rows."
         )
-    scores = np.asarray(scores, float)
+    scores = np.asarray(scores)
+    scores = scores if scores.dtype == np.float32 else scores.astype(float)
     if not np.all(np.abs(scores) <= np.finfo(np.float32).max):
         raise ValueError(f"The difficulty {name!r} returned NaN or infinite scores.")
     return scores

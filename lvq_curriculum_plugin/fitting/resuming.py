@@ -14,9 +14,10 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from ..adapter import Adapter
-from ..registry import lookup, registered_name
-from ..scoring.teacher import chosen_params
-from ..strategies.recipe import Recipe
+from ..auditing.teacher import chosen_params
+from ..plugins.registry import lookup, registered_name
+from ..strategies.presets import Strategy
+from ..strategies.recipe import KEYWORDS, Recipe
 from .inputs import Inputs
 
 _DEEPEST = 12
@@ -85,6 +86,25 @@ def check_same(
             f"Cannot resume: {', '.join(changed['options'])} changed since the fit "
             "stopped. Fit without resume=True to start again."
         )
+
+
+def pin(strategy: Any, recipe: Recipe) -> dict[str, Any]:
+    """Note what a named strategy stands for now, since a release may change that."""
+    own = {k: v for k, v in vars(recipe.choices).items() if k not in recipe.given}
+    plain = {k: v for k, v in own.items() if isinstance(v, Real | str | tuple | None)}
+    name = strategy if isinstance(strategy, str) else None
+    return {"name": name, "choices": plain, "known": list(KEYWORDS)}
+
+
+def pinned(strategy: Any, checkpoint: dict[str, Any] | None) -> dict[str, Any]:
+    """Return the choices that ``pin`` noted, unless the strategy is another now."""
+    same = checkpoint and strategy == checkpoint["preset"]["name"]
+    if not (checkpoint and same):
+        return {}
+    # A choice that did not exist then is as in a bare Strategy, which has it off.
+    preset = checkpoint["preset"]
+    newer = {k: v for k, v in vars(Strategy()).items() if k not in preset["known"]}
+    return newer | preset["choices"]
 
 
 def _named(part: Any) -> Any:

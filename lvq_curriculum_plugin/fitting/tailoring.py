@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from ..adapter import Settings
+from ..auditing.scorer import Scorer
 from ..errors import warn
-from ..registry import label
-from ..scoring.scorers import Current, Scorer
-from ..scoring.teacher import Teacher
+from ..plugins.registry import label
 from ..strategies import weights
 from ..strategies.recipe import Recipe
 from .inputs import Inputs
+from .scorers import teacher_for
 
 
 def tailor(
@@ -76,7 +76,7 @@ def _why_no_trusted_start(settings: Settings, inputs: Inputs, model: str) -> str
 
 
 def _check_sources(recipe: Recipe, scorer: Scorer, inputs: Inputs) -> None:
-    has_scores, is_teacher = inputs.difficulty is not None, isinstance(scorer, Teacher)
+    has_scores, is_teacher = inputs.difficulty is not None, scorer.gives_class_scores
     # A teacher that makes the cut has work even if it does not rank the rows.
     only_ranks = "difficulty" in recipe.given and not (is_teacher and recipe.cuts)
     if has_scores and only_ranks:
@@ -84,7 +84,7 @@ def _check_sources(recipe: Recipe, scorer: Scorer, inputs: Inputs) -> None:
             f"difficulty was given twice: as {label(recipe.choices.difficulty)!r} and "
             "as scores to fit. Choose one."
         )
-    taught = recipe.cuts or (is_teacher and not has_scores)
+    taught = teacher_for(recipe, scorer, has_scores)
     if inputs.teacher_features is not None and not taught:
         raise ValueError(
             "teacher_features were given, but no teacher would see them. Use "
@@ -100,7 +100,7 @@ def _check_sources(recipe: Recipe, scorer: Scorer, inputs: Inputs) -> None:
 def _check_without_loss(
     recipe: Recipe, scorer: Scorer, settings: Settings, inputs: Inputs, model: str
 ) -> None:
-    by_loss = scorer == Current("loss") and inputs.difficulty is None
+    by_loss = scorer.source == "loss" and inputs.difficulty is None
     asked = {
         "difficulty='loss'": by_loss and recipe.paced,
         f"weight_mode={recipe.mode_name!r}": recipe.mode is not weights.hard,

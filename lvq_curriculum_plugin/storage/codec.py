@@ -15,13 +15,17 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.discovery import all_estimators
 
+from ..auditing.teacher import Teacher, chosen_params
 from ..errors import warn
-from ..registry import label, registered_name
-from ..scoring.teacher import Teacher, chosen_params
+from ..plugins.registry import label, registered_name
 from ..strategies.presets import Strategy
 from ..strategies.schedules import Staircase
 
 _RECORDS = {cls.__name__: cls for cls in (Staircase, Strategy, Teacher)}
+
+
+class NotInstalled(ValueError):
+    """The file is sound, but names a class that is missing here."""
 
 
 @cache
@@ -107,7 +111,12 @@ def decode(value: Any, arrays: Mapping[str, NDArray[Any]]) -> Any:
 
 def _estimator(name: str, params: dict[str, Any]) -> Any:
     """A parameter that scikit-learn has since dropped must not lock the model away."""
+    if name not in _estimators():
+        raise NotInstalled(f"this scikit-learn has no {name}.")
     known = signature(cls := _estimators()[name]).parameters
     if gone := {key: value for key, value in params.items() if key not in known}:
         warn(f"This scikit-learn's {name} does not take {gone}, so that is left out.")
-    return cls(**{key: value for key, value in params.items() if key not in gone})
+    try:
+        return cls(**{key: value for key, value in params.items() if key not in gone})
+    except TypeError as error:
+        raise NotInstalled(f"this scikit-learn's {error}.") from error

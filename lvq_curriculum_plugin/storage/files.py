@@ -1,69 +1,88 @@
 """The file itself: a NumPy archive with one JSON document among its arrays."""
 
 import json
-import os
-from collections.abc import Callable
+from io import BytesIO
+from os import PathLike
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
+from sklearn.exceptions import NotFittedError
 
-from .codec import decode, encode
+from . import snapshots
+from .codec import NotInstalled, decode, encode
+from .drafts import replace_file
+from .migrations import NewerFormat, check_version, upgrade
+from .schema import STATE, convert
+from .schema import VERSION as FORMAT_VERSION
 
 FORMAT = "lvq_curriculum_plugin"
-FORMAT_VERSION = 1
 _DOCUMENT = "document"
 
 
-class _Newer(ValueError):
-    """The file may be sound, but a later release wrote it."""
+class _Damaged(ValueError):
+    """The fault lies in the file."""
 
 
-def write(path: str | os.PathLike[str], state: Any) -> None:
-    """Replace ``path`` in one move, so that it is never seen half written."""
+def write(path: str | PathLike[str], state: dict[str, Any]) -> None:
+    """Store a classifier's state."""
     arrays: dict[str, Any] = {}
-    document = {
-        "format": FORMAT,
-        "version": FORMAT_VERSION,
-        "state": encode(state, arrays),
-    }
+    document = {"format": FORMAT, "version": FORMAT_VERSION}
+    document["state"] = encode(state, arrays)
     arrays[_DOCUMENT] = np.frombuffer(json.dumps(document).encode(), np.uint8)
-    target = Path(path).resolve()
-    with TemporaryDirectory(dir=target.parent) as folder:
-        with open(draft := Path(folder, "draft"), "wb") as file:
-            np.savez_compressed(file, **arrays)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(target)
-
-
-def read(path: str | os.PathLike[str], restore: Callable[[Any], None]) -> None:
-    """Hand the state in a file to ``restore``."""
-    with open(path, "rb") as file:
-        try:
-            if file.read(2) != b"PK":
-                raise ValueError("it is not an archive of arrays")
-            file.seek(0)
-            archive = np.load(file, allow_pickle=False)
-            restore(decode(_document(archive)["state"], archive))
-        except _Newer as error:
-            raise ValueError(f"Cannot load {path}: {error}") from None
-        except Exception as error:
-            # Damage shows as any error of zipfile, zlib, NumPy, JSON or a constructor.
-            raise ValueError(
-                f"Cannot load {path}. It is truncated or damaged, or it is not a file "
-                f"that CurriculumClassifier.save wrote: {error}"
-            ) from error
-
-
-def _document(archive: Any) -> dict[str, Any]:
-    document = json.loads(archive[_DOCUMENT].tobytes()) if _DOCUMENT in archive else {}
-    if document.get("format") != FORMAT:
-        raise ValueError("it is an archive of some other kind")
-    if document["version"] > FORMAT_VERSION:
-        raise _Newer(
-            f"it has the newer format version {document['version']}, and this release "
-            f"reads up to version {FORMAT_VERSION}. Upgrade lvq-curriculum-plugin."
+    if state["result"] is None and _may_hold_a_fit(path):
+        raise NotFittedError(
+            f"This classifier is not fitted, and would replace the fitted one in "
+            f"{path}. Fit it, choose another path, or delete that file first."
         )
-    return document
+    np.savez_compressed(content := BytesIO(), **arrays)
+    replace_file(path, content.getvalue())
+
+
+def read(path: str | PathLike[str]) -> dict[str, Any]:
+    """Return the attributes of the classifier in a file."""
+    try:
+        return snapshots.restore(_state(path))
+    except _Damaged as error:
+        raise ValueError(
+            f"Cannot load {path}. It is truncated or damaged, or it is not a file "
+            f"that CurriculumClassifier.save wrote: {error}"
+        ) from error.__cause__
+    except NewerFormat as error:
+        raise ValueError(f"Cannot load {path}: {error}") from None
+    except (OSError, MemoryError, Warning):
+        raise
+    except Exception as error:
+        raise ValueError(
+            f"Cannot load {path}. The file is sound, but the packages installed here "
+            f"cannot rebuild what it holds: {error}"
+        ) from error
+
+
+def _state(path: str | PathLike[str]) -> dict[str, Any]:
+    content = Path(path).read_bytes()
+    try:
+        if not content.startswith(b"PK"):
+            raise ValueError("it is not an archive of arrays")
+        arrays = dict(np.load(BytesIO(content), allow_pickle=False))
+        document = (
+            json.loads(arrays[_DOCUMENT].tobytes()) if _DOCUMENT in arrays else {}
+        )
+        if document.get("format") != FORMAT:
+            raise ValueError("it is an archive of some other kind")
+        check_version(document["version"])
+        state = upgrade(decode(document["state"], arrays))
+        convert(STATE, state, to_keys=False)
+    except (NewerFormat, NotInstalled, MemoryError, Warning):
+        raise
+    except Exception as error:
+        # Damage shows as any error of zipfile, zlib, NumPy, JSON or the schema.
+        raise _Damaged(error) from error
+    return state
+
+
+def _may_hold_a_fit(path: str | PathLike[str]) -> bool:
+    try:
+        return Path(path).is_file() and _state(path)["result"] is not None
+    except (_Damaged, NewerFormat, NotInstalled) as error:
+        return not isinstance(error, _Damaged)

@@ -12,18 +12,11 @@ from jax.typing import ArrayLike
 from sklearn.utils import check_array, check_consistent_length, check_scalar
 
 from ..errors import warn
-from ..registry import label
+from ..plugins.registry import label
 from . import queue, weights
-from .pipeline import (
-    as_vector,
-    fixed_threshold,
-    focus_weights,
-    share_threshold,
-    weigh,
-    weighted_mean,
-)
 from .recipe import resolve
-from .schedules import progress_at
+from .transform import RowFacts, Step, Transform
+from .weighing import as_vector, weighted_mean
 
 PerSample = Callable[..., Array]
 
@@ -105,17 +98,12 @@ class Curriculum:
                     raise ValueError(
                         f"{name} has shape {array.shape}, the losses {losses.shape}."
                     )
-            hardness = losses if difficulty == "loss" else -jnp.abs(mu)
-            ranked = recipe.order(hardness, key=jax.random.key(0))
-            level = recipe.level(step, total_steps)
-            if recipe.measure == "share":
-                limit = share_threshold(ranked, level, groups, n_classes or 1)
-            else:
-                limit = fixed_threshold(recipe.measure, level, ranked.mean())
-            weight = weigh(recipe.mode, recipe.mode_name, ranked, *limit)
-            if choices.focus:
-                progress = progress_at(step, total_steps, choices.ramp)
-                weight *= focus_weights(mu, choices.focus * progress)
+            transform = Transform.of(recipe, difficulty, n_classes, jax.random.key(0))
+            weight, _ = transform.update(
+                transform.init(len(losses)),
+                Step(step, *recipe.at(step, total_steps)),
+                RowFacts(loss=losses, margin=mu, label=groups),
+            )
             if groups is not None:
                 weight *= _one_if_valid(groups, n_classes)
             return weighted_mean(losses, weight)

@@ -6,10 +6,10 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from ..registry import label, lookup
-from .pipeline import as_floats, as_vector, share_threshold, weigh, weighted_mean
+from ..plugins.registry import label, lookup
 from .recipe import check_schedule
 from .schedules import Schedule, progress_at
+from .weighing import as_floats, as_vector, share_threshold, weigh, weighted_mean
 from .weights import WeightMode
 
 

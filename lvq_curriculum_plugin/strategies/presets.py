@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from ..hookspecs import hookimpl
-from ..registry import OWN
+from ..plugins.registry import OWN
 
 lvq_curriculum_api = 1
 

@@ -12,11 +12,11 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from ..errors import warn
-from ..registry import label, lookup
+from ..plugins.registry import label, lookup
 from . import orders, schedules, weights
-from .pipeline import weigh
 from .presets import Strategy
 from .schedules import Schedule, progress_at
+from .weighing import weigh
 
 KEYWORDS = tuple(field.name for field in fields(Strategy))
 _PACING = ("schedule", "weight_mode", "order", "ramp", "balance")
@@ -77,13 +77,13 @@ class Recipe:
     def mode_name(self) -> str:
         return label(self.choices.weight_mode)
 
-    def level(self, step: ArrayLike, total_steps: int) -> Array:
-        """Return the share, or absolute threshold, at one step."""
+    def at(self, step: ArrayLike, total_steps: int) -> tuple[Array, Array]:
+        """Return the share or absolute threshold at a step, and the ramp's progress."""
         progress = progress_at(step, total_steps, self.choices.ramp)
-        return jnp.asarray(self.schedule(progress, *self.span), float)
+        return jnp.asarray(self.schedule(progress, *self.span), float), progress
 
     def levels(self, total_steps: int) -> np.ndarray:
-        """Return ``level`` for every step."""
+        """Return the share, or absolute threshold, for every step."""
         progress = self.progress(total_steps)
         values = _tabulate(self.schedule, progress, *self.span)
         if self.measure == "share" and not np.all(np.abs(values - 0.5) <= 0.50001):
@@ -102,8 +102,13 @@ class Recipe:
 _progress = jax.jit(progress_at)
 
 
-def resolve(strategy: Any, keywords: Mapping[str, Any]) -> Recipe:
-    """Return the recipe for a strategy and keywords; None leaves a choice as is."""
+def resolve(
+    strategy: Any, keywords: Mapping[str, Any], pinned: Mapping[str, Any] | None = None
+) -> Recipe:
+    """Return the recipe for a strategy and keywords; None leaves a choice as is.
+
+    ``pinned`` are the strategy's own choices as they were when a paused fit began.
+    """
     base = lookup("strategy", strategy)
     if isinstance(base, Mapping):
         base = Strategy(**base)
@@ -113,7 +118,7 @@ def resolve(strategy: Any, keywords: Mapping[str, Any]) -> Recipe:
             f"got {type(base).__name__}."
         )
     given = {key: value for key, value in keywords.items() if value is not None}
-    choices = replace(base, **given)
+    choices = replace(base, **{**(pinned or {}), **given})
     _check_values(choices)
     recipe = Recipe(
         strategy if isinstance(strategy, str) else "custom",

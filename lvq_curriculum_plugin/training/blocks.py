@@ -11,7 +11,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from numpy.typing import NDArray
 
 from ..adapter import Objective, Params, Rows
-from ..devices import AXIS, platform_of
+from ..common.devices import AXIS, platform_of
 from .caching import compiled
 
 
@@ -94,12 +94,12 @@ def inspect(
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return each row's loss-based difficulty and its margin."""
     blocks = lay_out(X, y, None, objective.block_rows(X.shape[1], platform_of(None)))
-    hardness, margin = compiled(_inspect, None, objective, params, blocks)
+    hardness, margin = compiled(_inspect, objective, params, blocks)
     return np.asarray(hardness)[: len(X)], np.asarray(margin)[: len(X)]
 
 
 def _inspect(
-    _: None, objective: Objective, params: Params, blocks: Blocks
+    objective: Objective, params: Params, blocks: Blocks
 ) -> tuple[Array, Array]:
     rows = evaluate(objective, params, blocks)
     return rows.hardness, rows.margin

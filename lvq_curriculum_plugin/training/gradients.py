@@ -8,15 +8,15 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from ..adapter import Objective, Params, Rows
-from ..devices import AXIS
-from ..strategies.pipeline import focus_weights
+from ..common.devices import AXIS
+from ..strategies.transform import RowFacts
 from .blocks import Blocks, add_up, constrain, evaluate
-from .state import Controls, Data, Program, State, Tick
+from .state import Program, State, Tick
 
 _EXACT = lax.Precision.HIGHEST
 
 
-class Descent(NamedTuple):
+class StepGradient(NamedTuple):
     """A step's loss, its gradient, and the mean weight of all rows."""
 
     loss: Array
@@ -41,52 +41,45 @@ class Forward(NamedTuple):
 
 
 def full_batch(
-    program: Program,
-    objective: Objective,
-    data: Data,
-    state: State,
-    tick: Tick,
-    known: Forward | None,
-) -> Descent:
+    program: Program, state: State, tick: Tick, known: Forward | None
+) -> StepGradient:
     """Descend on all rows. A queue's blocks past the head are never touched.
 
     ``known`` is the pass over the only block, if the weights needed it already.
     """
-    X, y, weight = data.train
-    (n_blocks, size), n = y.shape, len(data.y)
+    (X, y, weight), objective = program.data.train, program.objective
+    (n_blocks, size), n = y.shape, len(program.data.y)
     if program.uniform and n_blocks == 1:
         plain = jax.value_and_grad(objective.plain_loss)(state.params, X[0], y[0])
-        return Descent(*plain, jnp.ones(()))
-    if state.weighing is not None:
-        weight *= jnp.pad(state.weighing.weights, (0, y.size - n)).reshape(y.shape)
+        return StepGradient(*plain, jnp.ones(()))
+    if state.selection is not None:
+        weight *= jnp.pad(state.selection.weights, (0, y.size - n)).reshape(y.shape)
 
     def block(i: Any) -> Blocks:
         inside = i * size + jnp.arange(size) < tick.admitted
         return Blocks(X[i], y[i], jnp.where(inside, weight[i], 0))
 
     limit = (tick.admitted + size - 1) // size
-    loss, gradient, mass = _descend(
-        program, objective, state.params, tick, block, n_blocks, limit, known
+    loss, gradient, mass = _weighted_gradient(
+        program, state.params, tick, block, n_blocks, limit, known
     )
-    return Descent(loss, gradient, mass / n)
+    return StepGradient(loss, gradient, mass / n)
 
 
-def refill_pool(
-    program: Program, data: Data, controls: Controls, state: State, tick: Tick
-) -> Array | None:
+def refill_pool(program: Program, state: State, tick: Tick) -> Array | None:
     """Return the rows that batches come from: the admitted, or this pass's order."""
-    pool, weighing, n = state.pool, state.weighing, len(data.y)
+    pool, selection, n = state.pool, state.selection, len(program.data.y)
     if pool is None or program.batch_size is None:
         return None
     epoch, position = jnp.divmod(state.step, len(pool) // program.batch_size)
 
     def admitted_rows() -> Array:
-        assert weighing is not None
-        (rows,) = jnp.nonzero(weighing.weights, size=len(pool))
+        assert selection is not None
+        (rows,) = jnp.nonzero(selection.weights, size=len(pool))
         return rows.astype(pool.dtype)
 
     def shuffled_rows() -> Array:
-        key = jax.random.fold_in(controls.key, epoch)
+        key = jax.random.fold_in(program.controls.key, epoch)
         return (jax.random.permutation(key, len(pool)) % n).astype(pool.dtype)
 
     if program.draws:
@@ -94,42 +87,35 @@ def refill_pool(
     return lax.cond(position == 0, shuffled_rows, lambda: pool)
 
 
-def mini_batch(
-    program: Program,
-    objective: Objective,
-    data: Data,
-    controls: Controls,
-    state: State,
-    tick: Tick,
-) -> Descent:
+def mini_batch(program: Program, state: State, tick: Tick) -> StepGradient:
     """Descend on one batch."""
-    size, weighing, n = program.batch_size, state.weighing, len(data.y)
+    size, selection, data = program.batch_size, state.selection, program.data
     assert size is not None
-    admitted = tick.admitted if weighing is None else weighing.admitted
+    admitted = tick.admitted if selection is None else selection.admitted
     if program.draws:
-        key = jax.random.fold_in(controls.key, state.step)
+        key = jax.random.fold_in(program.controls.key, state.step)
         rows = jax.random.randint(key, (size,), 0, admitted, "int32")
-        rows = rows if weighing is None else state.pool[rows]
+        rows = rows if selection is None else state.pool[rows]
     else:
         rows = lax.dynamic_slice_in_dim(
             state.pool, state.step % (len(state.pool) // size) * size, size
         )
     where = jnp.divmod(rows, data.train.y.shape[1])
     batch = Blocks(*(array[where] for array in data.train))
-    if weighing is None:
-        curriculum, overall = rows < admitted, admitted / n
+    if selection is None:
+        curriculum, overall = rows < admitted, admitted / len(data.y)
     else:
-        curriculum, overall = weighing.weights[rows], weighing.mean_weight
+        curriculum, overall = selection.weights[rows], selection.mean_weight
     batch = batch._replace(weight=batch.weight * curriculum)
     batch = constrain(batch, program.mesh, AXIS)
-    loss, gradient, mass = _descend(
-        program, objective, state.params, tick, lambda _: batch, 1, 1
+    loss, gradient, mass = _weighted_gradient(
+        program, state.params, tick, lambda _: batch, 1, 1
     )
     # Scale by the batch's weight against that of an average batch. Normalising
     # each batch on its own would undo the weights, wholly so for a single row.
     expected = 1.0 if program.draws else overall
     heft = _ratio(batch.weight.mean(), expected)
-    return Descent(
+    return StepGradient(
         loss,
         jax.tree.map(lambda g: g * heft, gradient),
         overall * _ratio(mass, batch.weight.sum()),
@@ -145,9 +131,8 @@ def validate(objective: Objective, params: Params, blocks: Blocks) -> tuple[Any,
     return loss, hits / blocks.weight.sum()
 
 
-def _descend(
+def _weighted_gradient(
     program: Program,
-    objective: Objective,
     params: Params,
     tick: Tick,
     block: Callable[[Any], Blocks],
@@ -156,13 +141,14 @@ def _descend(
     known: Forward | None = None,
 ) -> tuple[Array, Params, Array]:
     """Return the weighted loss of some blocks, its gradient and their weight."""
+    objective, rowwise = program.objective, program.transform.part(rowwise=True)
 
     @jax.jit  # So that it is traced once, however often add_up asks.
     def sums_and_gradient(i: Any, slope: Any = None) -> Any:
         X, y, weight = block(i)
         rows, pull_back = known or Forward.of(objective, params, X, y)
-        if program.focuses:
-            weight *= focus_weights(rows.margin, tick.sharpness)
+        facts = RowFacts(rows.hardness, rows.margin, y, weight=weight)
+        weight, _ = rowwise.update(None, tick.step, facts)
         total, gradient = jnp.dot(weight, rows.loss, precision=_EXACT), None
         if not total.ndim or slope is not None:
             pull = jnp.outer(weight, slope) if total.ndim else weight

@@ -1,5 +1,6 @@
 """The compiled loop: one program for every strategy, length and schedule."""
 
+from functools import partial
 from typing import Any
 
 import jax
@@ -8,21 +9,15 @@ import optax
 from jax import Array, lax
 
 from ..adapter import Objective, Params
-from ..strategies.pipeline import faulty
+from ..strategies.transform import RowFacts, Selection
+from ..strategies.weighing import faulty
 from .blocks import constrain, evaluate
 from .gradients import Forward, full_batch, mini_batch, refill_pool, validate
-from .state import Controls, Data, Program, Record, State, Status, Tick, Watch
-from .weighing import reweigh
+from .state import Controls, EarlyStopping, Program, Record, State, Status, Tick
 
 
 def advance(
-    program: Program,
-    objective: Objective,
-    data: Data,
-    controls: Controls,
-    state: State,
-    ticks: Tick,
-    n_steps: Array,
+    program: Program, state: State, ticks: Tick, n_steps: Array
 ) -> tuple[State, Array]:
     """Take up to ``n_steps`` steps, and return the state and a record a step."""
     first = state.step
@@ -33,63 +28,51 @@ def advance(
     def take(carry: tuple[State, Array]) -> tuple[State, Array]:
         before, records = carry
         index = before.step - first
-        tick = Tick(*(column[index] for column in ticks))
-        after, record = _step(program, objective, data, controls, before, tick)
+        tick = jax.tree.map(lambda column: column[index], ticks)
+        after, record = _step(program, before, tick)
         row = jnp.array(record, records.dtype)
         return _like(before, after), lax.dynamic_update_index_in_dim(
             records, row, index, 0
         )
 
-    records = jnp.zeros((len(ticks.level), len(Record._fields)), "float32")
+    records = jnp.zeros((len(ticks.admitted), len(Record._fields)), "float32")
     return constrain(lax.while_loop(running, take, (state, records)), program.mesh)
 
 
-def _step(
-    program: Program,
-    objective: Objective,
-    data: Data,
-    controls: Controls,
-    state: State,
-    tick: Tick,
-) -> tuple[State, Record]:
-    known, every_step = None, program.batch_size is None
-    if (last := state.weighing) is not None:
+def _step(program: Program, state: State, tick: Tick) -> tuple[State, Record]:
+    objective, data, controls = program.objective, program.data, program.controls
+    known, last, every_step = None, state.selection, program.batch_size is None
+    if last is not None:
         if every_step and len(data.train.X) == 1:
             # The weights and the gradient share one pass, which XLA would repeat.
             known = Forward.of(
                 objective, state.params, data.train.X[0], data.train.y[0]
             )
-
-        def anew(state: State = state) -> Any:
-            rows = (
-                known.rows if known else evaluate(objective, state.params, data.train)
-            )
-            return _like(last, reweigh(program, rows, data, controls, state, tick))
-
-        weighing = anew() if every_step else lax.cond(tick.reweigh, anew, lambda: last)
-        state = state._replace(weighing=weighing)
+        anew = partial(_select, program, state, tick, known)
+        selection = anew() if every_step else lax.cond(tick.reweigh, anew, lambda: last)
+        state = state._replace(selection=selection)
     if every_step:
-        descent = full_batch(program, objective, data, state, tick, known)
+        found = full_batch(program, state, tick, known)
     else:
-        state = state._replace(pool=refill_pool(program, data, controls, state, tick))
-        descent = mini_batch(program, objective, data, controls, state, tick)
+        state = state._replace(pool=refill_pool(program, state, tick))
+        found = mini_batch(program, state, tick)
 
     updates, opt_state = objective.optimizer().update(
-        descent.gradient, state.opt_state, state.params
+        found.gradient, state.opt_state, state.params
     )
     params = objective.project(optax.apply_updates(state.params, updates))
     params, slow, average = _smooth(objective, controls, state, params)
 
-    record = Record(descent.loss, descent.mean_weight, 0.0, 0.0, 0.0, 0.0)
+    record = Record(found.loss, found.mean_weight, 0.0, 0.0, 0.0, 0.0)
     if data.validation is not None:
         val_loss, val_accuracy = validate(objective, params, data.validation)
         record = record._replace(val_loss=val_loss, val_accuracy=val_accuracy)
-    watch, status = _watch(controls, state, params, record)
+    stopping, status = _check_progress(controls, state, params, record)
 
-    values = [descent.loss, *jax.tree.leaves(params)]
+    values = [found.loss, *jax.tree.leaves(params)]
     finite = jnp.isfinite(jnp.concatenate([jnp.ravel(v) for v in values])).all()
     status = jnp.where(finite, status, Status.NOT_FINITE)
-    if (now := state.weighing) is not None:
+    if (now := state.selection) is not None:
         record = record._replace(threshold=now.threshold, admitted=now.admitted)
         bad = faulty(now.difficulty, now.weights)
         status = jnp.where(bad, Status.BAD_WEIGHTS, status)
@@ -100,9 +83,25 @@ def _step(
         opt_state=opt_state,
         slow=slow,
         average=average,
-        watch=watch,
+        stopping=stopping,
     )
     return after, record
+
+
+def _select(
+    program: Program, state: State, tick: Tick, known: Forward | None
+) -> Selection:
+    """Run the part of the transform that must see all rows."""
+    data, objective = program.data, program.objective
+    rows = known.rows if known else evaluate(objective, state.params, data.train)
+    loss, margin, weight = (
+        constrain(values.reshape(-1), program.mesh)[: len(data.y)].astype("float32")
+        for values in (rows.hardness, rows.margin, data.train.weight)
+    )
+    facts = RowFacts(loss, margin, data.y, data.scores, data.kept, weight)
+    selecting = program.transform.part(rowwise=False)
+    _, selection = selecting.update(state.selection, tick.step, facts)
+    return _like(state.selection, selection)
 
 
 def _smooth(
@@ -120,39 +119,39 @@ def _smooth(
     return params, slow, average
 
 
-def _watch(
+def _check_progress(
     controls: Controls, state: State, params: Params, record: Record
-) -> tuple[Watch, Array]:
+) -> tuple[EarlyStopping, Array]:
     """Track the best step, and decide whether to stop.
 
     Training losses are comparable only once the curriculum has settled.
     """
-    watch, period, steer = state.watch, controls.period, controls.steer
+    stopping, period, steer = state.stopping, controls.period, controls.steer
     done = state.step + 1
     due, begun = done % period == 0, done - period
-    loss = watch.running + record.loss / period
+    loss = stopping.running + record.loss / period
     monitored = jnp.where(steer, record.val_loss, loss)
     comparable = due & (steer | (begun >= controls.settled))
-    better = comparable & (monitored < watch.best_loss)
+    better = comparable & (monitored < stopping.best_loss)
 
-    gained = monitored < watch.best_loss - controls.epsilon
+    gained = monitored < stopping.best_loss - controls.epsilon
     counted = due & (begun >= controls.earliest)
-    stale = jnp.where(counted, jnp.where(gained, 0, watch.stale + 1), watch.stale)
-    flat = jnp.abs(loss - watch.previous) < controls.epsilon
+    stale = jnp.where(counted, jnp.where(gained, 0, stopping.stale + 1), stopping.stale)
+    flat = jnp.abs(loss - stopping.previous) < controls.epsilon
     status = jnp.where(
         controls.patience > 0,
         (stale >= controls.patience) * Status.PATIENCE,
         (due & flat & (begun - period >= controls.earliest)) * Status.EPSILON,
     )
-    best = watch.best
+    best = stopping.best
     if best is not None:
         # One step's training loss is that of the parameters before its update.
         measured = _choose(steer | (period > 1), params, state.params)
         best = _choose(better, measured, best)
-    return Watch(
+    return EarlyStopping(
         running=jnp.where(due, 0, loss),
-        previous=jnp.where(due, loss, watch.previous),
-        best_loss=jnp.where(better, monitored, watch.best_loss),
+        previous=jnp.where(due, loss, stopping.previous),
+        best_loss=jnp.where(better, monitored, stopping.best_loss),
         stale=stale,
         best=best,
     ), status

@@ -1,14 +1,18 @@
 """The values that the compiled loop is built from, reads and carries."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any, NamedTuple
 
+import jax
 from jax.sharding import Mesh
 
-from ..adapter import Params
+from ..adapter import Objective, Params
+from ..strategies.transform import Selection, Step, Transform
 from .blocks import Blocks
-from .caching import Static
+
+MAX_STRIDE = 512
+"""The most steps in one call of the compiled loop."""
 
 
 class Status(IntEnum):
@@ -19,33 +23,6 @@ class Status(IntEnum):
     PATIENCE = 2
     NOT_FINITE = 3
     BAD_WEIGHTS = 4
-
-
-@dataclass(frozen=True)
-class Program:
-    """Everything that changes the compiled code, apart from the model and shapes.
-
-    Attributes:
-        source: ``"queue"`` when the rows are laid out in order of admission.
-            Otherwise what they are weighed by: ``"fixed"`` scores, or the current
-            ``"loss"``, ``"boundary"`` or ``"aum"``.
-        n_groups: How many classes share out the quantile; None for one quantile.
-        draws: Whether a batch is drawn from the admitted rows, or is the next
-            slice of a shuffled pass over all rows.
-        uniform: Whether every step weighs all rows alike, on one device.
-    """
-
-    source: str
-    mode: Static
-    mode_name: str
-    order: Static
-    measure: str
-    n_groups: int | None
-    focuses: bool
-    batch_size: int | None
-    draws: bool
-    uniform: bool
-    mesh: Mesh | None
 
 
 class Data(NamedTuple):
@@ -81,35 +58,41 @@ class Controls(NamedTuple):
     slow_step: Any
 
 
-class Tick(NamedTuple):
-    """What the schedule says at a step; as arrays, at many steps.
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Program:
+    """All that stays the same from step to step.
 
     Attributes:
-        level: The share of rows, or the absolute threshold.
-        sharpness: β of the focus.
-        admitted: The length of the queue's head.
-        reweigh: Whether a mini-batch run weighs all rows anew.
+        draws: Whether a batch is drawn from the admitted rows, or is the next
+            slice of a shuffled pass over all rows.
+        uniform: Whether every step weighs all rows alike, on one device.
     """
 
-    level: Any
-    sharpness: Any
+    objective: Objective
+    transform: Transform
+    data: Data
+    controls: Controls
+    batch_size: int | None = field(metadata={"static": True})
+    draws: bool = field(metadata={"static": True})
+    uniform: bool = field(metadata={"static": True})
+    mesh: Mesh | None = field(metadata={"static": True})
+
+
+class Tick(NamedTuple):
+    """What the timetable says at a step; as arrays, at many steps.
+
+    Attributes:
+        admitted: The length of the queue's head.
+        reweigh: Whether a run that cannot afford it at every step weighs all rows.
+    """
+
+    step: Step
     admitted: Any
     reweigh: Any
 
 
-class Weighing(NamedTuple):
-    """The latest weights of all rows. A queue needs none."""
-
-    difficulty: Any
-    weights: Any
-    mean_weight: Any
-    entry_step: Any
-    threshold: Any
-    admitted: Any
-    count: Any
-
-
-class Watch(NamedTuple):
+class EarlyStopping(NamedTuple):
     """What early stopping and ``restore_best`` remember."""
 
     running: Any
@@ -125,12 +108,12 @@ class State(NamedTuple):
     step: Any
     status: Any
     params: Params
-    opt_state: Any
-    slow: Params | None
-    average: Params | None
-    watch: Watch
-    weighing: Weighing | None
-    pool: Any
+    stopping: EarlyStopping
+    selection: Selection | None
+    opt_state: Any = None
+    slow: Params | None = None
+    average: Params | None = None
+    pool: Any = None
 
 
 class Record(NamedTuple):

@@ -10,10 +10,13 @@ from numpy.typing import NDArray
 from ..adapter import Settings
 from ..strategies import orders, queue, weights
 from ..strategies.recipe import Recipe
+from ..strategies.transform import Step
 from .state import Tick
 
 # A mini-batch run weighs all rows once a pass, and at least this often in all.
 _MIN_WEIGHINGS = 50
+# For a model with no loss each new subset size compiles again, so its stages are few.
+_GROWING_STAGES = 4
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,11 @@ class Timetable:
 
     @property
     def total_steps(self) -> int:
-        return len(self.ticks.level)
+        return len(self.ticks.admitted)
+
+    def tick(self, steps: Any) -> Tick:
+        """Return the entry of one step, or those of several."""
+        return jax.tree.map(lambda column: column[steps], self.ticks)
 
     def entry_steps(self, n_steps: int) -> NDArray[np.int32]:
         """Return when each queued row entered, or −1 if not within ``n_steps``."""
@@ -93,16 +100,27 @@ def line_up(
     return queue.Queue(rows[line.rows], line.needs), ranked[line.rows]
 
 
-def plan(
-    recipe: Recipe, ranking: Ranking, settings: Settings, y: NDArray[Any], seed: int
+def tabulate(
+    recipe: Recipe,
+    ranking: Ranking,
+    settings: Settings,
+    y: NDArray[Any],
+    seed: int,
+    ramps: bool,
 ) -> Timetable:
-    """Tabulate a recipe for one data set."""
+    """Tabulate a recipe. ``ramps`` says that weights follow the ramp's progress."""
     per_pass, total = steps_per_pass(settings, len(y)), total_steps(settings, len(y))
-    steps = np.arange(total)
-    levels = recipe.levels(total)
-    sharpness = np.float32(recipe.choices.focus) * recipe.progress(total)
-    changes = np.flatnonzero((np.diff(levels) != 0) | (np.diff(sharpness) != 0))
+    steps, levels = np.arange(total, dtype=np.int32), recipe.levels(total)
+    progress = recipe.progress(total)
+    changes = np.flatnonzero((np.diff(levels) != 0) | ramps & (np.diff(progress) != 0))
     settled = int(changes[-1]) + 1 if len(changes) else 0
+    if settings.has_loss:
+        interval = max(1, min(per_pass, total // _MIN_WEIGHINGS))
+        reweigh = (steps % interval == 0) | (steps == settled) | (steps == total - 1)
+    else:
+        stages = np.unique(np.linspace(0, settled, _GROWING_STAGES + 1, dtype=int))
+        levels = levels[stages[np.searchsorted(stages, steps, side="right") - 1]]
+        reweigh = np.isin(steps, stages) | (ranking.source == "aum")
 
     rows = thresholds = None
     admitted = np.full(total, len(y), np.int32)
@@ -118,7 +136,5 @@ def plan(
         absolute = recipe.measure == "absolute"
         thresholds = levels if absolute else np.maximum.accumulate(ranked)[admitted - 1]
 
-    interval = max(1, min(per_pass, total // _MIN_WEIGHINGS))
-    reweigh = (steps % interval == 0) | (steps == settled) | (steps == total - 1)
-    ticks = Tick(levels, sharpness, admitted, reweigh)
+    ticks = Tick(Step(steps, levels, progress), admitted, reweigh)
     return Timetable(ticks, per_pass, settled, rows, thresholds)

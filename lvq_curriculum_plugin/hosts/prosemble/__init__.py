@@ -8,8 +8,7 @@ from typing import Any
 
 from ...adapter import Adapter
 from ...hookspecs import hookimpl
-
-TOOLKIT = "prosemble"
+from .support import TOOLKIT
 
 lvq_curriculum_api = 1
 

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...adapter import Adapter, Objective, Params, Settings, Start, Summary
-from . import TOOLKIT, copies, dumping, embedding, labels, prediction
+from . import copies, dumping, embedding, labels, prediction
 from .families import ANNEALED, Family, family_of
 from .objective import HostObjective
-from .optimizers import adopt_replaced_optimizer, rate_factors
+from .optimizers import chosen_optimizer, rate_factors
 from .settings import read_settings
 from .starts import first_params
-from .support import check_support
+from .support import TOOLKIT, check_support
 
 
 class ProsembleAdapter(Adapter):
@@ -31,7 +31,7 @@ class ProsembleAdapter(Adapter):
     def fresh(self, classes: NDArray[Any], y: NDArray[Any]) -> Self:
         check_support(self.model)
         twin = self.copy()
-        adopt_replaced_optimizer(twin.model)
+        twin.model._optimizer_spec = chosen_optimizer(twin.model)
         labels.encode_options(twin.model, self.family, classes, y)
         return twin
 

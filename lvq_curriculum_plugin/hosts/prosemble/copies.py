@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .families import family_of
+from .optimizers import chosen_optimizer
 
 KEPT_AS = {
     "optimizer": "_optimizer_spec",
@@ -32,6 +33,8 @@ def options(model: Any, cls: type | None = None) -> dict[str, Any]:
                 found[argument.name] = getattr(model, attribute)
         if not any(argument.kind is argument.VAR_KEYWORD for argument in arguments):
             break
+    if "optimizer" in found and model.prototypes_ is None:
+        found["optimizer"] = chosen_optimizer(model)
     return found
 
 

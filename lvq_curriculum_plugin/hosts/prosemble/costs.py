@@ -1,6 +1,5 @@
 """The host's classification losses, row by row, from a matrix of distances."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -11,12 +10,12 @@ from ...adapter import Params, Rows
 from .ranks import TINY, neighbourhood, normalised
 
 
-class Scene(NamedTuple):
+class Distances(NamedTuple):
     """What a cost is computed from.
 
     Attributes:
         model: The host model, for its options.
-        distances: Shape (prototypes, rows).
+        matrix: The distances, shape (prototypes, rows).
         labels: The prototypes' labels.
         slots: The prototypes of each class, shape (K, most), padded with −1. None
             if they are in order of class, and equally many.
@@ -24,16 +23,16 @@ class Scene(NamedTuple):
 
     model: Any
     params: Params
-    distances: Array
+    matrix: Array
     labels: Array
     slots: Array | None
 
     def by_class(self) -> tuple[Array, Array]:
         """Return the distances in shape (K, most, rows), and which are real."""
         if self.slots is None:
-            shape = self.model.n_classes_, -1, self.distances.shape[1]
-            return self.distances.reshape(shape), jnp.ones((1, 1, 1), bool)
-        return self.distances[self.slots], (self.slots >= 0)[..., None]
+            shape = self.model.n_classes_, -1, self.matrix.shape[1]
+            return self.matrix.reshape(shape), jnp.ones((1, 1, 1), bool)
+        return self.matrix[self.slots], (self.slots >= 0)[..., None]
 
     def nearest_by_class(self) -> Array:
         """Return the distance to each class, shape (K, rows)."""
@@ -47,8 +46,8 @@ class Scene(NamedTuple):
         """Return d⁺ and d⁻."""
         own = self.is_own(y)
         return (
-            jnp.where(own, self.distances, jnp.inf).min(axis=0),
-            jnp.where(own, jnp.inf, self.distances).min(axis=0),
+            jnp.where(own, self.matrix, jnp.inf).min(axis=0),
+            jnp.where(own, jnp.inf, self.matrix).min(axis=0),
         )
 
     def margin(self, y: Array) -> Array:
@@ -59,7 +58,7 @@ class Scene(NamedTuple):
 
     def posterior(self) -> Array:
         """Return each prototype's share of a row under Gaussians of one width."""
-        return jax.nn.softmax(-self.distances / (2 * self.model.sigma**2), axis=0)
+        return jax.nn.softmax(-self.matrix / (2 * self.model.sigma**2), axis=0)
 
     def gas_by_class(self) -> tuple[Array, Array]:
         """Return the distances by class, and their weights by rank within it."""
@@ -68,77 +67,74 @@ class Scene(NamedTuple):
         return grouped, normalised(jnp.where(real, near, 0))
 
 
-Cost = Callable[[Scene, Array], Rows]
-
-
 def contrast(near: Array, far: Array) -> Array:
     """Return μ = (near − far) / (near + far)."""
     return (near - far) / (near + far + TINY)
 
 
-def bare_margin(scene: Scene, y: Array) -> Rows:
+def bare_margin(table: Distances, y: Array) -> Rows:
     """Stands in for the loss of the models that have none."""
-    margin = scene.margin(y)
+    margin = table.margin(y)
     return Rows(margin, margin)
 
 
-def glvq(scene: Scene, y: Array) -> Rows:
-    margin = scene.margin(y)
-    return Rows(scene.transfer(margin), margin)
+def glvq(table: Distances, y: Array) -> Rows:
+    margin = table.margin(y)
+    return Rows(table.transfer(margin), margin)
 
 
-def glvq1(scene: Scene, y: Array) -> Rows:
+def glvq1(table: Distances, y: Array) -> Rows:
     """Its loss is lowest on misclassified rows, so the margin ranks them."""
-    own, other = scene.winners(y)
+    own, other = table.winners(y)
     margin = contrast(own, other)
     return Rows(jnp.where(own <= other, own, -other), margin, margin)
 
 
-def glvq21(scene: Scene, y: Array) -> Rows:
-    own, other = scene.winners(y)
+def glvq21(table: Distances, y: Array) -> Rows:
+    own, other = table.winners(y)
     return Rows(own - other, contrast(own, other))
 
 
-def neural_gas(scene: Scene, y: Array) -> Rows:
-    own, other = scene.winners(y)
+def neural_gas(table: Distances, y: Array) -> Rows:
+    own, other = table.winners(y)
     fixed = lax.stop_gradient(other)
-    damped = fixed + scene.model.lr_ratio * (other - fixed)
-    grouped, weights = (_of_class(part, y) for part in scene.gas_by_class())
-    costs = scene.transfer(contrast(grouped, damped[None]))
+    damped = fixed + table.model.lr_ratio * (other - fixed)
+    grouped, weights = (_of_class(part, y) for part in table.gas_by_class())
+    costs = table.transfer(contrast(grouped, damped[None]))
     return Rows(jnp.sum(weights * costs, axis=0), contrast(own, other))
 
 
-def cross_entropy(scene: Scene, y: Array) -> Rows:
-    return Rows(_surprise(scene.nearest_by_class(), y), scene.margin(y))
+def cross_entropy(table: Distances, y: Array) -> Rows:
+    return Rows(_surprise(table.nearest_by_class(), y), table.margin(y))
 
 
-def cross_entropy_gas(scene: Scene, y: Array) -> Rows:
+def cross_entropy_gas(table: Distances, y: Array) -> Rows:
     """Many rows tie at a loss of 0, so the margin ranks them."""
-    grouped, weights = scene.gas_by_class()
-    margin = scene.margin(y)
+    grouped, weights = table.gas_by_class()
+    margin = table.margin(y)
     return Rows(_surprise(jnp.sum(weights * grouped, axis=1), y), margin, margin)
 
 
-def likelihood_ratio(scene: Scene, y: Array) -> Rows:
-    shares = scene.posterior()
-    right = jnp.sum(shares * scene.is_own(y), axis=0)
+def likelihood_ratio(table: Distances, y: Array) -> Rows:
+    shares = table.posterior()
+    right = jnp.sum(shares * table.is_own(y), axis=0)
     odds = right / (shares.sum(axis=0) - right + TINY)
-    return Rows(-jnp.log(odds + TINY), scene.margin(y))
+    return Rows(-jnp.log(odds + TINY), table.margin(y))
 
 
-def likelihood(scene: Scene, y: Array) -> Rows:
-    return Rows(_minus_log_own(scene, scene.posterior(), y), scene.margin(y))
+def likelihood(table: Distances, y: Array) -> Rows:
+    return Rows(_minus_log_own(table, table.posterior(), y), table.margin(y))
 
 
-def likelihood_gas(scene: Scene, y: Array) -> Rows:
+def likelihood_gas(table: Distances, y: Array) -> Rows:
     """Most rows tie at a loss of 0, so the margin ranks them."""
-    near = normalised(neighbourhood(scene.distances, scene.params["gamma"]))
-    shares, margin = normalised(near * scene.posterior()), scene.margin(y)
-    return Rows(_minus_log_own(scene, shares, y), margin, margin)
+    near = normalised(neighbourhood(table.matrix, table.params["gamma"]))
+    shares, margin = normalised(near * table.posterior()), table.margin(y)
+    return Rows(_minus_log_own(table, shares, y), margin, margin)
 
 
-def _minus_log_own(scene: Scene, shares: Array, y: Array) -> Array:
-    return -jnp.log(jnp.sum(shares * scene.is_own(y), axis=0) + TINY)
+def _minus_log_own(table: Distances, shares: Array, y: Array) -> Array:
+    return -jnp.log(jnp.sum(shares * table.is_own(y), axis=0) + TINY)
 
 
 def _surprise(class_distances: Array, y: Array) -> Array:
@@ -150,20 +146,3 @@ def _of_class(values: Array, y: Array) -> Array:
     classes = lax.broadcasted_iota(y.dtype, values.shape, 0)
     own = classes == jnp.broadcast_to(y, values.shape)
     return jnp.where(own, values, 0).sum(axis=0)
-
-
-COSTS: dict[str, Cost] = {
-    cost.__name__: cost
-    for cost in (
-        bare_margin,
-        glvq,
-        glvq1,
-        glvq21,
-        neural_gas,
-        cross_entropy,
-        cross_entropy_gas,
-        likelihood_ratio,
-        likelihood,
-        likelihood_gas,
-    )
-}

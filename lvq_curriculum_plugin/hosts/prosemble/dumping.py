@@ -7,7 +7,7 @@ from typing import Any
 
 import prosemble.models
 
-from ...devices import find_devices, name_devices
+from ...common.devices import find_devices, name_devices
 from ...errors import warn
 from .copies import DERIVED, KEPT_AS, options
 from .families import family_of, is_stock

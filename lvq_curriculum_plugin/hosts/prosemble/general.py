@@ -45,9 +45,9 @@ def whole_batch(
         seen.append(shifted)
         return shifted
 
-    view = copy.copy(model)
-    view.transfer_fn = note
-    view._compute_loss(params, X, y, labels)
+    twin = copy.copy(model)
+    twin.transfer_fn = note
+    twin._compute_loss(params, X, y, labels)
     if [array.shape for array in seen] != [y.shape]:
         return None
     return Rows(model.transfer_fn(seen[0], model.beta), seen[0] - model.margin)
@@ -57,15 +57,15 @@ def margins(
     model: Any, family: Family, params: Params, X: Array, y: Array, labels: Array
 ) -> Array:
     """Return μ for a model whose distances are known only to its loss."""
-    view = copy.copy(model)
-    stock_loss = partial(family.stock._compute_loss, view)  # type: ignore[attr-defined]
+    twin = copy.copy(model)
+    stock_loss = partial(family.stock._compute_loss, twin)  # type: ignore[attr-defined]
     if family.by_components:
         # Class scores lie in [0, 1], so a hinge at 1 never clips their difference.
-        view.margin = 1.0
+        twin.margin = 1.0
         return each_row(stock_loss, params, X, y, labels) - 1
     if hasattr(model, "beta") and not family.stock.__name__.endswith("PrototypeModel"):
         # With no transfer, offset or neighbours, each of these losses is μ.
-        view.transfer_fn, view.margin = identity, 0.0
+        twin.transfer_fn, twin.margin = identity, 0.0
         return each_row(stock_loss, {**params, "gamma": 0.0}, X, y, labels)
     # For a negative log-likelihood this is μ of the class probabilities.
     classes = jnp.arange(model.n_classes_, dtype=y.dtype)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ...labels import encode
+from ...common.tables import encode
 from .families import Family
-from .prediction import consistent_view
+from .prediction import with_our_metric
 
 _REJECTED = -1
 _TAKES_LABELS = "accuracy_coverage_curve", "optimal_threshold", "prototype_win_ratios"
@@ -56,7 +56,7 @@ def attribute(model: Any, family: Family, name: str, classes: NDArray[Any]) -> A
     """Return a public attribute of a fitted model, in the user's labels."""
     if name == "partial_fit":
         raise AttributeError("A curriculum has no partial_fit: use stop_at and resume.")
-    value = getattr(consistent_view(model, family) if name in _DOUBTS else model, name)
+    value = getattr(with_our_metric(model, family) if name in _DOUBTS else model, name)
     if name in ("prototype_labels_", "target_label"):
         return classes[np.asarray(value)]
     if name == "class_weight" and isinstance(value, Mapping):

@@ -13,14 +13,14 @@ from jax import Array, lax
 from numpy.typing import NDArray
 
 from ...adapter import Objective, Params, Rows
-from ...training.caching import Static
+from ...common.static import Static
 from . import costs, general, one_class
 from .copies import DERIVED, is_learned
 from .distances import distances, find_centre
-from .families import ANNEALED, Family, family_of, is_stock
+from .families import ANNEALED, Family, family_of
 from .optimizers import OWN_RATES, build_optimizer, frozen
 
-_COSTS = costs.COSTS | one_class.COSTS
+_COSTS = vars(costs) | vars(one_class)  # ``Family.cost`` names a function.
 # Numbers that enter the compiled code as arguments, so a new value compiles nothing.
 _TRACED = "lr", *OWN_RATES.values(), "epsilon", "_gamma_decay", "_lambda_decay"
 _TRACED_IF_TUNED = "alpha", "beta", "gamma_resp", "lr_ratio", "margin", "nu", "sigma"
@@ -45,7 +45,7 @@ class HostObjective(Objective):
 
     Attributes:
         template: The model without its traced numbers.
-        labels: The prototypes' labels; ``slots`` groups them, as in ``Scene``.
+        labels: The prototypes' labels; ``slots`` groups them, as in ``Distances``.
         centre: A point amid the rows, if our distances can use one.
         factors: The learning-rate schedule, if any.
     """
@@ -76,28 +76,21 @@ class HostObjective(Objective):
         learned = [name for name in state if is_plain and is_learned(name)]
         state.update(dict.fromkeys([*DERIVED, *_UNREAD, *learned]))
         template.n_classes_ = model.n_classes_
-        # A class attribute of the user's may be an option as well.
-        shared = [
-            {n: v for n, v in vars(base).items() if not n.startswith(("__", "_abc"))}
-            for base in type(model).__mro__
-            if not is_stock(base)
-        ]
         labels = np.asarray(model.prototype_labels_, np.int32)
         centre = family.metric and find_centre(
             X, np.asarray(params["prototypes"]), labels
         )
         slots = _slots(labels, model.n_classes_)
-        static = Static((template, shared))
-        return cls(static, family, numbers, labels, slots, centre, factors)
+        return cls(Static(template), family, numbers, labels, slots, centre, factors)
 
     @property
     def model(self) -> Any:
         """The model again, with numbers that may be traced."""
-        view = copy.copy(self.template.value[0])
-        vars(view).update(self.numbers)
-        return view
+        twin = copy.copy(self.template.value)
+        vars(twin).update(self.numbers)
+        return twin
 
-    def scene(self, params: Params, X: Array) -> costs.Scene:
+    def distances(self, params: Params, X: Array) -> costs.Distances:
         """Return the distances of a family that has one of our metrics."""
         family, model = self.family, self.model
         assert family.metric is not None
@@ -105,7 +98,7 @@ class HostObjective(Objective):
             matrix = model.distance_fn(X, params["prototypes"]).T
         else:
             matrix = distances(family.metric, params, X, self.labels, self.centre)
-        return costs.Scene(model, params, matrix, self.labels, self.slots)
+        return costs.Distances(model, params, matrix, self.labels, self.slots)
 
     def rows(self, params: Params, X: Array, y: Array) -> Rows:
         model = self.model
@@ -118,7 +111,7 @@ class HostObjective(Objective):
 
     def _rows(self, params: Params, X: Array, y: Array) -> Rows:
         family, model, batch = self.family, self.model, (params, X, y, self.labels)
-        ours = family.cost and _COSTS[family.cost](self.scene(params, X), y)
+        ours = family.cost and _COSTS[family.cost](self.distances(params, X), y)
         if ours and family.tuned:
             return ours
         if found := general.whole_batch(model, family, *batch):

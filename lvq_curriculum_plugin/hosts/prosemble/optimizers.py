@@ -30,10 +30,10 @@ def _own_rates(model: Any) -> dict[str, str]:
     return {k: n for k, n in OWN_RATES.items() if getattr(model, n, None) is not None}
 
 
-def adopt_replaced_optimizer(model: Any) -> None:
-    """Treat an optimizer that was swapped in after construction as the option."""
-    if model._optimizer is not model._active_optimizer and not _own_rates(model):
-        model._optimizer_spec = model._optimizer
+def chosen_optimizer(model: Any) -> Any:
+    """Return an unfitted model's option, or an optimizer that was swapped in since."""
+    swapped = model._optimizer is not model._active_optimizer and not _own_rates(model)
+    return model._optimizer if swapped else model._optimizer_spec
 
 
 def check_optimizer(model: Any) -> None:
@@ -73,9 +73,9 @@ def rate_factors(model: Any, total_steps: int) -> NDArray[np.float32] | None:
     updates = max(1, total_steps // (model.gradient_accumulation_steps or 1))
     if isinstance(schedule, str):
         # By default a schedule lasts max_iter updates, and is meant to last the run.
-        view = copy.copy(model)
-        view.max_iter = max(updates, model.max_iter)
-        schedule = view._build_schedule(schedule, model.lr_scheduler_kwargs or {})
+        twin = copy.copy(model)
+        twin.max_iter = max(updates, model.max_iter)
+        schedule = twin._build_schedule(schedule, model.lr_scheduler_kwargs or {})
     rates = jax.vmap(schedule)(np.arange(updates, dtype=np.int32))
     return np.asarray(rates, np.float32) / np.float32(model.lr)
 

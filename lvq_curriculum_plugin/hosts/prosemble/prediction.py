@@ -62,15 +62,15 @@ def predict_proba(model: Any, family: Family, X: NDArray[Any]) -> NDArray[Any]:
     return scores / scores.sum(axis=1, keepdims=True)
 
 
-def consistent_view(model: Any, family: Family) -> Any:
+def with_our_metric(model: Any, family: Family) -> Any:
     """Return a copy whose reject option measures and predicts as we do."""
-    view = copy.copy(model)
+    twin = copy.copy(model)
     if _is_ours(model, family) and not family.one_class:
-        view.predict = lambda X: predict(model, family, np.asarray(X))
-        view._compute_distances_for_rejection = lambda X: _ours(
+        twin.predict = lambda X: predict(model, family, np.asarray(X))
+        twin._compute_distances_for_rejection = lambda X: _ours(
             _distances, model, family, np.asarray(X)
         )
-    return view
+    return twin
 
 
 def _is_ours(model: Any, family: Family) -> bool:
@@ -96,7 +96,7 @@ def _ours(
         model, np.asarray(model.prototypes_, "float32"), params
     )
     size = objective.block_rows(X.shape[1], jax.default_backend())
-    return _in_chunks(lambda A: compiled(function, None, objective, params, A), X, size)
+    return _in_chunks(lambda A: compiled(function, objective, params, A), X, size)
 
 
 def _in_chunks(
@@ -108,32 +108,26 @@ def _in_chunks(
     return np.concatenate([function(X[rows]) for rows in chunks])[: len(X)]
 
 
-def _distances(_: None, objective: HostObjective, params: Params, X: Array) -> Array:
-    return objective.scene(params, X).distances.T
+def _distances(objective: HostObjective, params: Params, X: Array) -> Array:
+    return objective.distances(params, X).matrix.T
 
 
-def _winning_label(
-    _: None, objective: HostObjective, params: Params, X: Array
-) -> Array:
-    return objective.labels[jnp.argmin(objective.scene(params, X).distances, axis=0)]
+def _winning_label(objective: HostObjective, params: Params, X: Array) -> Array:
+    return objective.labels[jnp.argmin(objective.distances(params, X).matrix, axis=0)]
 
 
-def _softmin_of_distances(
-    _: None, objective: HostObjective, params: Params, X: Array
-) -> Array:
-    return jax.nn.softmax(-objective.scene(params, X).nearest_by_class(), axis=0).T
+def _softmin_of_distances(objective: HostObjective, params: Params, X: Array) -> Array:
+    return jax.nn.softmax(-objective.distances(params, X).nearest_by_class(), axis=0).T
 
 
-def _softmin_of_margins(
-    _: None, objective: HostObjective, params: Params, X: Array
-) -> Array:
+def _softmin_of_margins(objective: HostObjective, params: Params, X: Array) -> Array:
     margins = jax.vmap(
         lambda label: objective.rows(params, X, jnp.full(len(X), label)).margin
     )(jnp.arange(objective.model.n_classes_, dtype="int32"))
     return jax.nn.softmax(-_SHARPNESS / 2 * margins, axis=0).T
 
 
-def _acceptance(_: None, objective: HostObjective, params: Params, X: Array) -> Array:
+def _acceptance(objective: HostObjective, params: Params, X: Array) -> Array:
     model = objective.model
     margin = objective.rows(params, X, jnp.full(len(X), model._target_label)).margin
     if objective.family.cost == "svq":

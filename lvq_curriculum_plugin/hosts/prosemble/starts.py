@@ -10,7 +10,7 @@ from jax import Array
 from numpy.typing import NDArray
 
 from ...adapter import Params, Start
-from ...scoring.centres import class_centres
+from ...fitting.centres import class_centres
 from .families import ANNEALED, Family
 from .general import check_mean_over_rows
 from .optimizers import check_frozen

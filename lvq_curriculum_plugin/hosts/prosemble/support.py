@@ -3,6 +3,7 @@
 import importlib.metadata
 from typing import Any
 
+TOOLKIT = "prosemble"
 _SUPPORTED = ">=2.4,<3"
 _NEEDS = (
     "_build_optimizer",

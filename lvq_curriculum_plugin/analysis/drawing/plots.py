@@ -1,0 +1,125 @@
+"""Plots of a comparison or of a fit. Each takes ``ax``, and returns it."""
+
+from itertools import cycle
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils.validation import check_is_fitted
+
+from ...estimator import CurriculumClassifier
+from ..evidence import Evidence
+from .canvas import BLUE, GREEN, ORANGE, PINK, RED, SKY, axes, legend_beside, literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_CONTROLS = {"vanilla": ("black", "-"), "anti": (RED, ":"), "random": (ORANGE, "--")}
+_MAX_POINTS = 4000
+
+
+def plot_learning_curves(comparison: Evidence, ax: "Axes | None" = None) -> "Axes":
+    """Draw the test accuracy of each strategy and control, ± one deviation.
+
+    The axis stops 15 points below the worst final accuracy.
+    """
+    ax, colours = axes(ax), cycle((BLUE, GREEN, PINK, SKY, "#7B3294", "#8C6D31"))
+    for name, curves in comparison.curves.items():
+        colour, style = _CONTROLS.get(name) or (next(colours), "-")
+        mean, spread = 100 * curves.mean(axis=0), 100 * curves.std(axis=0, ddof=1)
+        steps = np.arange(1, len(mean) + 1)
+        ax.plot(steps, mean, style, color=colour, label=literal(name))
+        ax.fill_between(steps, mean - spread, mean + spread, fc=colour, alpha=0.15)
+    finals = [100 * scores.mean() for scores in comparison.scores.values()]
+    best = max(100 * curves.max() for curves in comparison.curves.values())
+    ax.set_ylim(max(ax.get_ylim()[0], min(finals) - 15), best + 1)
+    ax.set(xlabel="Step", ylabel="Test accuracy (%), mean ± SD")
+    ax.set(title="Learning curves")
+    legend_beside(ax)
+    return ax
+
+
+def plot_pacing(classifier: CurriculumClassifier, ax: "Axes | None" = None) -> "Axes":
+    """Draw the scheduled share, the rows admitted so far and their mean weight."""
+    check_is_fitted(classifier)
+    ax, history, entry = axes(ax), classifier.history_, classifier.entry_step_
+    steps, entry = np.arange(len(history["loss"])), entry[classifier._labels >= 0]
+    entered = np.cumsum(np.bincount(entry[entry >= 0], minlength=len(steps)))
+    for values, colour, style, label in (
+        (history["fraction"], "black", "--", "scheduled share\nof the kept rows"),
+        (entered / len(entry), BLUE, "-", "share of all rows\nadmitted so far"),
+        (history["mean_weight"], ORANGE, "-", "mean weight"),
+    ):
+        ax.plot(steps, values, style, color=colour, label=label)
+    ax.set(xlabel="Step", ylabel="Share, or weight", title="Pacing", ylim=(0, None))
+    legend_beside(ax)
+    return ax
+
+
+def plot_difficulty(
+    classifier: CurriculumClassifier, ax: "Axes | None" = None
+) -> "Axes":
+    """Draw each row's difficulty by class, with the rows that had no weight last."""
+    check_is_fitted(classifier)
+    ax, rows = axes(ax), shown_rows(classifier)
+    codes, difficulty = classifier._labels[rows], classifier.difficulty_[rows]
+    heights = codes + 0.3 * _jitter(len(rows))
+    kept = classifier.sample_weights_ > 0
+    fates = {"kept": kept, "left out": ~kept & (classifier._labels >= 0)}
+    _scatter_by_fate(ax, fates, rows, difficulty, heights)
+    cut = np.unique(classifier._labels[fates["left out"]])
+    hardest = [
+        classifier.difficulty_[kept & (classifier._labels == code)].max(initial=-np.inf)
+        for code in cut
+    ]
+    if len(cut):
+        ax.vlines(hardest, cut - 0.45, cut + 0.45, "black", label="hardest kept")
+    names = [literal(name) for name in classifier.classes_]
+    ax.set_yticks(range(len(names)), names, fontsize=min(10, 220 / len(names)))
+    ax.set(xlabel="Difficulty (larger is harder)", ylabel="Label")
+    ax.set(title="Difficulty by class", ylim=(len(names) - 0.5, -0.5))
+    legend_beside(ax, markerscale=1.5)
+    return ax
+
+
+def plot_entry(classifier: CurriculumClassifier, ax: "Axes | None" = None) -> "Axes":
+    """Draw the step at which each row entered against its difficulty."""
+    check_is_fitted(classifier)
+    ax, rows = axes(ax), shown_rows(classifier)
+    entry, total = classifier.entry_step_[rows], len(classifier.history_["loss"])
+    never = 1.12 * total
+    band = never + 0.03 * total * _jitter(len(rows))
+    heights = np.where(entry < 0, band, entry)
+    came = classifier.entry_step_ >= 0
+    fates = {"admitted": came, "never admitted": ~came & (classifier._labels >= 0)}
+    _scatter_by_fate(ax, fates, rows, classifier.difficulty_[rows], heights)
+    ax.locator_params("y", integer=True)
+    ticks = [int(tick) for tick in ax.get_yticks() if 0 <= tick <= total]
+    ax.set_yticks([*ticks, never], [*map(str, ticks), "never"])
+    ax.set(xlabel="Difficulty (larger is harder)", ylabel="First step admitted")
+    ax.set(title="When each row entered", ylim=(-0.04 * total, 1.18 * total))
+    legend_beside(ax, markerscale=1.5)
+    return ax
+
+
+def shown_rows(classifier: CurriculumClassifier) -> NDArray[Any]:
+    """Return the rows to draw: all that were used, or a sample of very many."""
+    rows = np.flatnonzero(classifier._labels >= 0)
+    return np.sort(np.random.default_rng(0).permutation(rows)[:_MAX_POINTS])
+
+
+def _jitter(count: int) -> NDArray[Any]:
+    """Spread over [−1, 1]. Random numbers could repeat those that made the data."""
+    return np.arange(count) * (5**0.5 - 1) % 2 - 1
+
+
+def _scatter_by_fate(
+    ax: "Axes", fates: dict[str, NDArray[Any]], rows: Any, x: Any, y: Any
+) -> None:
+    look: dict[str, Any] = {"s": 14, "alpha": 0.55, "lw": 0, "rasterized": True}
+    for (name, fate), colour, mark in zip(
+        fates.items(), (BLUE, RED), "oX", strict=True
+    ):
+        if fate.any():
+            shown, label = fate[rows], f"{name} ({fate.sum():,})"
+            ax.scatter(x[shown], y[shown], c=colour, marker=mark, label=label, **look)

@@ -1,0 +1,1 @@
+"""Teachers, and what they make of each label. There is no model or loop here."""

@@ -1,0 +1,1 @@
+"""The ``lvq-curriculum`` command."""

@@ -1,0 +1,1 @@
+"""Small helpers that several rooms need, and that know nothing of curricula."""

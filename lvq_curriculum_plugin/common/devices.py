@@ -1,0 +1,55 @@
+"""The devices that a fit runs on, and their names in stored models."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+from jax.sharding import Mesh
+
+from ..errors import warn
+
+AXIS = "rows"
+
+
+def mesh_of(devices: Sequence[Any] | None) -> Mesh | None:
+    """Return a one-axis mesh of the devices, or None for JAX's default device."""
+    if devices is None:
+        return None
+    if not _are_devices(devices):
+        raise TypeError(
+            f"devices must be a list of JAX devices, like jax.devices(), "
+            f"got {devices!r}."
+        )
+    if len(set(devices)) < len(devices):
+        raise ValueError("devices names the same device more than once.")
+    return Mesh(np.array(devices), (AXIS,))
+
+
+def platform_of(mesh: Mesh | None) -> str:
+    """Return ``"cpu"``, ``"gpu"`` or ``"tpu"``."""
+    return jax.default_backend() if mesh is None else mesh.devices.flat[0].platform
+
+
+def name_devices(devices: Any) -> Any:
+    """Return devices as plain data, since they cannot be copied or pickled."""
+    if not _are_devices(devices):
+        return devices
+    return {"platform": devices[0].platform, "ids": [device.id for device in devices]}
+
+
+def find_devices(named: Any) -> Any:
+    """Undo ``name_devices``. Where they are absent, warn and use the default."""
+    if not (isinstance(named, dict) and "ids" in named):
+        return named
+    present = {(d.platform, d.id): d for d in (*jax.devices(), *jax.devices("cpu"))}
+    found = [present.get((named["platform"], number)) for number in named["ids"]]
+    if None in found:
+        warn(f"The devices {named} are not all here, so devices is now None.")
+        return None
+    return found
+
+
+def _are_devices(value: Any) -> bool:
+    is_list = isinstance(value, Sequence) and len(value) > 0
+    return is_list and all(isinstance(device, jax.Device) for device in value)

@@ -1,0 +1,65 @@
+"""The trusted start: prototypes at the k-means centres of each class."""
+
+from collections.abc import Mapping
+from functools import cache
+from threading import Lock
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.cluster import KMeans
+from sklearn.metrics import pairwise_distances_argmin
+from threadpoolctl import ThreadpoolController
+
+_MAX_ROWS = 10_000
+_threads = cache(ThreadpoolController)
+_LIMITING = Lock()  # The limit is process-wide: two fits must not restore each other's.
+
+
+def class_centres(
+    X: ArrayLike,
+    y: ArrayLike,
+    counts: Mapping[int, int],
+    *,
+    weight: ArrayLike,
+    seed: int,
+    medoids: bool = False,
+) -> tuple[NDArray[np.float32], NDArray[np.int32]]:
+    """Return k-means centres for each class, and their labels.
+
+    Args:
+        X: The rows.
+        y: Their labels.
+        counts: How many centres each label gets.
+        weight: Each row's weight, such as ``Start.trusted``. Rows of weight zero
+            are ignored, unless their class has no other.
+        seed: For k-means.
+        medoids: Move each centre to its nearest row, for spaces in which a mean
+            of rows is not a valid point.
+    """
+    X, y, weight = np.asarray(X), np.asarray(y), np.asarray(weight, float)
+    rng, centres = np.random.default_rng(seed), []
+    # Threads would add up the clusters in an order that differs from run to run.
+    with _LIMITING, _threads().limit(limits=1):
+        for label, count in counts.items():
+            mass = np.where(y == label, weight, 0)
+            mass = mass if mass.any() else (y == label).astype(float)
+            rows = np.flatnonzero(mass)
+            if len(rows) > _MAX_ROWS:
+                rows = rng.choice(rows, _MAX_ROWS, replace=False)
+            found = _centres(X[rows].astype(float), mass[rows], count, seed)
+            if medoids:
+                found = X[rows[pairwise_distances_argmin(found, X[rows])]]
+            centres.append(found)
+    labels = np.repeat(list(counts), list(counts.values()))
+    return np.concatenate(centres).astype(np.float32), labels.astype(np.int32)
+
+
+def _centres(X: NDArray[Any], weight: NDArray[Any], count: int, seed: int) -> Any:
+    if count == 1:
+        return np.average(X, axis=0, weights=weight)[None]
+    distinct = list({row.tobytes(): row for row in X + 0.0}.values())
+    if len(distinct) <= count:
+        return np.resize(distinct, (count, X.shape[1]))
+    means = KMeans(count, n_init=3, random_state=seed).fit(X, sample_weight=weight)
+    return means.cluster_centers_

@@ -1,0 +1,116 @@
+"""The result: a trainer's last state as the estimator's fitted attributes."""
+
+from typing import Any
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+from ..adapter import Params
+from ..auditing.judgement import Judgement
+from ..errors import warn
+from ..strategies.transform import RowFacts, Transform, measure_difficulty
+from ..training.blocks import inspect
+from ..training.caching import compiled
+from ..training.plan import Plan
+from ..training.state import Status
+from ..training.trainer import Trainer
+from .inputs import Inputs
+
+_STOP_REASONS = {Status.EPSILON: "epsilon", Status.PATIENCE: "patience"}
+
+
+def result_of(
+    trainer: Trainer, inputs: Inputs, judgement: Judgement | None
+) -> dict[str, Any]:
+    """Finish the model, and return the attributes by name."""
+    plan, params = trainer.plan, trainer.final_params()
+    table, last = plan.timetable, trainer.step - 1
+    plan.adapter.finish(params, trainer.summary())
+    loss, margin = inspect(plan.objective, params, plan.X, plan.y)
+    rows = RowFacts(loss, margin, plan.y, plan.ranking.scores)
+
+    if (selection := jax.device_get(trainer.progress.state.selection)) is not None:
+        difficulty, weights = selection.difficulty, selection.weights
+        entry = selection.entry_step
+    else:
+        difficulty = measure_difficulty(plan.ranking.source, rows)
+        weights, entry = table.admitted(last), table.entry_steps(trainer.step)
+    weights = weights * plan.weight
+    if (rowwise := plan.transform.part(rowwise=True)).links:
+        factors, _ = compiled(
+            Transform.update, rowwise, None, table.tick(last).step, rows
+        )
+        weights = weights * np.asarray(factors)
+    reason = "max_iter" if trainer.finished else "paused"
+    return inputs.columns | {
+        "estimator_": plan.adapter.model,
+        "classes_": inputs.classes,
+        "history_": _history(trainer),
+        "difficulty_": inputs.spread(difficulty, np.nan),
+        "sample_weights_": inputs.spread(weights.astype(np.float32), 0),
+        "entry_step_": inputs.spread(entry.astype(np.int32), -1),
+        "recipe_": plan.notes,
+        "stop_reason_": _STOP_REASONS.get(trainer.status, reason),
+        "_labels": inputs.spread(inputs.y, -1),
+        "_issues": _issues(inputs, judgement or _own_judgement(plan, params, margin)),
+    }
+
+
+def _history(trainer: Trainer) -> dict[str, NDArray[Any]]:
+    records, is_share = trainer.records(), trainer.plan.recipe.measure == "share"
+    scheduled = trainer.plan.timetable.ticks.step.level[: trainer.step].copy()
+    history = {
+        "loss": records.loss,
+        "fraction": scheduled if is_share else records.admitted / len(trainer.plan.y),
+        "threshold": records.threshold,
+        "mean_weight": records.mean_weight,
+    }
+    if trainer.plan.validation is not None:
+        history |= {"val_accuracy": records.val_accuracy, "val_loss": records.val_loss}
+    return history
+
+
+def _own_judgement(plan: Plan, params: Params, margin: NDArray[Any]) -> Judgement:
+    """Let the fitted model judge the labels, where no teacher did."""
+    top = plan.adapter.predict(plan.X)
+    _, best = inspect(plan.objective, params, plan.X, top)
+    return Judgement.from_margins(margin, top, best, plan.y)
+
+
+def _issues(inputs: Inputs, judgement: Judgement) -> dict[str, NDArray[Any]]:
+    (rows,) = np.nonzero(judgement.sure)
+    rows = rows[np.argsort(-judgement.difficulty[rows], kind="stable")]
+    return {
+        "row": np.flatnonzero(inputs.used)[rows],
+        "label": inputs.classes[inputs.y[rows]],
+        "suggested": inputs.classes[judgement.top[rows]],
+        "score": judgement.difficulty[rows],
+    }
+
+
+def warn_of_idle_options(trainer: Trainer) -> None:
+    """Say which options turned out to have had no effect on a finished run."""
+    plan, admitted = trainer.plan, trainer.records().admitted
+    table = plan.timetable
+    if plan.recipe.measure == "absolute":
+        threshold = f"threshold={plan.recipe.span}"
+        selective = np.sum(admitted < plan.ranking.kept.sum())
+        few = max(0, min(max(1, trainer.step // 20), trainer.step - 2))
+        if not admitted.any():
+            warn(f"{threshold} admitted no row at any step: all are harder than that.")
+        elif selective <= few:
+            warn(
+                f"{threshold} excludes nothing in {trainer.step - selective} of "
+                f"{trainer.step} steps, so this is a plain fit. LVQ's margin lies in "
+                "[-1, 1]; start and end schedule a share of rows instead."
+            )
+    if table.settled < table.total_steps - 1 or not table.settled or not plan.steer:
+        return
+    idle = ["patience"] * bool(plan.settings.patience)
+    idle += ["restore_best"] * (plan.settings.restore_best and plan.validation is None)
+    if idle:
+        warn(
+            f"{' and '.join(idle)} can act only once the curriculum has stopped "
+            "growing, which here is at the last step. Set ramp below 1."
+        )

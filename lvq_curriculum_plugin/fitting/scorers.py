@@ -1,0 +1,101 @@
+"""The built-in measures of difficulty, and how any measure is called."""
+
+import inspect as signatures
+from dataclasses import dataclass, replace
+from typing import Any
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import is_classifier
+
+from ..auditing.scorer import FunctionScorer, Scorer
+from ..auditing.teacher import Teacher
+from ..hookspecs import hookimpl
+from ..plugins.registry import adapt, label, lookup
+from ..strategies.recipe import Recipe
+from ..strategies.transform import RowFacts, measure_difficulty
+from ..training.blocks import inspect
+from ..training.plan import Plan, no_curriculum
+from ..training.timetable import Ranking
+from ..training.trainer import Trainer
+
+lvq_curriculum_api = 1
+
+
+@dataclass(frozen=True)
+class Current(Scorer):
+    """The ``"loss"``, or nearness to the ``"boundary"``, of the model as it is.
+
+    The loop measures it anew as training goes on. Called, it gives the first value.
+    """
+
+    source: str
+    needs = "step"
+
+    def __call__(self, model: Any, X: Any, y: Any, *, key: jax.Array) -> NDArray[Any]:
+        plan = Plan.plain(adapt(model), X, y)
+        rows = RowFacts(*inspect(plan.objective, plan.params, plan.X, plan.y))
+        return measure_difficulty(self.source, rows)
+
+
+@dataclass(frozen=True)
+class PlainFit(Scorer):
+    """The final ``"loss"`` of a fit with no curriculum, or its mean margin (``"aum"``).
+
+    The area under the margin is from Pleiss et al. (2020).
+    """
+
+    measure: str
+    needs = "model"
+
+    def __call__(self, model: Any, X: Any, y: Any, *, key: jax.Array) -> NDArray[Any]:
+        return self.rehearse(Plan.plain(adapt(model), X, y), progress=False)
+
+    def rehearse(self, plan: Plan, progress: bool | None) -> NDArray[Any]:
+        ranking = Ranking(self.measure, np.ones(len(plan.y), bool))
+        plain = replace(plan, recipe=no_curriculum(), ranking=ranking, validation=None)
+        (trainer := Trainer(plain)).run(progress=progress)
+        if (selection := trainer.progress.state.selection) is not None:
+            return np.asarray(selection.difficulty)
+        return inspect(plan.objective, trainer.final_params(), plan.X, plan.y)[0]
+
+
+def teacher_for(recipe: Recipe, scorer: Scorer, has_scores: bool) -> Any:
+    """Return the teacher that a fit consults, or None if it has no use for one."""
+    if scorer.gives_class_scores:
+        return scorer if recipe.cuts or not has_scores else None
+    return Teacher() if recipe.cuts else None
+
+
+def as_scorer(difficulty: Any) -> Scorer:
+    """Return the scorer that a name, a classifier or a callable stands for."""
+    scorer = lookup("difficulty", difficulty)
+    if hasattr(scorer, "__sklearn_tags__") and not isinstance(scorer, type):
+        if not is_classifier(scorer):
+            raise TypeError(f"A teacher must be a classifier, and {scorer!r} is not.")
+        return Teacher(scorer)
+    if not callable(scorer):
+        raise TypeError(
+            "difficulty must be a name, a scikit-learn classifier or a callable, got "
+            f"{type(scorer).__name__}. Give an array of scores to fit(difficulty=...)."
+        )
+    try:
+        signatures.signature(scorer).bind("model", "X", "y", key="key")
+    except TypeError as error:
+        raise TypeError(
+            f"The difficulty {label(difficulty)!r} must take (model, X, y, *, key): "
+            f"{error}."
+        ) from None
+    return scorer if isinstance(scorer, Scorer) else FunctionScorer(scorer)
+
+
+@hookimpl
+def lvq_curriculum_scorers() -> dict[str, Scorer]:
+    return {
+        "loss": Current("loss"),
+        "boundary": Current("boundary"),
+        "teacher": Teacher(),
+        "bootstrap": PlainFit("loss"),
+        "aum": PlainFit("aum"),
+    }

@@ -1,0 +1,62 @@
+"""Parameters and cloning for an estimator round a model that has none."""
+
+from typing import Any, Self
+
+from sklearn.base import BaseEstimator, clone
+
+from ..plugins.contract import closest
+from ..plugins.registry import adapt, find_adapter
+
+_PREFIX = "estimator__"
+
+
+class ModelWrapper(BaseEstimator):
+    """Reaches the model in ``estimator`` through its adapter, never directly."""
+
+    estimator: Any
+    devices: Any
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the options; if ``deep``, the model's too, as ``estimator__name``."""
+        params = super().get_params(deep=False)
+        if not deep:
+            return params
+        for name, value in list(params.items()):
+            if name == "estimator" and (adapter := find_adapter(value)):
+                inner = adapter.get_params()
+            elif isinstance(value, BaseEstimator):
+                inner = value.get_params()
+            else:
+                continue
+            params |= {f"{name}__{key}": item for key, item in inner.items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set options. ``estimator__name`` swaps in a changed copy of the model."""
+        own = {k: v for k, v in params.items() if not k.startswith(_PREFIX)}
+        changes = {
+            k.removeprefix(_PREFIX): v for k, v in params.items() if k not in own
+        }
+        if changes:
+            adapter = adapt(own.get("estimator", self.estimator))
+            current = adapter.get_params()
+            for name in changes.keys() - current.keys():
+                raise ValueError(
+                    f"Invalid parameter {name!r} for {type(adapter.model).__name__}."
+                    f"{closest(name, current)}"
+                )
+            if any(value is not current[name] for name, value in changes.items()):
+                own["estimator"] = adapter.with_params(changes)
+        return super().set_params(**own)
+
+    def __sklearn_clone__(self) -> Self:
+        params = self.get_params(deep=False)
+        special = {"devices": params["devices"]}
+        if adapter := find_adapter(self.estimator):
+            special["estimator"] = adapter.copy().model
+        rest = {k: clone(v, safe=False) for k, v in params.items() if k not in special}
+        twin = type(self)(**rest, **special)
+        if "_metadata_request" in vars(self):
+            # What set_fit_request asked for must outlive cross-validation's clones.
+            twin._metadata_request = clone(self._metadata_request, safe=False)
+        return twin

@@ -1,0 +1,1 @@
+"""Finding plugins, holding them to their contract, and attaching to toolkits."""

@@ -1,1 +1,0 @@
-"""Measures of difficulty, and what follows from them before training."""

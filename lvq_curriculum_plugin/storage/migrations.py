@@ -1,0 +1,58 @@
+"""Bring a stored state from any earlier format version to today's."""
+
+from ast import literal_eval
+from typing import Any
+
+from .schema import OPTIONS, RESULT, VERSION
+
+
+class NewerFormat(ValueError):
+    """The state may be sound, but a later release wrote it."""
+
+
+def check_version(version: int) -> None:
+    """Refuse a version from the future."""
+    if version > VERSION:
+        raise NewerFormat(
+            f"it has the newer format version {version}, and this release reads up to "
+            f"version {VERSION}. Upgrade lvq-curriculum-plugin."
+        )
+
+
+def upgrade(state: dict[str, Any]) -> dict[str, Any]:
+    """Return the state in today's format."""
+    check_version(version := state.get("version", 1))
+    for migrate in _MIGRATIONS[version - 1 :]:
+        state = migrate(state)
+    added = {field.key: None for field in OPTIONS if field.since > version}
+    return state | {"version": VERSION, "options": added | state["options"]}
+
+
+def _to_version_2(state: dict[str, Any]) -> dict[str, Any]:
+    """Version 1 was the classifier's attributes, with its models set apart."""
+    extras = state["attributes"] | state["models"]
+    options, result = (
+        {f.key: extras.pop(f.key) for f in fields if f.since == 1 and f.key in extras}
+        for fields in (OPTIONS, RESULT)
+    )
+    if checkpoint := result.get("_checkpoint"):
+        # The strategy's choices were kept only as text, to be compared.
+        described, name = result["_identity"]["options"], options["strategy"]
+        choices = {
+            key: literal_eval(described[key])
+            for key in ("start", "end", "ramp", "threshold", "balance", "focus", "init")
+            if options[key] is None
+        }
+        name = name if isinstance(name, str) else None
+        preset = {"name": name, "choices": choices, "known": list(options)}
+        result["_checkpoint"] = checkpoint | {"preset": preset}
+    return {
+        "version": 2,
+        "options": options,
+        "result": result or None,
+        "dumped": list(state["models"]),
+        "extras": extras,
+    }
+
+
+_MIGRATIONS = (_to_version_2,)

@@ -1,0 +1,136 @@
+"""What a saved file or a pickle holds: every field, its type and its version.
+
+A field's key is the format. The attribute that it fills may be renamed; then name it
+here. To add a field, raise ``VERSION``; older states read a new option as None,
+and any other field must be optional or come from a migration.
+"""
+
+from collections.abc import Mapping
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+
+VERSION = 2
+ARRAY = np.ndarray | np.generic | jax.Array
+ANY = object
+
+
+class SchemaError(ValueError):
+    """Stored values are not those that the schema lists."""
+
+
+class Field(NamedTuple):
+    """One stored value.
+
+    Attributes:
+        kind: Its type; or, for a dict with fixed keys, their fields.
+        since: The format version that brought it.
+        attribute: What the code calls it, if not ``key``.
+        optional: Whether it may be None or absent.
+    """
+
+    key: str
+    kind: Any
+    since: int = 1
+    attribute: str | None = None
+    optional: bool = False
+
+
+def _each(keys: str, kind: Any, since: int = 1, optional: bool = False) -> list[Field]:
+    return [Field(key, kind, since, optional=optional) for key in keys.split()]
+
+
+# Options are stored as they were given, and are checked only by ``fit``.
+OPTIONS = [
+    *_each("estimator strategy difficulty schedule weight_mode order", ANY),
+    *_each("start end ramp threshold balance focus init", ANY),
+    *_each("devices random_state progress", ANY),
+]
+_HISTORY = [
+    *_each("loss fraction threshold mean_weight", ARRAY),
+    *_each("val_accuracy val_loss", ARRAY, optional=True),
+]
+_STOPPING = [*_each("running previous best_loss stale", ARRAY), Field("best", ANY)]
+_SELECTION = [
+    *_each("difficulty weights mean_weight entry_step threshold admitted", ARRAY),
+    Field("count", ARRAY, attribute="times"),
+]
+_RECORDS = _each("loss mean_weight threshold admitted val_loss val_accuracy", ARRAY)
+_PROGRESS = [
+    *_each("step status", ARRAY),
+    *_each("params slow average", ANY),  # Pytrees, which the adapter defines.
+    Field("opt_state", list),
+    Field("watch", _STOPPING, attribute="stopping"),
+    Field("weighing", _SELECTION, attribute="selection", optional=True),
+    Field("pool", ARRAY, optional=True),
+    Field("records", _RECORDS),
+]
+_RANKING = [
+    Field("source", str),
+    Field("kept", ARRAY),
+    Field("scores", ARRAY, optional=True),
+]
+_JUDGEMENT = _each("difficulty top sure", ARRAY)
+_INPUTS = _each("difficulty prototypes prototype_labels", ARRAY, optional=True)
+_PRESET = [
+    Field("name", str | None, 2),
+    Field("choices", dict, 2),
+    Field("known", list, 2),
+]
+_CHECKPOINT = [
+    Field("seed", Integral),
+    Field("preset", _PRESET, 2),
+    Field("ranking", _RANKING),
+    Field("opinion", _JUDGEMENT, attribute="judgement", optional=True),
+    Field("given", _INPUTS, attribute="inputs"),
+    Field("progress", _PROGRESS),
+]
+RESULT = [
+    Field("estimator_", ANY),
+    Field("n_features_in_", Integral),
+    Field("feature_names_in_", ARRAY, optional=True),
+    *_each("classes_ difficulty_ sample_weights_ entry_step_ _labels", ARRAY),
+    Field("history_", _HISTORY),
+    Field("recipe_", dict),
+    Field("stop_reason_", str),
+    Field("_issues", _each("row label suggested score", ARRAY)),
+    Field("_identity", _each("data options once", dict)),
+    Field("_checkpoint", _CHECKPOINT, optional=True),
+]
+STATE = [
+    Field("version", int, 2),
+    Field("options", OPTIONS),
+    Field("result", RESULT, optional=True),
+    Field("dumped", list, 2),  # The keys above that hold (toolkit, Adapter.dump).
+    Field("extras", dict, 2),  # Attributes that the user or a subclass added.
+]
+
+
+def attributes(fields: list[Field]) -> set[str]:
+    """Return what the code calls some fields."""
+    return {field.attribute or field.key for field in fields}
+
+
+def convert(fields: list[Field], values: Any, to_keys: bool, where: str = "") -> Any:
+    """Check values against the schema, and turn attributes to keys, or back."""
+    if not isinstance(values, Mapping):
+        raise SchemaError(f"{where or 'the state'} is not a dict")
+    left, converted = dict(values), {}
+    for key, kind, _, attribute, optional in fields:
+        source, target = (attribute or key, key)[:: 1 if to_keys else -1]
+        if source not in left:
+            if optional:
+                continue
+            raise SchemaError(f"{where}{source} is missing")
+        value = converted[target] = left.pop(source)
+        if value is None and optional:
+            continue
+        if isinstance(kind, list):
+            converted[target] = convert(kind, value, to_keys, f"{where}{source}.")
+        elif not isinstance(value, kind):
+            raise SchemaError(f"{where}{source} is a {type(value).__name__}")
+    if left:
+        raise SchemaError(f"{where}{next(iter(left))} is not in the schema")
+    return converted

@@ -1,0 +1,124 @@
+"""What each format version wrote opens whole, and the schema pins today's."""
+
+import json
+import pickle
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import assert_same_model, clouds, glvq
+
+import lvq_curriculum_plugin as lvq
+from lvq_curriculum_plugin.storage import schema
+
+SAVED = Path(__file__).parent / "saved"
+FITS = sorted(
+    path.relative_to(SAVED).as_posix()
+    for fit in SAVED.glob("*/*.lvq")
+    if fit.with_suffix(".pkl").exists()
+    for path in (fit, fit.with_suffix(".pkl"))
+)
+X, Y = clouds()
+
+
+def opened(path):
+    if path.suffix == ".pkl":
+        return pickle.loads(path.read_bytes())
+    return lvq.CurriculumClassifier.load(path)
+
+
+@pytest.mark.parametrize("name", FITS)
+def test_a_saved_fit_opens_resumes_and_can_be_saved_again(name, tmp_path):
+    path = SAVED / name
+    known = np.load(path.parent / "expected.npz")
+    rows = pd.DataFrame(known["X"], columns=list("abcd"))
+    opened(path).save(tmp_path / "again.lvq")
+    for clf in opened(path), opened(tmp_path / "again.lvq"):
+        found = {
+            "proba": clf.predict_proba(rows),
+            "suspects": clf.label_issues()["row"],
+            "entry": clf.entry_step_,
+        }
+        if path.stem.startswith("paused"):
+            clf.fit(rows, known["y"], resume=True)
+        found |= {"prototypes": clf.prototypes_, "weights": clf.sample_weights_}
+        for key, value in (found | {"loss": clf.history_["loss"]}).items():
+            np.testing.assert_allclose(value, known[f"{path.stem}/{key}"], atol=1e-4)
+
+
+def test_the_first_file_of_all_opens_and_resumes():
+    expected = json.loads((SAVED / "format_1" / "first.json").read_text())
+    rows, labels = expected["X"], expected["y"]
+    clf = opened(SAVED / "format_1" / "first.lvq")
+    np.testing.assert_allclose(clf.predict_proba(rows), expected["proba"], atol=1e-5)
+    assert clf.entry_step_.tolist() == expected["entry_step"]
+    clf.fit(rows, labels, resume=True)
+    np.testing.assert_allclose(clf.prototypes_, expected["resumed"], atol=1e-4)
+
+
+def test_other_pickled_objects_of_format_1_open(tmp_path):
+    objects = opened(SAVED / "format_1" / "objects.pkl")
+    text = str(np.load(SAVED / "format_1" / "expected.npz")["comparison/text"])
+    assert repr(objects["comparison"]) == text
+    objects["comparison"].to_html(tmp_path / "page.html")
+    assert objects["curriculum"].wrap(lambda p: p, 9)(np.arange(5.0), 0) == 0.5
+    assert objects["opinion"].sure[[10, 20]].all()
+    assert objects["functions"][:2] == [lvq.compare, lvq.class_centres]
+
+
+@pytest.mark.parametrize(
+    "path", ["scoring.teacher.Teacher", "registry.register", "analysis.trials.compare"]
+)
+def test_former_import_paths(path):
+    module, _, name = f"{lvq.__name__}.{path}".rpartition(".")
+    assert getattr(import_module(module), name) is getattr(lvq, name)
+
+
+def test_a_paused_fit_keeps_its_recipe_when_the_strategy_changes(plug):
+    before = lvq.Strategy(weight_mode="soft", start=0.2, focus=2.0)
+    lvq.register(Presets(before), "presets")
+    clf = glvq().with_curriculum("moving", ramp=0.5).fit(X, Y, stop_at=5)
+    lvq.unregister("presets")
+    after = replace(before, weight_mode="hard", start=0.6, focus=0.0)
+    plug(lvq_curriculum_strategies=lambda: {"moving": after})
+    clf = pickle.loads(pickle.dumps(clf)).fit(X, Y, resume=True, stop_at=9)
+    with pytest.raises(ValueError, match="ramp changed"):
+        clf.set_params(ramp=None).fit(X, Y, resume=True)
+    with pytest.raises(ValueError, match="changed since"):
+        clf.set_params(ramp=0.5, strategy="hard").fit(X, Y, resume=True)
+    clf.set_params(strategy="moving").fit(X, Y, resume=True)
+    assert_same_model(clf, glvq().with_curriculum(before, ramp=0.5).fit(X, Y), 0)
+
+
+class Presets:
+    def __init__(self, strategy):
+        self.strategy = strategy
+
+    @lvq.hookimpl
+    def lvq_curriculum_strategies(self):
+        return {"moving": self.strategy}
+
+
+def test_the_schema_lists_every_attribute():
+    clf = glvq().with_curriculum().fit(pd.DataFrame(X, columns=list("abcd")), Y)
+    assert schema.attributes(schema.OPTIONS) == set(clf.get_params(deep=False))
+    assert schema.attributes(schema.OPTIONS + schema.RESULT) == set(vars(clf))
+
+
+def test_a_renamed_attribute_cannot_change_the_format(tmp_path):
+    clf = glvq().with_curriculum().fit(X, Y)
+    clf._codes = vars(clf).pop("_labels")
+    with pytest.raises(schema.SchemaError, match=r"result\._labels is missing"):
+        clf.save(tmp_path / "model.lvq")
+
+
+def test_a_users_public_attributes_are_saved_and_all_are_pickled(tmp_path):
+    clf = glvq().with_curriculum()
+    clf.site, clf._scratch = "north", range(3)
+    clf.save(tmp_path / "model.lvq")
+    loaded = opened(tmp_path / "model.lvq")
+    assert loaded.site == "north" and not hasattr(loaded, "_scratch")
+    assert pickle.loads(pickle.dumps(clf))._scratch == range(3)
