@@ -15,10 +15,10 @@ from typing import Any
 import jax
 import numpy as np
 from joblib import Parallel, delayed
-from problems import CONDITIONS, CROWD, CROWD_LABELS, SETS, Problem, problem
+from problems import CROWD, KINDS, MANY, RARE, Problem, problem
 from prosemble import models
 from prosemble.core.activations import sigmoid_beta
-from sklearn.metrics import roc_auc_score
+from sklearn.metrics import accuracy_score, balanced_accuracy_score
 from tables import report
 from tqdm import tqdm
 
@@ -26,16 +26,14 @@ from lvq_curriculum_plugin import class_centres
 
 PER_CLASS = 3
 MAIN_MODELS, OTHER_MODELS = ("GLVQ", "GMLVQ"), ("RSLVQ", "SNG", "LGMLVQ")
-NAMED = "vanilla", "hard", "soft", "linear", "superloss", "bootstrap"
 RANKED_BY_TEACHER = "transfer", "random", "anti"
-CURRICULA: dict[str, dict[str, Any]] = {
-    "auto": {},
-    **{name: {"strategy": name} for name in NAMED + RANKED_BY_TEACHER},
-    "aum": {"strategy": "transfer", "difficulty": "aum"},
-    "auto, no pacing": {"start": 1.0},
-    "auto, no cut": {"end": 1.0},
-    "auto, no focus": {"focus": 0.0},
-    "auto, no init": {"init": "host"},
+NAMED = "vanilla", "hard", "soft", "superloss", "bootstrap", *RANKED_BY_TEACHER
+LABEL_REPAIRS = {"auto": {}, "no relabel": {"relabel": False}, "no cut": {"end": 1.0}}
+STRATEGIES: dict[str, dict[str, Any]] = {
+    **{name: {"strategy": name} for name in NAMED},
+    "no pacing": {"start": 1.0},
+    "no focus": {"focus": 0.0},
+    "no init": {"init": "host"},
 }
 
 
@@ -57,39 +55,42 @@ def expert_fit(name: str, seed: int, data: Problem) -> Any:
     start = class_centres(
         data.X, data.y, counts, weight=np.ones(len(data.y)), seed=seed
     )
-    options = {"prototypes_initializer": lambda *_: jax.device_put(start)}
-    options |= {} if name == "RSLVQ" else {"transfer_fn": sigmoid_beta}
+    options = {
+        "prototypes_initializer": lambda *_: jax.device_put(start),
+        "transfer_fn": sigmoid_beta,
+    }
     return build(name, seed, data.X.shape[1], **options).fit(data.X, data.y)
 
 
 def measure(folder: Path, name: str, source: str, condition: str, seed: int) -> Any:
     """Fit everything on one problem, and return the percentages."""
     warnings.simplefilter("ignore")
-    data = problem(folder, source, condition, seed)
-    model = build(name, seed, data.X.shape[1])
-    fits: dict[str, Any] = {}
-    for label in CURRICULA if name in MAIN_MODELS else ("auto", "soft", "transfer"):
+    data, rare = problem(folder, source, condition, seed), source in RARE
+    more = {"class_weight": "balanced"} if rare else {}
+    model, fits = build(name, seed, data.X.shape[1], **more), dict[str, Any]()
+    wanted: dict[str, Any] = {"auto": {}}
+    if name in MAIN_MODELS:
+        wanted = LABEL_REPAIRS | (STRATEGIES if is_showcase(source, condition) else {})
+    for label, options in wanted.items():
         # These would ask the same teacher again, and get the same scores.
-        shared = label in (*RANKED_BY_TEACHER, "auto, no cut")
+        shared = label in (*RANKED_BY_TEACHER, "no cut")
         scores = fits["auto"].difficulty_ if shared else None
-        classifier = model.with_curriculum(**CURRICULA[label])
+        classifier = model.with_curriculum(**options)
         fits[label] = classifier.fit(data.X, data.y, difficulty=scores)
-    fits["expert plain"] = expert_fit(name, seed, data)
+    if "soft" in wanted:
+        fits["expert plain"] = expert_fit(name, seed, data)
     fits["plain"] = model.fit(data.X, data.y)
 
-    accuracy = {
-        label: 100 * float(np.mean(np.asarray(fit.predict(data.X_test)) == data.y_test))
-        for label, fit in fits.items()
-    }
-    wrong, named, found = data.y != data.truth, fits["auto"].label_issues()["row"], {}
-    if wrong.any():
-        found = {
-            "AUROC": roc_auc_score(wrong, fits["auto"].difficulty_),
-            "precision": wrong[named].sum() / max(len(named), 1),
-            "recall": wrong[named].sum() / wrong.sum(),
+    predicted = {label: np.asarray(f.predict(data.X_test)) for label, f in fits.items()}
+    score = balanced_accuracy_score if rare else accuracy_score
+    found = {"score": {k: 100 * score(data.y_test, p) for k, p in predicted.items()}}
+    if rare:
+        named = data.y[fits["auto"].label_issues()["row"]]
+        found["named"] = 100 * named.sum() / data.y.sum()
+        found["recall"] = {
+            k: 100 * p[data.y_test == 1].mean() for k, p in predicted.items()
         }
-    key = {"model": name, "data": source, "condition": condition, "seed": seed}
-    return key | {"accuracy": accuracy, "detection": found}
+    return {"model": name, "data": source, "condition": condition, "seed": seed} | found
 
 
 def measure_all(folder: Path, keys: list[Any]) -> list[Any]:
@@ -105,12 +106,12 @@ def main() -> None:
     )
     parser.add_argument("--data", type=Path, required=True)
     parser.add_argument("--out", type=Path, required=True)
-    parser.add_argument("--seeds", type=int, default=3)
+    parser.add_argument("--seeds", type=int, nargs="+", default=[0, 1, 2])
     parser.add_argument("--jobs", type=int, default=1)
+    problems = [pair for kind in KINDS.values() for pair in product(*kind)]
     for option, choices in (
         ("--models", MAIN_MODELS + OTHER_MODELS),
-        ("--sets", (*SETS, CROWD)),
-        ("--conditions", (*CONDITIONS, CROWD_LABELS)),
+        ("--sets", list(dict(problems))),
     ):
         parser.add_argument(option, nargs="+", choices=choices, default=choices)
     options = parser.parse_args()
@@ -118,8 +119,9 @@ def main() -> None:
     options.out.touch()
     results = [json.loads(line) for line in options.out.read_text().splitlines()]
     done = {(r["model"], r["data"], r["condition"], r["seed"]) for r in results}
-    wanted = options.models, options.sets, options.conditions, range(options.seeds)
-    left = (k for k in product(*wanted) if k not in done and is_measured(*k[:3]))
+    chosen = [pair for pair in problems if pair[0] in options.sets]
+    wanted = ((m, *p, s) for m, p, s in product(options.models, chosen, options.seeds))
+    left = (key for key in wanted if key not in done and is_measured(*key[:3]))
     tasks = [
         delayed(measure_all)(options.data, list(keys))
         for _, keys in groupby(left, lambda key: key[:2])
@@ -132,10 +134,15 @@ def main() -> None:
     print(report(results))
 
 
+def is_showcase(source: str, condition: str) -> bool:
+    """Tell whether all strategies and families are run on a problem."""
+    return source in MANY and condition in ("clean", "40%")
+
+
 def is_measured(model: str, source: str, condition: str) -> bool:
-    if source == CROWD or condition == CROWD_LABELS:
-        return (model, source, condition) == ("GLVQ", CROWD, CROWD_LABELS)
-    return model in MAIN_MODELS or condition in ("clean", "40%")
+    if source == CROWD:
+        return model == "GLVQ"
+    return model in MAIN_MODELS or is_showcase(source, condition)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The benchmarks' data: splits, label noise and class imbalance."""
+"""The benchmarks' data: splits and label noise."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,9 +12,21 @@ from sklearn.preprocessing import StandardScaler
 from lvq_curriculum_plugin.command.demo import flip_labels
 
 BUNDLED = {"digits": load_digits, "breast_cancer": load_breast_cancer}
-SETS = "satellite", "letter", "vehicle", "dna", "vowel", "pima", *BUNDLED
-CONDITIONS = "clean", "20%", "40%", "next class", "imbalanced"
-CROWD, CROWD_LABELS = "cifar10n", "y_worst"
+MANY = "satellite", "letter", "vehicle", "dna", "vowel", "digits"
+TWO = "pima", "breast_cancer", "australian", "tic-tac-toe", "ionosphere"
+RARE = (
+    *("flare-F", "glass2", "winequality-red-4", "abalone9-18", "yeast4", "yeast6"),
+    *("ecoli3", "page-blocks0", "vowel0", "haberman"),
+)
+CROWD, CROWD_LABELS = "cifar10n", ("y_aggregate", "y_random1", "y_worst")
+KINDS = {
+    "Many classes": (MANY, ("clean", "40%", "pair", "one-way")),
+    "Two classes": (TWO, ("clean", "20%", "one-way")),
+    "Rare class": (RARE, ("clean", "5%")),
+    "CIFAR-10N": ((CROWD,), ("clean", "y_worst")),
+}
+"""The sets of each kind, and the ways in which their labels are spoilt."""
+
 _MOST_ROWS = 2000
 
 
@@ -32,7 +44,11 @@ def load(folder: Path, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return a whole data set, with labels from 0."""
     if name in BUNDLED:
         return BUNDLED[name](return_X_y=True)
-    data = np.load(folder / f"{name}.npz")
+    data = np.load(
+        folder / f"{name}.npz"
+        if name in (*MANY, "pima", "fashion")
+        else folder / "tables" / f"{name}.npz"
+    )
     return data["X"], np.unique(data["y"], return_inverse=True)[1]
 
 
@@ -40,7 +56,7 @@ def problem(folder: Path, name: str, condition: str, seed: int) -> Problem:
     """Return one split of a data set, its training labels spoilt as asked."""
     if name == CROWD:
         data = np.load(folder / f"{name}.npz")
-        keys = "X", condition, "y_clean", "X_test", "y_test"
+        keys = "X", condition.replace("clean", "y_clean"), "y_clean", "X_test", "y_test"
         return standardised(*(data[key] for key in keys))
     X, y = load(folder, name)
     X, X_test, truth, y_test = train_test_split(
@@ -51,23 +67,18 @@ def problem(folder: Path, name: str, condition: str, seed: int) -> Problem:
         stratify=y,
         random_state=seed,
     )
-    return standardised(*spoil(X, truth, condition, seed), X_test, y_test)
+    return standardised(X, spoil(truth, condition, seed), truth, X_test, y_test)
 
 
-def spoil(X: Any, truth: Any, condition: str, seed: int) -> tuple[Any, Any, Any]:
-    """Return the training rows, their spoilt labels and their true ones."""
-    if condition == "imbalanced":
-        # Every second class keeps a fifth of its rows; then 20% of labels flip.
-        rank = np.zeros(len(truth))
-        for label in np.unique(truth):
-            rank[truth == label] = np.linspace(0, 1, np.sum(truth == label))
-        kept = (truth % 2 == 0) | (rank < 0.2)
-        return spoil(X[kept], truth[kept], "20%", seed)
-    if condition == "next class":
+def spoil(truth: Any, condition: str, seed: int) -> Any:
+    """Return labels of which some are wrong."""
+    if condition == "pair":
         moved = flip_labels(truth, 0.3, seed) != truth
-        return X, (truth + moved) % (truth.max() + 1), truth
-    share = {"clean": 0, "20%": 0.2, "40%": 0.4}[condition]
-    return X, flip_labels(truth, share, seed), truth
+        return (truth + moved) % (truth.max() + 1)
+    if condition == "one-way":
+        return truth - (truth % 2) * (flip_labels(truth, 0.4, seed) != truth)
+    share = 0 if condition == "clean" else int(condition.removesuffix("%")) / 100
+    return flip_labels(truth, share, seed)
 
 
 def standardised(X: Any, y: Any, truth: Any, X_test: Any, y_test: Any) -> Problem:

@@ -4,73 +4,99 @@ from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
-from problems import CONDITIONS, CROWD_LABELS, SETS
+from problems import KINDS, MANY, RARE
 
 Results = list[dict[str, Any]]
-COLUMNS = *CONDITIONS, CROWD_LABELS
+_REPAIRS = "plain", "no cut", "no relabel", "auto"
 
 
 def report(results: Results) -> str:
-    """Return gains by strategy and by data set, and how well flips were found."""
-    models = sorted({result["model"] for result in results})
-    parts = {model: by_strategy(select(results, model=model)) for model in models}
-    parts["auto, by data set"] = by_set(results, models)
-    parts["Finding the wrong labels"] = detection(select(results, model=models[0]))
+    """Return scores by kind of table, and gains by strategy and by data set."""
+    main = [result for result in results if "no cut" in result["score"]]
+    parts = {
+        "By kind of table": by_kind(main),
+        "The rare class": rare_classes(main),
+        "By strategy": by_strategy(results),
+        "By data set": by_set(results),
+    }
     return "\n\n".join(f"### {title}\n\n{table}" for title, table in parts.items())
 
 
-def select(results: Results, **wanted: Any) -> Results:
-    return [result for result in results if wanted.items() <= result.items()]
+def select(results: Results, sets: Any = None, **wanted: Any) -> Results:
+    found = (result for result in results if wanted.items() <= result.items())
+    return [result for result in found if sets is None or result["data"] in sets]
 
 
-def gain(results: Results, name: str) -> str:
-    """Return the mean paired gain, ± the deviation of that mean between seeds."""
+def mean(results: Results, name: str, figure: str = "score") -> float:
+    return float(np.mean([result[figure][name] for result in results]))
+
+
+def gain(ours: Results, name: str, theirs: Results, other: str) -> str:
+    """Return the mean paired difference, ± its deviation between seeds."""
     means = [
-        np.mean([r["accuracy"][name] - r["accuracy"]["plain"] for r in runs])
-        for seed in {result["seed"] for result in results}
-        if (runs := select(results, seed=seed))
+        mean(select(ours, seed=seed), name) - mean(select(theirs, seed=seed), other)
+        for seed in {result["seed"] for result in ours if name in result["score"]}
     ]
     spread = f" ± {np.std(means, ddof=1):.1f}" if len(means) > 1 else ""
     return f"{np.mean(means):+.1f}{spread}" if means else ""
 
 
-def by_condition(results: Results) -> dict[str, Results]:
-    return {c: runs for c in COLUMNS if (runs := select(results, condition=c))}
+def by_kind(results: Results) -> str:
+    rows = []
+    for kind, (sets, conditions) in KINDS.items():
+        clean = select(results, sets, condition="clean")
+        for condition in conditions:
+            if runs := select(results, sets, condition=condition):
+                scores = (f"{mean(runs, name):.1f}" for name in _REPAIRS)
+                rows.append(
+                    [kind, condition, *scores, gain(runs, "auto", clean, "no cut")]
+                )
+    return markdown(["Sets", "Labels", *_REPAIRS, "auto less true labels"], rows)
+
+
+def rare_classes(results: Results) -> str:
+    rows = [
+        [
+            condition,
+            *(f"{mean(runs, name, 'recall'):.1f}" for name in _REPAIRS),
+            f"{np.mean([result['named'] for result in runs]):.1f}",
+        ]
+        for condition in ("clean", "5%")
+        if (runs := select(results, RARE, condition=condition))
+    ]
+    return markdown(["Recall (%)", *_REPAIRS, "Its labels named (%)"], rows)
+
+
+def showcases(results: Results) -> dict[str, Results]:
+    return {
+        f"{model}, {condition}": runs
+        for model in sorted({result["model"] for result in results})
+        for condition in ("clean", "40%")
+        if (runs := select(results, MANY, model=model, condition=condition))
+    }
 
 
 def by_strategy(results: Results) -> str:
-    columns = by_condition(results)
-    plain = (np.mean([r["accuracy"]["plain"] for r in c]) for c in columns.values())
-    rows = [["plain (%)", *(f"{value:.1f}" for value in plain)]]
-    for name in results[0]["accuracy"]:
-        if name != "plain":
-            rows.append([name, *(gain(runs, name) for runs in columns.values())])
-    return markdown(["", *columns], rows)
-
-
-def by_set(results: Results, models: list[str]) -> str:
+    columns = {k: v for k, v in showcases(results).items() if "soft" in v[0]["score"]}
+    names = dict.fromkeys(
+        name for runs in columns.values() for name in runs[0]["score"]
+    )
     rows = [
-        [f"{model}, {condition}", *(gain(select(runs, data=s), "auto") for s in SETS)]
-        for model in models
-        for condition in ("clean", "40%")
-        if (runs := select(results, model=model, condition=condition))
+        [name, *(gain(runs, name, runs, "plain") for runs in columns.values())]
+        for name in names
+        if name != "plain"
     ]
-    return markdown(["", *SETS], rows)
+    plain = ["plain (%)", *(f"{mean(runs, 'plain'):.1f}" for runs in columns.values())]
+    return markdown(["", *columns], [plain, *rows])
 
 
-def detection(results: Results) -> str:
-    columns = by_condition([result for result in results if result["detection"]])
+def by_set(results: Results) -> str:
     rows = [
-        [
-            key,
-            *(
-                f"{np.mean([r['detection'][key] for r in c]):.3f}"
-                for c in columns.values()
-            ),
-        ]
-        for key in ("AUROC", "precision", "recall")
+        [name, *(gain(part, "auto", part, "plain") for part in parts)]
+        for name, runs in showcases(results).items()
+        if (parts := [runs, *(select(runs, data=source) for source in MANY)])
     ]
-    return markdown(["", *columns], rows)
+    return markdown(["", "all", *MANY], rows)
 
 
 def markdown(head: list[str], rows: Iterable[list[str]]) -> str:

@@ -87,6 +87,7 @@ class Settings:
     Attributes:
         max_iter: Passes over the data.
         seed: The seed to use when the wrapper has no ``random_state``.
+        step_size: About how far a step moves a prototype among the rows, if known.
         batch_size: Rows a step; None for all.
         epsilon: A smaller change of the loss counts as none.
         patience: Passes without improvement before stopping.
@@ -105,6 +106,7 @@ class Settings:
 
     max_iter: int
     seed: int = 0
+    step_size: float | None = None
     batch_size: int | None = None
     epsilon: float = 0.0
     patience: int | None = None
@@ -189,6 +191,10 @@ class Adapter(ABC):
     def predict(self, X: NDArray[Any]) -> NDArray[Any]:
         """Return the code of each row's class."""
         return np.argmax(self.predict_proba(X), axis=1)
+
+    def class_scores(self, X: NDArray[Any]) -> NDArray[Any]:
+        """Return shape (n, K): finite scores, of which ``predict``'s is the largest."""
+        return np.log(np.maximum(self.predict_proba(X), 1e-12))
 
     def copy(self) -> Self:
         """Return an adapter round an independent copy of the model."""

@@ -14,8 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from .errors import warn
 from .fitting.inputs import FitArguments, Inputs, check_inputs, check_rows
-from .fitting.planning import decisions, plan_fit
-from .fitting.result import result_of, warn_of_idle_options
+from .fitting.planning import plan_fit
+from .fitting.result import result_of, warn_of_idle_options, warn_of_unheard_rows
 from .fitting.resuming import check_same, identify, pin, pinned
 from .fitting.wrapper import ModelWrapper
 from .plugins.registry import adapt, registry
@@ -41,7 +41,7 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
         order: Which end comes first: a name or a callable.
         start: The share of rows admitted at first.
         end: The share admitted at last, or ``"auto"`` for all but the rows that
-            the teacher is sure are mislabelled.
+            the audit cuts.
         ramp: The share of the steps over which ``start`` grows to ``end``.
         threshold: ``(first, last)`` schedules an absolute threshold instead of a
             share. ``"mean"`` follows the running mean of the difficulty.
@@ -49,6 +49,8 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
         focus: The peak sharpness β of the extra weight on rows near the current
             boundary; 0 is off.
         init: ``"host"``, or ``"trusted"`` for per-class k-means of the kept rows.
+        relabel: Train on the audit's targets: a doubted row counts less, or for its
+            likelier class. ``auto`` does so, unless ``end`` is set to a number.
         devices: JAX devices to shard the rows over. Default: the model's own.
         random_state: The seed. Default: the model's own.
         progress: Whether to show a bar. Default: on a terminal or in a notebook,
@@ -64,10 +66,13 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
         difficulty_: Each row's last difficulty; larger is harder. NaN where
             ``sample_weight`` was zero.
         sample_weights_: Each row's weight at the last step: the curriculum's times
-            the focus, ``sample_weight`` and ``class_weight``.
-        entry_step_: The first step at which each row was admitted; −1 if never.
-        recipe_: What each of ``difficulty``, ``cut``, ``init``, ``pacing`` and
-            ``focus`` did, or why it was left out.
+            the focus, ``sample_weight`` and ``class_weight``, and the trust in its
+            label. Zero for a row that counts for another class.
+        entry_step_: The first step at which each row was admitted under its own
+            label; −1 if never.
+        audit_: The ``Audit`` of the labels, if the strategy asked a teacher.
+        recipe_: What each of ``difficulty``, ``cut``, ``relabel``, ``init``,
+            ``pacing`` and ``focus`` did, or why it was left out.
         stop_reason_: ``"max_iter"``, ``"epsilon"``, ``"patience"``, or ``"paused"``
             if the run can be resumed.
     """
@@ -88,6 +93,7 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
         balance: bool | None = None,
         focus: float | None = None,
         init: str | None = None,
+        relabel: bool | None = None,
         devices: Any = None,
         random_state: Any = None,
         progress: bool | None = None,
@@ -105,6 +111,7 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
         self.balance = balance
         self.focus = focus
         self.init = init
+        self.relabel = relabel
         self.devices = devices
         self.random_state = random_state
         self.progress = progress
@@ -115,6 +122,8 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
         y: Any,
         *,
         sample_weight: Any = None,
+        groups: Any = None,
+        verified: Any = None,
         difficulty: Any = None,
         teacher_features: Any = None,
         validation_data: tuple[Any, Any] | None = None,
@@ -132,6 +141,10 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
             y: Their labels, of any sortable kind.
             sample_weight: Multiplies each row's weight. Rows of weight zero are
                 left out of everything, the teacher included.
+            groups: Each row's subject. A teacher never scores a row with the labels
+                of its group, nor with those of its exact copies.
+            verified: True for each label that someone has checked. Those are never
+                cut, relabelled or named.
             difficulty: Your own score for each row; larger is harder.
             teacher_features: Other features of the same rows, for the teacher.
             validation_data: ``(X, y)`` to record at each step, and to steer the
@@ -148,6 +161,8 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
             validation_data,
             initial_prototypes,
             initial_labels,
+            groups,
+            verified,
         )
         return self._fit(self._check_inputs(X, y, arguments), stop_at, resume)
 
@@ -187,18 +202,18 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
 
         hooks, classes = registry().manager.hook, inputs.classes
         hooks.lvq_curriculum_fit_start(classifier=self, X=inputs.X, y=classes[inputs.y])
-        plan, judgement = plan_fit(self, recipe, inputs, paused)
-        trainer = Trainer(plan, paused and paused["progress"])
+        planned = plan_fit(self, recipe, inputs, paused)
+        trainer = Trainer(plan := planned.plan, paused and paused["progress"])
 
-        def keep() -> None:
-            result = result_of(trainer, inputs, judgement)
+        def keep(result: dict[str, Any]) -> None:
             checkpoint = None
             if not trainer.finished:
-                checkpoint = paused or decisions(plan, inputs, judgement) | {
+                first = paused or planned.decisions | {
                     "preset": pin(self.strategy, recipe)
                 }
-                checkpoint = checkpoint | {"progress": trainer.checkpoint()}
-            self.__dict__.pop("feature_names_in_", None)
+                checkpoint = first | {"progress": trainer.checkpoint()}
+            for name in "feature_names_in_", "audit_":
+                self.__dict__.pop(name, None)
             self.__dict__.update(result, _identity=identity, _checkpoint=checkpoint)
 
         observed = plan.settings.observed
@@ -208,11 +223,13 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
             trainer.run(stop_at, self.progress, classes if observed else None)
         except KeyboardInterrupt:
             if trainer.step:
-                keep()
+                keep(result_of(trainer, planned))
             raise
+        result = result_of(trainer, planned)
         if trainer.finished:
             warn_of_idle_options(trainer)
-        keep()
+            warn_of_unheard_rows(result, planned)
+        keep(result)
         if observed:
             trainer.notify("end", classes, trainer.final_params())
         hooks.lvq_curriculum_fit_end(classifier=self)
@@ -232,13 +249,13 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
         return adapt(self.estimator_).predict_proba(check_rows(self, X))
 
     def label_issues(self) -> dict[str, NDArray[Any]]:
-        """Return the training rows that are probably mislabelled, worst first.
+        """Return the training rows whose labels are more likely wrong than right, worst first.
 
         The teacher judges if the strategy has one, and otherwise the fitted model.
 
         Returns:
             Arrays ``row`` (the position in ``X``), ``label``, ``suggested`` and
-                ``score`` (how far the suggestion beats the label).
+                ``score`` (the chance that the label is wrong).
         """
         check_is_fitted(self)
         return {name: column.copy() for name, column in self._issues.items()}
@@ -274,6 +291,11 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
             if name.endswith("_") and not name.startswith("_"):
                 check_is_fitted(self)
             raise AttributeError(f"{type(self).__name__!r} has no attribute {name!r}")
+        if name == "audit_":
+            raise AttributeError(
+                "This fit has no audit_: it asked no teacher for probabilities, or is "
+                "from a file of format 1. Call lvq_curriculum_plugin.audit(X, y)."
+            )
         value = adapt(self.estimator_).attribute(name, self.classes_)
         if isroutine(value) and next(iter(signature(value).parameters), "") == "X":
             return self._with_checked_rows(value)

@@ -13,7 +13,7 @@ from ..strategies.recipe import KEYWORDS, resolve
 
 BASELINE = "vanilla"
 CONTROL_ORDERS = {"anti": f"{OWN}:hard_first", "random": f"{OWN}:random"}
-_NOT_PACING = "focus", "init"
+_NOT_PACING = "focus", "init", "relabel"
 
 
 def contenders(

@@ -18,7 +18,7 @@ def replay(
 ) -> tuple[Any, ...]:
     """Return a per-sample loss, the parameters at ``step`` and at the end, X and y."""
     inputs = classifier._check_inputs(X, y, FitArguments())
-    plan, _ = plan_fit(classifier, classifier._recipe(), inputs)
+    plan = plan_fit(classifier, classifier._recipe(), inputs).plan
     trainer, objective = Trainer(plan), plan.objective
     if not plan.settings.has_loss:
         name = type(classifier.estimator).__name__

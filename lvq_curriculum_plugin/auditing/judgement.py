@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..strategies.queue import by_share
 
-_ALWAYS_KEPT = np.float32(0.3)
+ALWAYS_KEPT = np.float32(0.3)
 _WIDE_GAP = 0.5
 
 
@@ -33,18 +33,11 @@ class Judgement(NamedTuple):
         top, (second, best) = scores.argmax(axis=1), np.partition(scores, -2)[:, -2:].T
         return cls(difficulty, top, _sure(y, top, difficulty, own, best, best - second))
 
-    @classmethod
-    def from_margins(
-        cls, own: NDArray[Any], top: NDArray[Any], best: NDArray[Any], y: NDArray[Any]
-    ) -> Self:
-        """Read a model's margins for the given labels and for its own."""
-        return cls(own, top, _sure(y, top, own, -own, -best, -best))
-
     def kept(self, y: NDArray[Any], seed: int) -> NDArray[np.bool_]:
         """Return the rows to train on. Each class's easiest 30% always stay."""
         line = by_share(self.difficulty, y, seed)
         kept = ~self.sure
-        kept[line.rows[line.needs < _ALWAYS_KEPT]] = True
+        kept[line.rows[line.needs < ALWAYS_KEPT]] = True
         return kept
 
 

@@ -1,8 +1,7 @@
-"""The built-in teacher: kernel ridge regression, scored by leave-one-out.
+"""Kernel ridge regression on Nyström features, scored on rows that it has not seen.
 
-One-hot labels are regressed on Nyström features of an RBF kernel, under up to three
-metrics, and the results are mixed. No array has more than (rows × landmarks)
-entries, and large data sets go through in chunks.
+One factorisation serves every ridge and any targets. No array has more than
+(rows × landmarks) entries.
 """
 
 from collections.abc import Callable, Iterator
@@ -10,65 +9,141 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import nnls
-from sklearn.metrics.pairwise import euclidean_distances
-from sklearn.preprocessing import StandardScaler
-from sklearn.utils import gen_batches
+from scipy.linalg import eigh, lapack
 
-from ..strategies.queue import by_share
-
+WIDTHS, NARROW_WIDTHS = (0.25, 1.0, 4.0), (16.0, 64.0, 256.0)
 _LANDMARKS = 500
-_WIDTHS = (0.25, 1.0, 4.0)
-_RIDGES = (0.01, 0.1, 1.0, 10.0)
-_MAX_FIT_ROWS = 10_000
+_RIDGES = np.array([0.01, 0.1, 1.0, 10.0], np.float32)
 _ROWS_A_FEATURE = 5
+_NEGLIGIBLE = 1e-4
 
 Metric = Callable[[NDArray[Any]], NDArray[Any]]
 
 
-class _Fit(NamedTuple):
-    error: float
-    width: float
-    scores: NDArray[Any]
-    predict: Callable[[NDArray[Any]], NDArray[Any]]
+class Sample(NamedTuple):
+    """The distinct, scaled rows that the built-in teacher learns from.
 
-
-def ridge_scores(X: NDArray[Any], y: NDArray[Any], seed: int) -> NDArray[np.float32]:
-    """Return class scores of shape (n, K), each from a fit without its own row.
-
-    The fit uses a stratified sample; the other rows are simply predicted.
+    Attributes:
+        targets: Each row's shares of the labels, shape (n, K).
+        fold: Each row's fold.
+        teaches: For each fold, the rows that may teach about it.
+        groups: How many groups there are; None if each row may be left out alone.
     """
-    sample = by_share(np.zeros(len(y)), y, seed).rows[:_MAX_FIT_ROWS]
-    scaler = StandardScaler()
-    rows = scaler.fit_transform(X[sample].astype(float))
-    targets = np.eye(y.max() + 1)[y[sample]]
-    plain = _best_fit(np.asarray, rows, targets, _WIDTHS)
-    fits = [
-        plain,
-        *(_best_fit(m, rows, targets, (plain.width,)) for m in _metrics(rows, targets)),
-    ]
-    opinions = np.stack([fit.scores.ravel() for fit in fits], axis=1)
-    mix = nnls(opinions, targets.ravel())[0] if len(fits) > 1 else np.ones(1)
-    mix = mix / mix.sum() if mix.any() else np.eye(len(fits))[0]
 
-    scores = np.empty((len(y), targets.shape[1]), np.float32)
-    scores[sample] = (opinions @ mix).reshape(targets.shape)
-    rest = np.delete(np.arange(len(y)), sample)
-    for chunk in gen_batches(len(rest), 2048) if len(rest) else ():
-        rows = scaler.transform(X[rest[chunk]].astype(float))
-        parts = zip(mix, fits, strict=True)
-        scores[rest[chunk]] = sum(w * fit.predict(rows) for w, fit in parts if w)
-    return scores
+    rows: NDArray[Any]
+    targets: NDArray[Any]
+    fold: NDArray[Any]
+    teaches: NDArray[np.bool_]
+    groups: int | None
 
 
-def _metrics(rows: NDArray[Any], targets: NDArray[Any]) -> Iterator[Metric]:
+class Space:
+    """The sample's squared distances to the landmarks, under one metric."""
+
+    def __init__(self, metric: Metric, rows: NDArray[Any]) -> None:
+        points = metric(rows)
+        self.metric, self.landmarks = metric, points[:_LANDMARKS].copy()
+        self.distances = _distances(points, self.landmarks)
+        between = self.distances[:_LANDMARKS:3]
+        self.unit = np.median(between[between > 1e-4]) if between.max() > 1e-4 else 1.0
+
+
+def _distances(points: NDArray[Any], landmarks: NDArray[Any]) -> NDArray[np.float32]:
+    """Return |p|² − 2p·l + |l|², as one product."""
+    left, right = (
+        np.c_[A, np.sum(A**2, axis=1), np.ones(len(A))] for A in (points, landmarks)
+    )
+    right = np.c_[-2 * landmarks, right[:, :-3:-1]]
+    return left.astype(np.float32) @ right.astype(np.float32).T
+
+
+class Ridge:
+    """The regressions of one metric and width. Its variants are the ridges."""
+
+    def __init__(self, space: Space, width: float, sample: Sample) -> None:
+        self.width, self._sample, self._metric = width, sample, space.metric
+        self._rate = np.float32(-width / space.unit)
+        # A pivoted factor drops the landmarks that add nothing, so float32 will do.
+        between = self._kernel(space.distances[:_LANDMARKS].copy()).astype(float)
+        factor, pivots, rank, _ = lapack.dpstrf(between, tol=_NEGLIGIBLE)
+        chosen, upper = pivots[:rank] - 1, np.triu(factor[:rank, :rank])
+        whiten = lapack.dtrtri(upper)[0].astype(np.float32)
+        features = self._kernel(space.distances.take(chosen, axis=1)) @ whiten
+        spectrum, rotation = eigh(features.T @ features, driver="evd")
+        self._features = features = features @ rotation
+        self._landmarks, self._basis = space.landmarks[chosen], whiten @ rotation
+        self._shrink = _shrinkage(spectrum)
+        if sample.groups is None:
+            self._leverage = np.minimum(self._shrink @ (features**2).T, 0.999)
+        else:
+            parts = (features[rows] for rows in sample.teaches)
+            solved = (eigh(part.T @ part, driver="evd") for part in parts)
+            self._folds = [(_shrinkage(values), vectors) for values, vectors in solved]
+
+    def _kernel(self, distances: NDArray[Any]) -> NDArray[Any]:
+        """Work in place. Values too small to matter would be slow to multiply."""
+        distances *= self._rate
+        return np.exp(np.clip(distances, -25, 0, out=distances), out=distances)
+
+    def held_out(self, targets: NDArray[Any], rows: Any = slice(None)) -> NDArray[Any]:
+        """Return scores of shape (variants, rows, K) that the rows had no part in."""
+        features = self._features[rows]
+        if self._sample.groups is not None:
+            return self._by_fold(
+                self._solutions(targets), features, self._sample.fold[rows]
+            )
+        fitted, leverage = (
+            features @ self._solutions(targets)[0],
+            self._leverage[:, rows, None],
+        )
+        return (fitted - leverage * targets[rows]) / (1 - leverage)
+
+    def predictor(self, targets: NDArray[Any], variant: int) -> Callable[..., Any]:
+        """Return ``(rows, fold) -> scores``, for rows outside the sample."""
+        weights = [self._basis @ s[variant, None] for s in self._solutions(targets)]
+
+        def predict(rows: NDArray[Any], fold: NDArray[Any]) -> NDArray[Any]:
+            kernel = self._kernel(_distances(self._metric(rows), self._landmarks))
+            return self._by_fold(weights, kernel, fold % len(weights))[0]
+
+        return predict
+
+    def _solutions(self, targets: NDArray[Any]) -> list[NDArray[Any]]:
+        """Return the coefficients of all ridges: for each fold, or one set for all."""
+        if self._sample.groups is None:
+            return [self._shrink[..., None] * (self._features.T @ targets)]
+        moments = (
+            self._features.T @ (targets * t[:, None]) for t in self._sample.teaches
+        )
+        return [
+            rotation @ (shrink[..., None] * (rotation.T @ moment))
+            for (shrink, rotation), moment in zip(self._folds, moments, strict=True)
+        ]
+
+    @staticmethod
+    def _by_fold(
+        solutions: list[Any], features: NDArray[Any], fold: NDArray[Any]
+    ) -> Any:
+        variants, _, n_classes = solutions[0].shape
+        scores = np.empty((variants, len(fold), n_classes), np.float32)
+        for k, solution in enumerate(solutions):
+            scores[:, fold == k] = features[fold == k] @ solution
+        return scores
+
+
+def _shrinkage(spectrum: NDArray[Any]) -> NDArray[np.float32]:
+    return 1 / (np.maximum(spectrum, 0).astype(np.float32) + _RIDGES[:, None])
+
+
+def learned_metrics(sample: Sample) -> Iterator[Metric]:
     """Yield maps that stretch the telling features, and that make the classes round.
 
-    Both are learned from all labels. With few rows a feature they would fit the
-    wrong labels too, and so hide them.
+    Both are learned from all labels. With few rows or groups a feature they would
+    fit the wrong labels too, and so hide them.
     """
-    (n, d), sizes = rows.shape, targets.sum(axis=0)
-    if n < _ROWS_A_FEATURE * max(d, len(sizes)) or not rows.any():
+    rows, targets = sample.rows, sample.targets
+    (n, d), sizes = rows.shape, np.maximum(targets.sum(axis=0), 1e-9)
+    if (sample.groups or n) < _ROWS_A_FEATURE * max(d, len(sizes)) or not rows.any():
         return
     means = targets.T @ rows / sizes[:, None]
     beyond_chance = (sizes @ means**2 - (len(sizes) - 1)) / n
@@ -79,46 +154,3 @@ def _metrics(rows: NDArray[Any], targets: NDArray[Any]) -> Iterator[Metric]:
         values, vectors = np.linalg.eigh(residuals.T @ residuals / n)
         whiten = vectors / np.sqrt(0.9 * values + 0.1 * values.mean() + 1e-9)
         yield lambda A: A @ whiten
-
-
-def _best_fit(
-    metric: Metric, rows: NDArray[Any], targets: NDArray[Any], widths: tuple[float, ...]
-) -> _Fit:
-    """Return the fit of least leave-one-out error over the widths and ridges."""
-    points = metric(rows)
-    landmarks = points[:_LANDMARKS].copy()
-    distances = euclidean_distances(points, landmarks, squared=True)
-    between = distances[:_LANDMARKS]
-    apart = between[between > 1e-9]
-    typical = np.median(apart) if apart.size else 1.0
-    tried = (
-        (np.mean((scores - targets) ** 2), width, scores, coefficients)
-        for width in widths
-        for scores, coefficients in _solve(
-            np.exp(-width / typical * distances), targets
-        )
-    )
-    error, width, scores, coefficients = min(tried, key=lambda fit: fit[0])
-
-    def predict(new: NDArray[Any]) -> NDArray[Any]:
-        distances = euclidean_distances(metric(new), landmarks, squared=True)
-        return np.exp(-width / typical * distances) @ coefficients
-
-    return _Fit(error, width, scores, predict)
-
-
-def _solve(kernel: NDArray[Any], targets: NDArray[Any]) -> Iterator[tuple[Any, Any]]:
-    """Yield leave-one-out scores and coefficients for every ridge."""
-    values, vectors = np.linalg.eigh(kernel[:_LANDMARKS])
-    usable = values > 1e-8 * values[-1]
-    whiten = vectors[:, usable] / np.sqrt(values[usable])
-    spectrum, rotation = np.linalg.eigh(whiten.T @ (kernel.T @ kernel) @ whiten)
-    basis = whiten @ rotation
-    features = kernel @ basis
-    squares, moments = features**2, features.T @ targets
-    for ridge in _RIDGES:
-        shrink = 1 / (spectrum + ridge)
-        solution = shrink[:, None] * moments
-        leverage = (squares @ shrink)[:, None]
-        scores = (features @ solution - leverage * targets) / (1 - leverage)
-        yield scores, basis @ solution

@@ -18,13 +18,15 @@ class Scorer(ABC):
     gives_class_scores = False
     """Whether it has an ``opinion`` on the labels, and so can make the cut."""
 
+    has_own_opinion = False
+    """Whether that is a user's code, which takes the place of the noise model."""
+
+    ranks_by_opinion = False
+    """Whether a call would only work out the opinion's difficulty again."""
+
     @abstractmethod
     def __call__(self, model: Any, X: Any, y: Any, *, key: Any) -> Any:
         """Return each row's difficulty."""
-
-    def ranking(self, model: Any, X: Any, y: Any, key: Any, judgement: Any) -> Any:
-        """Return the same within a fit, where a teacher's judgement may be known."""
-        return self(model, X, y, key=key)
 
     def rehearse(self, plan: Any, progress: bool | None) -> Any:
         """Return the same from a plan, if the scorer needs a model."""

@@ -1,6 +1,5 @@
 """Scoring by transfer: another classifier judges every row's label."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from inspect import signature
 from numbers import Integral
@@ -9,18 +8,16 @@ from typing import Any
 import jax
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import clone
 from sklearn.utils import check_array, check_scalar
 
-from ..common.tables import take
+from .blend import Blend
+from .classifiers import OutOfFold
 from .judgement import Judgement
-from .ridge import ridge_scores
+from .lesson import Lesson
+from .partition import Partition
 from .scorer import Scorer
 
-Split = tuple[NDArray[Any], NDArray[Any]]
-
-_TIE_BREAK = 1e-4
-_BAGS, _LEAST_IN_A_BAG = 40, 5
+_TIE_BREAK = np.float32(1e-4)
 
 
 @dataclass(frozen=True)
@@ -34,7 +31,7 @@ class Teacher(Scorer):
 
     Attributes:
         classifier: A scikit-learn classifier or pipeline. Default: the built-in
-            kernel ridge teacher, which scores by leave-one-out.
+            teacher, a mix of kernel regressions and trees.
         cv: The number of stratified folds; each row is scored by a clone that has
             not seen it. With None, one clone sees and scores all rows. Wrap a
             trained classifier in ``sklearn.frozen.FrozenEstimator`` to use it as is.
@@ -57,50 +54,77 @@ class Teacher(Scorer):
         seed = int(jax.random.bits(key))
         return self.opinion(X, codes, classes, seed, X).difficulty
 
-    def ranking(self, model: Any, X: Any, y: Any, key: Any, judgement: Any) -> Any:
-        if type(self).__call__ is Teacher.__call__:
-            return judgement.difficulty  # What a call would work out again.
-        return self(model, X, y, key=key)
+    @property
+    def ranks_by_opinion(self) -> bool:  # type: ignore[override]
+        return type(self).__call__ is Teacher.__call__
+
+    @property
+    def has_own_opinion(self) -> bool:  # type: ignore[override]
+        return type(self).opinion is not Teacher.opinion
 
     def opinion(
         self, features: Any, y: NDArray[Any], classes: NDArray[Any], seed: int, X: Any
     ) -> Judgement:
         """Judge the labels ``classes[y]`` from ``features``; ``X`` breaks ties."""
         present, codes = np.unique(y, return_inverse=True)
+        lesson, _ = self.teach(features, codes, classes[present], seed, X)
+        difficulty, top, sure = Judgement.from_scores(lesson.scores, codes)
+        return Judgement(difficulty + lesson.tie_break, present[top], sure)
+
+    def teach(
+        self,
+        features: Any,
+        y: NDArray[Any],
+        classes: NDArray[Any],
+        seed: int,
+        X: Any,
+        groups: NDArray[Any] | None = None,
+    ) -> tuple[Lesson, Partition]:
+        """Score each row without the labels of its group and of its copies."""
         if self.classifier is None:
-            features = check_array(
-                features, dtype=["float32", "float64"], input_name="teacher_features"
+            features = _numbers(features)
+            partition = Partition.of(features, groups)
+            return Blend(features, y, partition, seed), partition
+        if groups is not None and self.cv is None and not _is_frozen(self.classifier):
+            raise ValueError(
+                "groups need a teacher with folds: with cv=None it sees every label."
             )
-            scores = ridge_scores(features, codes, seed)
-        else:
-            scores = self._classifier_scores(features, codes, classes[present], seed)
-        opinion = Judgement.from_scores(scores, codes)
-        difficulty = opinion.difficulty
-        if self.classifier is not None and len(np.unique(difficulty)) < len(y) / 2:
+        partition = Partition.of(_comparable(features, X), groups)
+        arguments = self.classifier, self.cv, features, y, classes, partition, seed
+        lesson = OutOfFold(*arguments)
+        values = np.unique(Judgement.from_scores(lesson.scores, y).difficulty)
+        if len(values) < len(y) / 2 and (rows := as_numbers(X)) is not None:
             # Votes take few values, so the built-in teacher orders the equal ones.
-            second = Judgement.from_scores(ridge_scores(X, codes, seed), codes)
-            difficulty = difficulty + np.float32(_TIE_BREAK) * second.difficulty
-        return Judgement(difficulty, present[opinion.top], opinion.sure)
+            second = Blend(rows, y, Partition.of(rows, groups), seed).scores
+            lesson.tie_break = _TIE_BREAK * Judgement.from_scores(second, y).difficulty
+        return lesson, partition
 
-    def _classifier_scores(
-        self, features: Any, y: NDArray[Any], classes: NDArray[Any], seed: int
-    ) -> NDArray[Any]:
-        scores, votes = np.zeros((len(y), len(classes))), np.zeros((len(y), 1))
 
-        def ask(splits: Iterable[Split]) -> None:
-            for train, test in splits:
-                teacher = _seeded_clone(self.classifier, seed)
-                teacher.fit(take(features, train), classes[y[train]])
-                scores[test] += _class_scores(teacher, take(features, test), classes)
-                votes[test] += 1
+def _is_frozen(classifier: Any) -> bool:
+    from sklearn.frozen import FrozenEstimator
 
-        ask(_folds(y, self.cv, seed))
-        if self.cv is not None and np.isin(scores, (0, 1)).all():
-            # With a single vote each, two wrong neighbours vouch for one another.
-            ask(_bags(y, seed))
-        if not np.isfinite(scores).all():
-            raise ValueError(f"The teacher {self.classifier!r} gave non-finite scores.")
-        return scores / votes
+    return isinstance(classifier, FrozenEstimator)
+
+
+def _numbers(features: Any) -> NDArray[Any]:
+    return check_array(
+        features, dtype=["float32", "float64"], input_name="teacher_features"
+    )
+
+
+def as_numbers(features: Any) -> NDArray[Any] | None:
+    try:
+        return _numbers(features)
+    except (TypeError, ValueError):
+        return None
+
+
+def _comparable(features: Any, X: Any) -> NDArray[Any]:
+    """Return numbers that are equal for copies. A classifier may read text, too."""
+    for table in features, X:
+        if (rows := as_numbers(table)) is not None:
+            return rows
+    return np.arange(np.shape(X)[0])[:, None]
 
 
 def chosen_params(estimator: Any) -> dict[str, Any]:
@@ -111,56 +135,3 @@ def chosen_params(estimator: Any) -> dict[str, Any]:
         for name, value in estimator.get_params(deep=False).items()
         if repr(value) != repr(defaults.get(name))
     }
-
-
-def _seeded_clone(classifier: Any, seed: int) -> Any:
-    teacher, changes = clone(classifier), dict[str, Any]()
-    for name, value in teacher.get_params().items():
-        if name.endswith("random_state") and value is None:
-            changes[name] = seed
-        elif name.endswith("decision_function_shape"):
-            changes[name] = "ovr"  # One column a class, not one a pair.
-    return teacher.set_params(**changes) if changes else teacher
-
-
-def _bags(y: NDArray[Any], seed: int) -> Iterator[Split]:
-    """Yield small random samples of every class, each with the rows it leaves."""
-    sizes = np.bincount(y)
-    wanted = np.minimum(sizes, np.maximum(sizes // 5, _LEAST_IN_A_BAG))
-    for bag in range(_BAGS if (wanted < sizes).any() else 0):
-        shuffled = np.random.default_rng([seed, bag]).permutation(len(y))
-        rows = shuffled[np.argsort(y[shuffled], kind="stable")]
-        inside = np.arange(len(y)) < np.repeat(np.cumsum(sizes) - sizes + wanted, sizes)
-        yield rows[inside], rows[~inside]
-
-
-def _folds(y: NDArray[Any], cv: int | None, seed: int) -> list[Split]:
-    """Deal each class round the folds. A class's only row is always trained on."""
-    everything = np.arange(len(y))
-    if cv is None:
-        return [(everything, everything)]
-    shuffled = np.random.default_rng(seed).permutation(len(y))
-    fold = np.empty(len(y), int)
-    fold[shuffled[np.argsort(y[shuffled], kind="stable")]] = everything % cv
-    lone = np.bincount(y)[y] == 1
-    return [
-        (everything[(fold != k) | lone], everything[fold == k]) for k in np.unique(fold)
-    ]
-
-
-def _class_scores(teacher: Any, features: Any, classes: NDArray[Any]) -> NDArray[Any]:
-    if hasattr(teacher, "predict_proba"):
-        scores = np.asarray(teacher.predict_proba(features))
-    elif hasattr(teacher, "decision_function"):
-        scores = np.asarray(teacher.decision_function(features))
-        scores = np.stack([-scores, scores], axis=1) if scores.ndim == 1 else scores
-    else:
-        return np.asarray(teacher.predict(features))[:, None] == classes
-    known = np.asarray(teacher.classes_).tolist()
-    if scores.shape[1] != len(known):
-        raise ValueError(
-            f"The teacher gave {scores.shape[1]} scores a row for {len(known)} classes."
-        )
-    if missing := [label for label in classes.tolist() if label not in known]:
-        raise ValueError(f"The teacher does not know the classes {missing}.")
-    return scores[:, [known.index(label) for label in classes.tolist()]]

@@ -1,10 +1,14 @@
 """The user's rows and labels. A label's code is its position in ``classes_``."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
+from sklearn.utils import _safe_indexing
+
+_WHOLE = int | np.integer | np.bool_
 
 
 def encode(labels: Any, classes: NDArray[Any], name: str) -> NDArray[np.int32]:
@@ -23,9 +27,49 @@ def take(data: Any, rows: NDArray[Any]) -> Any:
     """Select rows by position from a table, a sparse matrix or a list."""
     if hasattr(data, "iloc"):
         return data.iloc[rows]
+    if hasattr(data, "columns") and hasattr(data, "schema"):
+        return _safe_indexing(data, rows)  # polars and Arrow keep their names.
     return (data.tocsr() if issparse(data) else np.asarray(data))[rows]
 
 
-def plain_labels(labels: Any) -> Any:
-    """Unwrap pandas labels, whose nullable kinds scikit-learn would turn to floats."""
-    return np.asarray(labels) if hasattr(labels, "iloc") else labels
+def plain_labels(labels: Any, name: str = "y") -> Any:
+    """Return labels as an array of their own kind, and refuse missing ones.
+
+    scikit-learn would turn nullable integers to floats, and NumPy a NaN to "nan".
+    """
+    if not (isinstance(labels, list | tuple) or hasattr(labels, "__array__")):
+        return labels
+    values = np.asarray(labels, None if hasattr(labels, "__array__") else object)
+    if values.dtype.hasobject:
+        gaps = np.vectorize(_is_missing, [bool])(values)
+    else:
+        gaps = values != values
+    if (gaps := np.atleast_1d(gaps | np.ma.getmask(labels))).any():
+        rows = np.unique(np.nonzero(gaps)[0]).tolist()
+        raise ValueError(
+            f"{name} has missing values (None, NaN or NA) in {len(rows)} of its rows: "
+            f"at the positions {listed(rows)}. Drop those rows, or fill them in."
+        )
+    if isinstance(labels, list | tuple):
+        return np.asarray(labels)
+    if values.dtype.hasobject and all(isinstance(v, _WHOLE) for v in values.flat):
+        return np.array(values.tolist())
+    return values
+
+
+def _is_missing(value: Any) -> bool:
+    # Only NaN differs from itself, and only pandas's NA cannot say.
+    same = value == value
+    return value is None or not (isinstance(same, bool | np.bool_) and same)
+
+
+def listed(items: Sequence[Any], most: int = 10) -> str:
+    """Return the first few items, for a message."""
+    more = f" and {len(items) - most} more" if len(items) > most else ""
+    return f"{list(items[:most])}{more}"
+
+
+def column_names(X: Any, count: int) -> list[str]:
+    """Return a table's names for its columns; else x0, x1 and so on."""
+    names = getattr(X, "columns", None)
+    return [f"x{i}" for i in range(count)] if names is None else list(map(str, names))

@@ -1,20 +1,20 @@
 """Check the arguments of ``fit``, and turn them into clean arrays."""
 
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import check_array, check_consistent_length, column_or_1d
-from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from ..common.tables import encode, plain_labels, take
-from ..errors import warn
+from .columns import check_size
+from .marks import check_groups, check_indexes, check_lengths, check_verified
 
 _COLUMNS = "n_features_in_", "feature_names_in_"
-PER_ROW = "sample_weight", "difficulty", "teacher_features"
+PER_ROW = "sample_weight", "difficulty", "teacher_features", "groups", "verified"
 
 
 class FitArguments(NamedTuple):
@@ -26,6 +26,8 @@ class FitArguments(NamedTuple):
     validation_data: Any = None
     initial_prototypes: Any = None
     initial_labels: Any = None
+    groups: Any = None
+    verified: Any = None
 
 
 Given = FitArguments  # The name in pickles of format 1.
@@ -37,6 +39,7 @@ class Inputs:
 
     Attributes:
         y: Labels as codes, as in ``validation`` and ``prototype_labels``.
+        labels: The user's labels for all rows, and ``index`` their pandas index.
         used: Which of the user's rows these are.
         table: ``X`` as the user's DataFrame, if it was one.
         columns: scikit-learn's attributes that describe the columns.
@@ -46,6 +49,8 @@ class Inputs:
     X: NDArray[np.float32]
     y: NDArray[np.int32]
     classes: NDArray[Any]
+    labels: NDArray[Any]
+    index: Any
     used: NDArray[np.bool_]
     columns: dict[str, Any]
     steer: bool = True
@@ -53,27 +58,11 @@ class Inputs:
     weight: NDArray[Any] | None = None
     difficulty: NDArray[Any] | None = None
     teacher_features: Any = None
+    groups: NDArray[Any] | None = None
+    verified: NDArray[np.bool_] | None = None
     validation: tuple[NDArray[np.float32], NDArray[np.int32]] | None = None
     prototypes: NDArray[np.float32] | None = None
     prototype_labels: NDArray[np.int32] | None = None
-
-    def weighted_by_class(self, class_weight: Any) -> Self:
-        """Fold a model's ``class_weight``, by code, into the rows' weights."""
-        if class_weight is None:
-            return self
-        if not isinstance(class_weight, dict) and class_weight != "balanced":
-            raise ValueError(
-                f"class_weight must be 'balanced' or a dict, got {class_weight!r}."
-            )
-        codes = np.arange(len(self.classes))
-        factors = compute_class_weight(class_weight, classes=codes, y=self.y)
-        if not (np.isfinite(factors).all() and factors.min() >= 0 and factors.any()):
-            raise ValueError(
-                "class_weight must be finite, not negative and not all zero, got "
-                f"{factors.tolist()}."
-            )
-        weight = 1 if self.weight is None else self.weight
-        return replace(self, weight=weight * factors[self.y])
 
     def spread(self, values: NDArray[Any], fill: Any) -> NDArray[Any]:
         """Return one value for each of the user's rows."""
@@ -84,21 +73,24 @@ class Inputs:
 
 def check_rows(estimator: Any, X: Any) -> NDArray[np.float32]:
     """Return rows that have the columns of the fit."""
-    return validate_data(estimator, X, reset=False, dtype=np.float32, order="C")
+    X = validate_data(estimator, X, reset=False, dtype=np.float32, order="C")
+    check_size(X, vars(estimator).get("feature_names_in_"))
+    return X
+
+
+def index_of(*tables: Any) -> Any:
+    """Return the index of the first pandas object, if there is one."""
+    return next((table.index for table in tables if hasattr(table, "iloc")), None)
 
 
 def check_inputs(estimator: Any, X: Any, y: Any, given: FitArguments) -> Inputs:
     """Check everything, using ``estimator`` as a blank on which to note the columns."""
     per_row = {name: getattr(given, name) for name in PER_ROW}
-    _check_indexes({"X": X, "y": y, **per_row})
-    table = X if hasattr(X, "iloc") else None
+    check_indexes({"X": X, "y": y, **per_row})
+    table, index = X if hasattr(X, "iloc") else None, index_of(X, y)
     X, y = validate_data(estimator, X, plain_labels(y), dtype=np.float32, order="C")
     check_classification_targets(y)
-    for name, values in per_row.items():
-        try:
-            check_consistent_length(X, values)
-        except (TypeError, ValueError) as error:
-            raise ValueError(f"{name} needs one entry a row of X. {error}") from error
+    check_lengths(X, per_row)
     weight = _column(given.sample_weight, "sample_weight")
     if weight is not None and (weight.min() < 0 or not weight.any()):
         raise ValueError(
@@ -112,10 +104,15 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: FitArguments) -> Inputs:
         "weight": weight,
         "difficulty": _column(given.difficulty, "difficulty"),
         "teacher_features": given.teacher_features,
+        "groups": check_groups(given.groups),
+        "verified": check_verified(given.verified),
     }
     if not used.all():
         kept = np.flatnonzero(used)
         rows = {k: v if v is None else take(v, kept) for k, v in rows.items()}
+    check_size(
+        X if used.all() else X * used[:, None], vars(estimator).get("feature_names_in_")
+    )
     classes, codes = np.unique(y[used], return_inverse=True)
     if len(classes) < 2:
         raise ValueError(
@@ -128,6 +125,8 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: FitArguments) -> Inputs:
     return Inputs(
         y=codes.astype(np.int32),
         classes=classes,
+        labels=y,
+        index=index,
         used=used,
         columns={k: v for k, v in vars(estimator).items() if k in _COLUMNS},
         validation=_check_validation(estimator, given.validation_data, classes),
@@ -148,26 +147,15 @@ def _column(values: Any, name: str) -> Any:
     return column
 
 
-def _check_indexes(arguments: dict[str, Any]) -> None:
-    indexed = [(name, v.index) for name, v in arguments.items() if hasattr(v, "iloc")]
-    for name, index in indexed[1:]:
-        first, reference = indexed[0]
-        if len(index) == len(reference) and not index.equals(reference):
-            warn(
-                f"The index of {name} differs from the index of {first}. Rows are "
-                "matched by position, not by index."
-            )
-
-
 def _check_validation(estimator: Any, pair: Any, classes: NDArray[Any]) -> Any:
     if pair is None:
         return None
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise TypeError("validation_data must be a pair (X, y).")
-    _check_indexes({"validation X": pair[0], "validation y": pair[1]})
+    check_indexes({"validation X": pair[0], "validation y": pair[1]})
     try:
         check_consistent_length(*pair)
-        X, y = check_rows(estimator, pair[0]), column_or_1d(pair[1])
+        X, y = check_rows(estimator, pair[0]), column_or_1d(plain_labels(pair[1]))
     except ValueError as error:
         raise ValueError(f"In validation_data: {error}") from error
     return X, encode(y, classes, "validation_data")

@@ -2,25 +2,45 @@
 
 from dataclasses import replace
 from numbers import Integral
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils import check_scalar
 
 from ..adapter import Settings, Start
-from ..auditing.judgement import Judgement
+from ..auditing.auditor import NO_SKILL
 from ..common.devices import mesh_of
+from ..common.outliers import Fences
+from ..common.tables import listed
 from ..errors import warn
 from ..plugins.registry import adapt
 from ..strategies.recipe import Recipe
 from ..training.plan import Plan
 from ..training.timetable import Ranking, total_steps
+from .class_weights import class_factors
+from .columns import strays, warn_of_scales
 from .inputs import Inputs
 from .ranking import rank, trusted_rows
-from .scorers import as_scorer
+from .scorers import as_scorer, teacher_for
 from .tailoring import tailor
 
-_USED_ONCE = "difficulty", "prototypes", "prototype_labels"
+_USED_ONCE = "difficulty", "prototypes", "prototype_labels", "groups", "verified"
+_FINDINGS = "audit_", "_issues"
+
+
+class Planned(NamedTuple):
+    """A plan, and what else was settled on the way to it.
+
+    Attributes:
+        inputs: With all that a paused fit was given at first.
+        findings: The teacher's, as attributes; empty if none was asked.
+        decisions: What must not be decided anew when the fit is resumed.
+    """
+
+    plan: Plan
+    inputs: Inputs
+    findings: dict[str, Any]
+    decisions: dict[str, Any]
 
 
 def plan_fit(
@@ -28,45 +48,56 @@ def plan_fit(
     recipe: Recipe,
     inputs: Inputs,
     paused: dict[str, Any] | None = None,
-) -> tuple[Plan, Judgement | None]:
-    """Return a classifier's plan, and its teacher's judgement if it has a teacher.
-
-    ``paused`` is what ``decisions`` returned for a fit that is now resumed.
-    """
+) -> Planned:
+    """Plan a classifier's fit. ``paused`` has the decisions of one that is resumed."""
     adapter = adapt(classifier.estimator).fresh(inputs.classes, inputs.y)
     settings, name = adapter.settings(), type(adapter.model).__name__
     if classifier.devices is not None:
         settings = replace(settings, devices=classifier.devices)
     mesh_of(settings.devices)
     inputs = replace(inputs, **paused["inputs"]) if paused else inputs
-    inputs = inputs.weighted_by_class(settings.class_weight)
+    # By the labels as given. A bad class_weight is refused before the teacher works.
+    factors = class_factors(settings.class_weight, inputs.y, None, len(inputs.classes))
     scorer = as_scorer(recipe.choices.difficulty)
     recipe, notes = tailor(recipe, scorer, settings, inputs, name)
 
-    y = adapter.merge_labels(inputs.y)
+    given, fences = adapter.merge_labels(inputs.y), Fences.of(inputs.X)
     if paused:
         seed, ranking = paused["seed"], Ranking(**paused["ranking"])
-        judgement = paused["judgement"] and Judgement(**paused["judgement"])
+        taught = teacher_for(recipe, scorer, inputs.difficulty is not None)
+        found = {k: v for k, v in vars(classifier).items() if taught and k in _FINDINGS}
     else:
         seed = _seed(classifier.random_state, settings)
-        sizes = np.bincount(y, minlength=len(inputs.classes))
-        if lone := inputs.classes[sizes == 1].tolist():
-            warn(
-                f"The classes {lone} have a single row each, whose label no teacher "
-                "can check. A share taken within each class always admits it."
-            )
-        ranking, judgement = rank(recipe, scorer, adapter, inputs, y, seed)
-    if recipe.cuts:
-        notes["cut"] = f"{np.sum(~ranking.kept)} of {len(y)} rows left out"
+        names = inputs.columns.get("feature_names_in_")
+        warn_of_scales(inputs.X, given, fences, names, settings.step_size)
+        ranking, found = rank(recipe, scorer, adapter, inputs, given, seed)
+        if not ("audit_" in found and found["audit_"].skilled):
+            _warn_of_single_rows(given, inputs.classes)
+    y = given if ranking.labels is None else ranking.labels
+    notes |= _fates(recipe, ranking, given, found.get("audit_"))
 
     weight = np.ones(len(y)) if inputs.weight is None else inputs.weight
+    weight = weight if ranking.trust is None else weight * ranking.trust
+    owners = np.where(y == given, inputs.y, y)
+    if not paused:
+        mass = weight * ranking.kept
+        factors = class_factors(settings.class_weight, owners, mass, len(factors))
+    elif "class_factors" in paused:
+        factors = paused["class_factors"]
+    weight = weight * factors[owners]
+
     rehearses = scorer.needs == "model" and inputs.difficulty is None
-    known = replace(ranking, scores=None) if rehearses else ranking
-    trusts, held_out = recipe.choices.init == "trusted", inputs.validation
+    trusted, held_out = None, inputs.validation
+    if recipe.choices.init == "trusted":
+        known = replace(ranking, scores=None) if rehearses else ranking
+        astray = strays(inputs.X, y, fences)
+        trusted = weight * (trusted_rows(recipe, known, y, seed) & ~astray)
+        if rows := np.flatnonzero(inputs.used)[astray].tolist():
+            notes["init"] += f", but for the rows {listed(rows)} with outlying values"
     start = Start(
         seed=seed,
         total_steps=total_steps(settings, len(y)),
-        trusted=weight * trusted_rows(recipe, known, y, seed) if trusts else None,
+        trusted=trusted,
         prototypes=inputs.prototypes,
         labels=inputs.prototype_labels,
     )
@@ -86,19 +117,37 @@ def plan_fit(
     if rehearses and not paused:
         scores = scorer.rehearse(plan, classifier.progress)
         plan = replace(plan, ranking=replace(ranking, scores=scores))
-    return plan, judgement
-
-
-def decisions(
-    plan: Plan, inputs: Inputs, judgement: Judgement | None
-) -> dict[str, Any]:
-    """Return what ``plan_fit`` must not decide anew when the fit is resumed."""
-    return {
-        "seed": plan.seed,
+    decisions = {
+        "seed": seed,
         "ranking": vars(plan.ranking),
-        "judgement": judgement and judgement._asdict(),
+        "class_factors": factors,
         "inputs": {name: getattr(inputs, name) for name in _USED_ONCE},
     }
+    return Planned(plan, inputs, found, decisions)
+
+
+def _warn_of_single_rows(y: Any, classes: Any) -> None:
+    if lone := classes[np.bincount(y, minlength=len(classes)) == 1].tolist():
+        warn(
+            f"The classes {lone} have a single row each, whose label no teacher "
+            "can check. A share taken within each class always admits it."
+        )
+
+
+def _fates(recipe: Recipe, ranking: Ranking, given: Any, audit: Any) -> dict[str, str]:
+    """Say what became of the labels."""
+    notes = {}
+    if recipe.cuts:
+        notes["cut"] = f"{np.sum(~ranking.kept)} of {len(given)} rows left out"
+    if ranking.labels is not None and ranking.trust is not None:
+        same = ranking.labels == given
+        notes["relabel"] = (
+            f"{np.sum(~same)} of {len(given)} rows count for another class, and "
+            f"{np.sum(same & (ranking.trust < 1))} count less for their own"
+        )
+    if audit is not None and not audit.skilled:
+        return dict.fromkeys(notes or ["cut"], f"left out: {NO_SKILL}")
+    return notes
 
 
 def _seed(random_state: Any, settings: Settings) -> int:

@@ -1,5 +1,6 @@
-"""Score the rows before training, and decide which of them to keep."""
+"""Score the rows before training, and decide on which labels to train."""
 
+from dataclasses import replace
 from typing import Any
 
 import jax
@@ -7,12 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..adapter import Adapter
+from ..auditing.audit import Audit
+from ..auditing.auditor import Table, carry_out
 from ..auditing.judgement import Judgement
 from ..auditing.scorer import Scorer
 from ..auditing.teacher import Teacher
+from ..common.tables import column_names
 from ..plugins.registry import label
 from ..strategies.recipe import Recipe
 from ..training.timetable import Ranking, line_up
+from . import issues
 from .inputs import Inputs
 from .scorers import teacher_for
 
@@ -24,25 +29,76 @@ def rank(
     inputs: Inputs,
     y: NDArray[Any],
     seed: int,
-) -> tuple[Ranking, Judgement | None]:
-    """Return the ranking, and the teacher's judgement if one was asked.
+) -> tuple[Ranking, dict[str, Any]]:
+    """Return the ranking and, if a teacher was asked, its findings as attributes.
 
     A scorer that needs the model's first parameters is left for later.
     """
-    scores, judgement, kept = inputs.difficulty, None, np.ones(len(y), bool)
-    features = inputs.X
+    scores, features, found = inputs.difficulty, inputs.X, dict[str, Any]()
+    ranking = Ranking(scorer.source, np.ones(len(y), bool))
     if teacher := teacher_for(recipe, scorer, scores is not None):
         seen = _features(teacher, inputs)
-        judgement = teacher.opinion(seen, y, inputs.classes, seed, inputs.X)
-        kept = judgement.kept(y, seed) if recipe.cuts else kept
         features = seen if teacher is scorer else features
+        if teacher.has_own_opinion:
+            judgement = _judge(teacher, seen, inputs, y, seed)
+            found = {"_issues": issues.of_judgement(judgement, inputs)}
+            difficulty = judgement.difficulty
+            if recipe.cuts:
+                ranking = replace(ranking, kept=judgement.kept(y, seed))
+        else:
+            audit = _audit(teacher, seen, inputs, y, seed)
+            found = {"audit_": audit, "_issues": issues.of_audit(audit)}
+            difficulty = audit.difficulty[inputs.used]
+            if recipe.audits:
+                ranking = _follow(audit.targets[inputs.used], recipe, ranking, y)
+        if scores is None and scorer.ranks_by_opinion:
+            scores = check_scores(difficulty, len(y), label(recipe.choices.difficulty))
     if scores is None and scorer.needs == "rows":
-        model, key = adapter.copy().model, jax.random.key(seed)
-        found = scorer.ranking(model, features, y, key, judgement)
-        scores = check_scores(found, len(y), label(recipe.choices.difficulty))
-    return Ranking(
-        scorer.source if scores is None else "fixed", kept, scores
-    ), judgement
+        scores = scorer(adapter.copy().model, features, y, key=jax.random.key(seed))
+        scores = check_scores(scores, len(y), label(recipe.choices.difficulty))
+    if scores is not None:
+        ranking = replace(ranking, source="fixed", scores=scores)
+    return ranking, found
+
+
+def _judge(teacher: Teacher, seen: Any, inputs: Inputs, y: Any, seed: int) -> Judgement:
+    difficulty, top, sure = teacher.opinion(seen, y, inputs.classes, seed, inputs.X)
+    open_to_doubt = True if inputs.verified is None else ~inputs.verified
+    return Judgement(difficulty, top, sure & open_to_doubt)
+
+
+def _audit(teacher: Teacher, seen: Any, inputs: Inputs, y: Any, seed: int) -> Audit:
+    present, codes = np.unique(y, return_inverse=True)
+    names = inputs.columns.get("feature_names_in_")
+    table = Table(
+        X=inputs.X,
+        y=codes,
+        classes=inputs.classes[present],
+        verified=inputs.verified,
+        labels=inputs.labels,
+        index=inputs.index,
+        used=inputs.used,
+        names=column_names(inputs.table, inputs.X.shape[1])
+        if names is None
+        else list(names),
+    )
+    taught = teacher.teach(seen, codes, table.classes, seed, inputs.X, inputs.groups)
+    return carry_out(table, *taught, seed)
+
+
+def _follow(targets: Any, recipe: Recipe, ranking: Ranking, y: Any) -> Ranking:
+    """Train each row on its likeliest class, by that class's lead over the next.
+
+    Between two classes the margin for one is minus that for the other. So this is
+    the sum of both terms, each weighed by its target, at the cost of one.
+    """
+    second, best = np.partition(targets, -2)[:, -2:].T
+    labels, trust = np.unique(y)[targets.argmax(axis=1)], best - second
+    if not recipe.choices.relabel:
+        return replace(ranking, kept=(labels == y) & (trust > 0))
+    kept = (trust > 0) | (not recipe.cuts)
+    labels, trust = np.where(trust > 0, labels, y), np.where(trust > 0, trust, 1)
+    return replace(ranking, kept=kept, labels=labels, trust=trust)
 
 
 def _features(teacher: Teacher, inputs: Inputs) -> Any:

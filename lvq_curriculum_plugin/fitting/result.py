@@ -6,25 +6,21 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from ..adapter import Params
-from ..auditing.judgement import Judgement
 from ..errors import warn
 from ..strategies.transform import RowFacts, Transform, measure_difficulty
 from ..training.blocks import inspect
 from ..training.caching import compiled
-from ..training.plan import Plan
 from ..training.state import Status
 from ..training.trainer import Trainer
-from .inputs import Inputs
+from .issues import OwnIssues
+from .planning import Planned
 
 _STOP_REASONS = {Status.EPSILON: "epsilon", Status.PATIENCE: "patience"}
 
 
-def result_of(
-    trainer: Trainer, inputs: Inputs, judgement: Judgement | None
-) -> dict[str, Any]:
+def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
     """Finish the model, and return the attributes by name."""
-    plan, params = trainer.plan, trainer.final_params()
+    plan, inputs, params = trainer.plan, planned.inputs, trainer.final_params()
     table, last = plan.timetable, trainer.step - 1
     plan.adapter.finish(params, trainer.summary())
     loss, margin = inspect(plan.objective, params, plan.X, plan.y)
@@ -42,19 +38,28 @@ def result_of(
             Transform.update, rowwise, None, table.tick(last).step, rows
         )
         weights = weights * np.asarray(factors)
+    given, findings = plan.adapter.merge_labels(inputs.y), planned.findings
+    # These two describe a row under its own label, which a relabelled row never has.
+    weights, entry = weights * (plan.y == given), np.where(plan.y == given, entry, -1)
+    if not findings:
+        scores = plan.adapter.class_scores(plan.X)
+        findings = {"_issues": OwnIssues(scores, given, inputs, plan.seed)}
     reason = "max_iter" if trainer.finished else "paused"
-    return inputs.columns | {
-        "estimator_": plan.adapter.model,
-        "classes_": inputs.classes,
-        "history_": _history(trainer),
-        "difficulty_": inputs.spread(difficulty, np.nan),
-        "sample_weights_": inputs.spread(weights.astype(np.float32), 0),
-        "entry_step_": inputs.spread(entry.astype(np.int32), -1),
-        "recipe_": plan.notes,
-        "stop_reason_": _STOP_REASONS.get(trainer.status, reason),
-        "_labels": inputs.spread(inputs.y, -1),
-        "_issues": _issues(inputs, judgement or _own_judgement(plan, params, margin)),
-    }
+    return (
+        inputs.columns
+        | findings
+        | {
+            "estimator_": plan.adapter.model,
+            "classes_": inputs.classes,
+            "history_": _history(trainer),
+            "difficulty_": inputs.spread(difficulty, np.nan),
+            "sample_weights_": inputs.spread(weights.astype(np.float32), 0),
+            "entry_step_": inputs.spread(entry.astype(np.int32), -1),
+            "recipe_": plan.notes,
+            "stop_reason_": _STOP_REASONS.get(trainer.status, reason),
+            "_labels": inputs.spread(inputs.y, -1),
+        }
+    )
 
 
 def _history(trainer: Trainer) -> dict[str, NDArray[Any]]:
@@ -71,22 +76,16 @@ def _history(trainer: Trainer) -> dict[str, NDArray[Any]]:
     return history
 
 
-def _own_judgement(plan: Plan, params: Params, margin: NDArray[Any]) -> Judgement:
-    """Let the fitted model judge the labels, where no teacher did."""
-    top = plan.adapter.predict(plan.X)
-    _, best = inspect(plan.objective, params, plan.X, top)
-    return Judgement.from_margins(margin, top, best, plan.y)
-
-
-def _issues(inputs: Inputs, judgement: Judgement) -> dict[str, NDArray[Any]]:
-    (rows,) = np.nonzero(judgement.sure)
-    rows = rows[np.argsort(-judgement.difficulty[rows], kind="stable")]
-    return {
-        "row": np.flatnonzero(inputs.used)[rows],
-        "label": inputs.classes[inputs.y[rows]],
-        "suggested": inputs.classes[judgement.top[rows]],
-        "score": judgement.difficulty[rows],
-    }
+def warn_of_unheard_rows(result: dict[str, Any], planned: Planned) -> None:
+    """Say so if the pacing kept checked labels out of a finished run."""
+    inputs = planned.inputs
+    if inputs.verified is None or not planned.plan.recipe.paced:
+        return
+    if count := np.sum(inputs.verified & (result["entry_step_"][inputs.used] < 0)):
+        warn(
+            f"{count} verified rows were never admitted: the pacing ends before it "
+            "reaches them. With end='auto' or end=1 it reaches every verified row."
+        )
 
 
 def warn_of_idle_options(trainer: Trainer) -> None:

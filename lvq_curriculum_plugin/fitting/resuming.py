@@ -60,6 +60,8 @@ def identify(
         "teacher_features": None if features is None else joblib.hash(features),
         "initial_prototypes": inputs.prototypes,
         "initial_labels": inputs.prototype_labels,
+        "groups": inputs.groups,
+        "verified": inputs.verified,
     }
     groups = {"data": data, "options": options, "once": once}
     return {
@@ -71,6 +73,7 @@ def check_same(
     before: dict[str, dict[str, str]], now: dict[str, dict[str, str]]
 ) -> None:
     """Refuse to resume on other data or with other options."""
+    before = before | {"once": dict.fromkeys(now["once"], "None") | before["once"]}
     changed = {
         group: [k for k, v in before[group].items() if now[group].get(k, v) != v]
         for group in before

@@ -64,8 +64,8 @@ class PlainFit(Scorer):
 def teacher_for(recipe: Recipe, scorer: Scorer, has_scores: bool) -> Any:
     """Return the teacher that a fit consults, or None if it has no use for one."""
     if scorer.gives_class_scores:
-        return scorer if recipe.cuts or not has_scores else None
-    return Teacher() if recipe.cuts else None
+        return scorer if recipe.audits or not has_scores else None
+    return Teacher() if recipe.audits else None
 
 
 def as_scorer(difficulty: Any) -> Scorer:

@@ -30,6 +30,11 @@ def tailor(
             raise ValueError(f"init='trusted' cannot apply: {reason}.")
         notes["init"] = f"left out: {reason}" if reason else str(settings.trusted_start)
         choices = replace(choices, init="host") if reason else choices
+    if choices.relabel and (reason := _why_no_relabel(scorer, settings, model)):
+        if "relabel" in recipe.given:
+            raise ValueError(f"relabel=True cannot apply: {reason}.")
+        notes["relabel"] = f"left out: {reason}"
+        choices = replace(choices, relabel=False)
     if choices.focus:
         notes["focus"] = f"sharpness growing to {choices.focus:g}"
         if "focus" not in recipe.given and not settings.linear_in_margin:
@@ -59,6 +64,7 @@ def _describe(recipe: Recipe, inputs: Inputs) -> dict[str, str]:
     return {
         "difficulty": "the scores given to fit" if given else label(choices.difficulty),
         "cut": "none",
+        "relabel": "none",
         "init": "initial_prototypes" if placed else "the model's own",
         "pacing": paced if recipe.paced else "none",
         "focus": "none",
@@ -75,10 +81,18 @@ def _why_no_trusted_start(settings: Settings, inputs: Inputs, model: str) -> str
     return None
 
 
+def _why_no_relabel(scorer: Scorer, settings: Settings, model: str) -> str | None:
+    if not settings.has_loss:
+        return f"{model} has no loss that could weigh a label"
+    if scorer.has_own_opinion:
+        return f"{type(scorer).__name__}.opinion gives no probabilities"
+    return None
+
+
 def _check_sources(recipe: Recipe, scorer: Scorer, inputs: Inputs) -> None:
     has_scores, is_teacher = inputs.difficulty is not None, scorer.gives_class_scores
     # A teacher that makes the cut has work even if it does not rank the rows.
-    only_ranks = "difficulty" in recipe.given and not (is_teacher and recipe.cuts)
+    only_ranks = "difficulty" in recipe.given and not (is_teacher and recipe.audits)
     if has_scores and only_ranks:
         raise ValueError(
             f"difficulty was given twice: as {label(recipe.choices.difficulty)!r} and "
@@ -89,6 +103,15 @@ def _check_sources(recipe: Recipe, scorer: Scorer, inputs: Inputs) -> None:
         raise ValueError(
             "teacher_features were given, but no teacher would see them. Use "
             "difficulty='teacher', a classifier or end='auto'."
+        )
+    if inputs.groups is not None and taught and taught.has_own_opinion:
+        raise ValueError(
+            f"groups cannot be honoured: {type(taught).__name__}.opinion takes none."
+        )
+    if inputs.groups is not None and not taught:
+        warn(
+            f"groups have no effect on training: the strategy {recipe.name!r} asks no "
+            "teacher. Only label_issues() allows for them."
         )
     if (has_scores or only_ranks) and not recipe.paced:
         warn(

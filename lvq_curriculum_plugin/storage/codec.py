@@ -90,6 +90,8 @@ def decode(value: Any, arrays: Mapping[str, NDArray[Any]]) -> Any:
         case "dict":
             return dict(content)
         case "objects":
+            if content and isinstance(content[0], tuple):
+                return np.fromiter(content, object)
             return np.array(content, object)
         case "array":
             return arrays[content]

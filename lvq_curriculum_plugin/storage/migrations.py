@@ -45,6 +45,8 @@ def _to_version_2(state: dict[str, Any]) -> dict[str, Any]:
         }
         name = name if isinstance(name, str) else None
         preset = {"name": name, "choices": choices, "known": list(options)}
+        # Of the teacher's opinion, the ranking and the issues hold all that is used.
+        checkpoint = {k: v for k, v in checkpoint.items() if k != "opinion"}
         result["_checkpoint"] = checkpoint | {"preset": preset}
     return {
         "version": 2,

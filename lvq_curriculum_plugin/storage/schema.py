@@ -46,6 +46,7 @@ def _each(keys: str, kind: Any, since: int = 1, optional: bool = False) -> list[
 OPTIONS = [
     *_each("estimator strategy difficulty schedule weight_mode order", ANY),
     *_each("start end ramp threshold balance focus init", ANY),
+    Field("relabel", ANY, 2),
     *_each("devices random_state progress", ANY),
 ]
 _HISTORY = [
@@ -71,9 +72,12 @@ _RANKING = [
     Field("source", str),
     Field("kept", ARRAY),
     Field("scores", ARRAY, optional=True),
+    *_each("labels trust", ARRAY, 2, optional=True),
 ]
-_JUDGEMENT = _each("difficulty top sure", ARRAY)
-_INPUTS = _each("difficulty prototypes prototype_labels", ARRAY, optional=True)
+_INPUTS = [
+    *_each("difficulty prototypes prototype_labels", ARRAY, optional=True),
+    *_each("groups verified", ARRAY, 2, optional=True),
+]
 _PRESET = [
     Field("name", str | None, 2),
     Field("choices", dict, 2),
@@ -83,9 +87,18 @@ _CHECKPOINT = [
     Field("seed", Integral),
     Field("preset", _PRESET, 2),
     Field("ranking", _RANKING),
-    Field("opinion", _JUDGEMENT, attribute="judgement", optional=True),
+    Field("class_factors", ARRAY, 2, optional=True),
     Field("given", _INPUTS, attribute="inputs"),
     Field("progress", _PROGRESS),
+]
+_EXHIBIT = [*_each("rows distances columns", ARRAY, 2), Field("names", list, 2)]
+_AUDIT = [
+    *_each("probability labels suggested difficulty targets verified", ARRAY, 2),
+    *_each("classes noise_matrix", ARRAY, 2),
+    Field("noise_range", tuple, 2),
+    Field("skilled", bool, 2),
+    Field("index", _each("levels dtypes names", list, 2), 2, optional=True),
+    Field("exhibit", _EXHIBIT, 2, optional=True),
 ]
 RESULT = [
     Field("estimator_", ANY),
@@ -93,6 +106,7 @@ RESULT = [
     Field("feature_names_in_", ARRAY, optional=True),
     *_each("classes_ difficulty_ sample_weights_ entry_step_ _labels", ARRAY),
     Field("history_", _HISTORY),
+    Field("audit_", _AUDIT, 2, optional=True),
     Field("recipe_", dict),
     Field("stop_reason_", str),
     Field("_issues", _each("row label suggested score", ARRAY)),

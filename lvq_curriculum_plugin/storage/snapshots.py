@@ -10,7 +10,7 @@ import cloudpickle
 
 from ..common.devices import find_devices, name_devices
 from ..plugins.registry import find_adapter, registry
-from . import schema
+from . import audits, schema
 from .migrations import upgrade
 
 
@@ -45,6 +45,8 @@ def take(attributes: dict[str, Any], to_file: bool) -> dict[str, Any]:
         {name: left.pop(name) for name in sorted(left.keys() & schema.attributes(part))}
         for part in (schema.OPTIONS, schema.RESULT)
     )
+    if "audit_" in result:
+        result["audit_"] = audits.flatten(result["audit_"])
     if to_file:
         left = {name: value for name, value in left.items() if name[0] != "_"}
     else:
@@ -67,6 +69,8 @@ def restore(state: dict[str, Any]) -> dict[str, Any]:
     # A shallow copy hands over the state as it is.
     attributes = {k: v.value if type(v) is _Portable else v for k, v in stored.items()}
     attributes["devices"] = find_devices(attributes["devices"])
+    if "audit_" in attributes:
+        attributes["audit_"] = audits.rebuild(attributes["audit_"])
     for name in state["dumped"]:
         toolkit, dumped = attributes[name]
         hook = registry().manager.hook.lvq_curriculum_restore

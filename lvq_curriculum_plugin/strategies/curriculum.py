@@ -34,9 +34,9 @@ class Curriculum:
 
     def __init__(self, strategy: Any = "soft", **keywords: Any) -> None:
         self._recipe = resolve(strategy, keywords)
-        if self._recipe.cuts or self._recipe.choices.init != "host":
+        if self._recipe.audits or self._recipe.choices.init != "host":
             raise ValueError(
-                "end='auto' and init='trusted', which the strategy 'auto' has, need "
+                "end='auto', relabel and init='trusted', which 'auto' has, need "
                 "a model: use model.with_curriculum. In your own loop, use "
                 "'transfer' with batches, or 'soft' with wrap."
             )

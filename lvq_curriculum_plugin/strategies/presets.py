@@ -28,13 +28,14 @@ class Strategy:
     balance: bool = True
     focus: float = 0.0
     init: str = "host"
+    relabel: bool = False
 
 
 @hookimpl
 def lvq_curriculum_strategies() -> dict[str, Strategy]:
     transfer = Strategy(difficulty=f"{OWN}:teacher", ramp=0.6)
     return {
-        "auto": replace(transfer, end="auto", focus=10.0, init="trusted"),
+        "auto": replace(transfer, end="auto", focus=10.0, init="trusted", relabel=True),
         "transfer": transfer,
         "bootstrap": replace(transfer, difficulty=f"{OWN}:bootstrap"),
         "hard": Strategy(),

@@ -45,6 +45,11 @@ class Recipe:
         return self.choices.end == "auto"
 
     @property
+    def audits(self) -> bool:
+        """Whether training depends on which labels a teacher doubts."""
+        return self.cuts or self.choices.relabel
+
+    @property
     def measure(self) -> str:
         """What sets the threshold: ``"share"``, ``"absolute"`` or ``"mean"``."""
         threshold = self.choices.threshold
@@ -120,6 +125,8 @@ def resolve(
     given = {key: value for key, value in keywords.items() if value is not None}
     choices = replace(base, **{**(pinned or {}), **given})
     _check_values(choices)
+    if base.end == "auto" and choices.end != "auto" and "relabel" not in given:
+        choices = replace(choices, relabel=False)  # Who turns off the cut trusts y.
     recipe = Recipe(
         strategy if isinstance(strategy, str) else "custom",
         choices,
@@ -205,6 +212,7 @@ def _check_values(choices: Strategy) -> None:
             "a pair of finite numbers (first, last) or 'mean'",
         ),
         "balance": (isinstance(choices.balance, bool | np.bool_), "True or False"),
+        "relabel": (isinstance(choices.relabel, bool | np.bool_), "True or False"),
         "focus": (_is_number(choices.focus, 0), "a finite number, 0 or more"),
         "init": (_is_word(choices.init, "host", "trusted"), "'host' or 'trusted'"),
     }

@@ -25,7 +25,8 @@ class Plan:
     """A model with its first parameters, the rows, and the curriculum for them.
 
     Attributes:
-        weight: Sample weight times class weight.
+        y: The labels to train on.
+        weight: Sample weight times class weight, times the trust in the label.
         steer: False if the validation data is only watched.
         notes: What each part of the recipe will do, in words.
     """

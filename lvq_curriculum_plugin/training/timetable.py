@@ -27,11 +27,15 @@ class Ranking:
         source: ``"fixed"``, or the current ``"loss"``, ``"boundary"`` or ``"aum"``.
         kept: False for rows that are never admitted.
         scores: The fixed difficulties, if any.
+        labels: The labels to train on, if any differ from those given.
+        trust: How much each of those counts, if not all in full.
     """
 
     source: str
     kept: NDArray[np.bool_]
     scores: NDArray[Any] | None = None
+    labels: NDArray[Any] | None = None
+    trust: NDArray[Any] | None = None
 
 
 @dataclass(frozen=True)

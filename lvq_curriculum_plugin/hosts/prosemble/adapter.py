@@ -102,6 +102,9 @@ class ProsembleAdapter(Adapter):
     def predict_proba(self, X: NDArray[Any]) -> NDArray[Any]:
         return prediction.predict_proba(self._in_floats(), self.family, X)
 
+    def class_scores(self, X: NDArray[Any]) -> NDArray[Any]:
+        return prediction.class_scores(self._in_floats(), self.family, X)
+
     def _in_floats(self) -> Any:
         """The host would take quantised integers for coordinates."""
         model = self.model

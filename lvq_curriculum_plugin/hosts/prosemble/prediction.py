@@ -62,6 +62,18 @@ def predict_proba(model: Any, family: Family, X: NDArray[Any]) -> NDArray[Any]:
     return scores / scores.sum(axis=1, keepdims=True)
 
 
+def class_scores(model: Any, family: Family, X: NDArray[Any]) -> NDArray[Any]:
+    """Return −μ for each class as the label; failing that, log-probabilities."""
+    if family.one_class:
+        return 2 * predict_proba(model, family, X) - 1
+    if _is_ours(model, family):
+        nearest = _ours(_class_distances, model, family, X).astype(float)
+        best, second = np.partition(nearest, 1)[:, :2, None].transpose(1, 0, 2)
+        rival = np.where(nearest == best, second, best)
+        return (rival - nearest) / (rival + nearest + 1e-30)
+    return np.log(np.maximum(predict_proba(model, family, X), 1e-12))
+
+
 def with_our_metric(model: Any, family: Family) -> Any:
     """Return a copy whose reject option measures and predicts as we do."""
     twin = copy.copy(model)
@@ -114,6 +126,10 @@ def _distances(objective: HostObjective, params: Params, X: Array) -> Array:
 
 def _winning_label(objective: HostObjective, params: Params, X: Array) -> Array:
     return objective.labels[jnp.argmin(objective.distances(params, X).matrix, axis=0)]
+
+
+def _class_distances(objective: HostObjective, params: Params, X: Array) -> Array:
+    return objective.distances(params, X).nearest_by_class().T
 
 
 def _softmin_of_distances(objective: HostObjective, params: Params, X: Array) -> Array:

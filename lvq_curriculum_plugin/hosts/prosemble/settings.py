@@ -51,6 +51,7 @@ def read_settings(model: Any, family: Family) -> Settings:
     return Settings(
         max_iter=model.max_iter,
         seed=model.random_seed,
+        step_size=_step_size(model, family),
         batch_size=model.batch_size,
         epsilon=model.epsilon,
         patience=model.patience,
@@ -67,6 +68,13 @@ def read_settings(model: Any, family: Family) -> Settings:
         or overrides(model, "_init_prototypes"),
         observed=bool(model._callbacks),
     )
+
+
+def _step_size(model: Any, family: Family) -> float | None:
+    """A model with no loss moves by a share of the distance, whatever the scale."""
+    moves_by_rate = family.has_loss and not family.latent_prototypes
+    is_named = isinstance(model._optimizer_spec, str) and isinstance(model.lr, Real)
+    return float(model.lr) if moves_by_rate and is_named else None
 
 
 def _check_without_loss(model: Any) -> None:

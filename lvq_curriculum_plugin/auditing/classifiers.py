@@ -1,0 +1,134 @@
+"""A user's scikit-learn classifier as the teacher, scored out of fold."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import clone
+
+from ..common.tables import take
+from .lesson import Correct, Lesson
+from .partition import Partition
+
+Split = tuple[NDArray[np.bool_], NDArray[np.bool_]]
+
+_BAGS, _LEAST_IN_A_BAG = 40, 5
+_SURE_ENOUGH = 0.6
+
+
+class OutOfFold(Lesson):
+    """Each row is scored by clones that saw neither it, nor its group or copies."""
+
+    def __init__(
+        self,
+        classifier: Any,
+        cv: int | None,
+        features: Any,
+        y: NDArray[Any],
+        classes: NDArray[Any],
+        partition: Partition,
+        seed: int,
+    ) -> None:
+        self._classifier, self._cv, self._features = classifier, cv, features
+        self._y, self._classes, self._partition, self._seed = (
+            y,
+            classes,
+            partition,
+            seed,
+        )
+        super().__init__(self._scores(y, np.ones(len(y), bool)))
+
+    def again(self, correct: Correct, noise: NDArray[Any]) -> NDArray[Any] | None:
+        """Not every classifier takes weights, so rows in doubt are left out."""
+        if self._cv is None:
+            return None
+        truth = correct(self.scores, slice(None))
+        labels, usable = truth.argmax(axis=1), truth.max(axis=1) >= _SURE_ENOUGH
+        if np.bincount(labels, usable, len(self._classes)).min() < 2 * self._cv:
+            return None
+        return self._scores(labels, usable)
+
+    def _scores(self, labels: NDArray[Any], usable: NDArray[np.bool_]) -> NDArray[Any]:
+        classes, features = self._classes, self._features
+        scores, votes = (
+            np.zeros((len(labels), len(classes))),
+            np.zeros((len(labels), 1)),
+        )
+
+        def ask(splits: Iterable[Split]) -> None:
+            for taught, asked in splits:
+                # A class that lies wholly among the asked rows cannot be checked.
+                absent = np.bincount(labels, taught & usable)[labels] == 0
+                (train,), (test,) = (
+                    np.nonzero((taught | absent) & usable),
+                    asked.nonzero(),
+                )
+                teacher = _seeded_clone(self._classifier, self._seed)
+                teacher.fit(take(features, train), classes[labels[train]])
+                scores[test] += _class_scores(teacher, take(features, test), classes)
+                votes[test] += 1
+
+        ask(self._folds())
+        if self._cv is not None and np.isin(scores, (0, 1)).all():
+            # With a single vote each, two wrong neighbours vouch for one another.
+            ask(self._bags())
+        if not np.isfinite(scores).all():
+            raise ValueError(
+                f"The teacher {self._classifier!r} gave non-finite scores."
+            )
+        return scores / votes
+
+    def _folds(self) -> list[Split]:
+        if self._cv is None:
+            return [(everything := np.ones(len(self._y), bool), everything)]
+        fold = self._partition.folds(self._y, self._cv, self._seed)
+        return [
+            (self._partition.apart_from(fold == k), fold == k) for k in np.unique(fold)
+        ]
+
+    def _bags(self) -> Iterator[Split]:
+        """Yield a fifth of each class's groups, with the rows that it may score."""
+        group, y = self._partition.group, self._y
+        label = np.empty(group.max() + 1, int)
+        label[group] = y
+        sizes = np.bincount(label)
+        wanted = np.minimum(sizes, np.maximum(sizes // 5, _LEAST_IN_A_BAG))
+        heads = np.arange(len(label)) < np.repeat(
+            np.cumsum(sizes) - sizes + wanted, sizes
+        )
+        for bag in range(_BAGS):
+            shuffled = np.random.default_rng([self._seed, bag]).permutation(len(label))
+            inside = np.isin(
+                group, shuffled[np.argsort(label[shuffled], kind="stable")][heads]
+            )
+            if (outside := self._partition.apart_from(inside)).any():
+                yield inside, outside
+
+
+def _seeded_clone(classifier: Any, seed: int) -> Any:
+    teacher, changes = clone(classifier), dict[str, Any]()
+    for name, value in teacher.get_params().items():
+        if name.endswith("random_state") and value is None:
+            changes[name] = seed
+        elif name.endswith("decision_function_shape"):
+            changes[name] = "ovr"  # One column a class, not one a pair.
+    return teacher.set_params(**changes) if changes else teacher
+
+
+def _class_scores(teacher: Any, features: Any, classes: NDArray[Any]) -> NDArray[Any]:
+    if hasattr(teacher, "predict_proba"):
+        scores = np.asarray(teacher.predict_proba(features))
+    elif hasattr(teacher, "decision_function"):
+        scores = np.asarray(teacher.decision_function(features))
+        scores = np.stack([-scores, scores], axis=1) if scores.ndim == 1 else scores
+    else:
+        return np.asarray(teacher.predict(features))[:, None] == classes
+    known = np.asarray(teacher.classes_).tolist()
+    if scores.shape[1] != len(known):
+        raise ValueError(
+            f"The teacher gave {scores.shape[1]} scores a row for {len(known)} classes."
+        )
+    if missing := [label for label in classes.tolist() if label not in known]:
+        raise ValueError(f"The teacher does not know the classes {missing}.")
+    return scores[:, [known.index(label) for label in classes.tolist()]]

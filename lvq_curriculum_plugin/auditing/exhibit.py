@@ -1,0 +1,77 @@
+"""The worst suspects, each with its nearest rows of both classes."""
+
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
+
+from ..common.outliers import Fences, spaced
+
+MOST_SUSPECTS, NEIGHBOURS = 50, 2
+_MOST_COLUMNS = 6
+
+
+class Exhibit(NamedTuple):
+    """Rows to show side by side, for each of m suspects.
+
+    Attributes:
+        rows: Shape (m, 5): the suspect, its two nearest rows of the given class, and
+            those of the suggested class; −1 where there are too few.
+        distances: Theirs from the suspect: the root mean square over scaled columns.
+        columns: Shape (m, c): the columns that best tell the two classes apart.
+        names: The names of all columns.
+        values: Shape (m, 5, c). A saved classifier holds no rows, and so has None.
+    """
+
+    rows: NDArray[Any]
+    distances: NDArray[Any]
+    columns: NDArray[Any]
+    names: list[str]
+    values: NDArray[Any] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        X: NDArray[Any],
+        y: NDArray[Any],
+        suggested: NDArray[Any],
+        suspects: NDArray[Any],
+        names: list[str],
+    ) -> Self | None:
+        """Search a few thousand rows of each class, none of them a suspect."""
+        if not len(shown := suspects[:MOST_SUSPECTS]):
+            return None
+        fences, sound = Fences.of(X), np.ones(len(y), bool)
+        sound[suspects] = False
+        spread = fences.tame(spaced(X)).std(axis=0)
+        spread[spread == 0] = np.inf
+        points, sides = (
+            fences.tame(X[shown]) / spread,
+            np.c_[y[shown], suggested[shown]],
+        )
+        rows = np.full((len(shown), 2, NEIGHBOURS), -1)
+        distances, centres = np.zeros(rows.shape), np.zeros((len(shown), 2, X.shape[1]))
+        for label in np.unique(sides):
+            if len(members := spaced(np.flatnonzero(sound & (y == label)))):
+                others, (who, side) = (
+                    fences.tame(X[members]) / spread,
+                    np.nonzero(sides == label),
+                )
+                found = cdist(points[who], others) / X.shape[1] ** 0.5
+                nearest = np.argsort(found)[:, :NEIGHBOURS]
+                where = who, side, slice(nearest.shape[1])
+                rows[where] = members[nearest]
+                distances[where] = np.take_along_axis(found, nearest, 1)
+                centres[who, side] = others.mean(axis=0)
+        gaps = np.abs(centres[:, 0] - centres[:, 1])
+        return cls(
+            np.c_[shown, rows.reshape(len(shown), -1)],
+            np.c_[np.zeros(len(shown)), distances.reshape(len(shown), -1)],
+            np.argsort(-gaps, kind="stable")[:, :_MOST_COLUMNS],
+            names,
+        ).filled(X)
+
+    def filled(self, X: NDArray[Any]) -> Self:
+        """Return the exhibit with the values from a table."""
+        return self._replace(values=X[self.rows[..., None], self.columns[:, None]])

@@ -1,0 +1,62 @@
+"""What an audit found, under the user's own rows and labels."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .exhibit import Exhibit
+
+
+@dataclass(frozen=True, kw_only=True, repr=False, eq=False)
+class Ledger:
+    """The figures of an ``Audit``. Rows are in the order in which they were given.
+
+    Attributes:
+        probability: The chance that each row's label is wrong. Like ``difficulty``,
+            it is NaN for a row that a ``sample_weight`` of zero left out.
+        labels: The labels as they were given.
+        suggested: Each row's likeliest other label.
+        difficulty: The teacher's score for the best other class, less the label's.
+        targets: Shape (n, K): each row's weight on each class; zeros if it is cut.
+        classes: The labels that the columns of ``targets`` stand for.
+        noise_range: ``(low, high)`` for the share of wrong labels.
+        noise_matrix: ``[k, j]`` is the chance that a row of class k is labelled j.
+        skilled: False if the teacher knew no more than the class sizes. Then no label
+            could be checked, and every probability is 0.
+    """
+
+    probability: NDArray[Any]
+    labels: NDArray[Any]
+    suggested: NDArray[Any]
+    difficulty: NDArray[Any]
+    targets: NDArray[Any]
+    classes: NDArray[Any]
+    noise_range: tuple[float, float]
+    noise_matrix: NDArray[Any]
+    skilled: bool
+    verified: NDArray[np.bool_]
+    index: Any
+    exhibit: Exhibit | None
+
+    @property
+    def noise_rate(self) -> float:
+        """The expected share of wrong labels: the mean of ``probability``."""
+        return float(np.nanmean(self.probability))
+
+    @property
+    def suspects(self) -> NDArray[Any]:
+        """The positions of the labels more likely wrong than right, worst first."""
+        return suspects(self.probability, self.difficulty)
+
+
+def worst_first(probability: NDArray[Any], difficulty: NDArray[Any]) -> NDArray[Any]:
+    """Return the positions of all rows, by falling probability."""
+    return np.lexsort((-difficulty, -probability))
+
+
+def suspects(probability: NDArray[Any], difficulty: NDArray[Any]) -> NDArray[Any]:
+    """Return the head of ``worst_first``: the rows that are named."""
+    (rows,) = np.nonzero(probability > 0.5)
+    return rows[worst_first(probability[rows], difficulty[rows])]
