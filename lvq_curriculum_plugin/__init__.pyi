@@ -11,10 +11,13 @@ from .analysis.drawing.plots import plot_difficulty as plot_difficulty
 from .analysis.drawing.plots import plot_entry as plot_entry
 from .analysis.drawing.plots import plot_learning_curves as plot_learning_curves
 from .analysis.drawing.plots import plot_pacing as plot_pacing
+from .analysis.drawing.plots import plot_recall as plot_recall
 from .analysis.drawing.prototypes import plot_prototypes as plot_prototypes
 from .analysis.drawing.theory import plot_expected_step as plot_expected_step
 from .analysis.drawing.theory import plot_gradient_angles as plot_gradient_angles
 from .analysis.drawing.theory import plot_landscape as plot_landscape
+from .auditing.audit import Audit as Audit
+from .auditing.report.plot import plot_noise as plot_noise
 from .auditing.teacher import Teacher as Teacher
 from .errors import CurriculumWarning as CurriculumWarning
 from .errors import DivergenceError as DivergenceError
@@ -22,6 +25,7 @@ from .errors import PluginWarning as PluginWarning
 from .estimator import CurriculumClassifier as CurriculumClassifier
 from .estimator import with_curriculum as with_curriculum
 from .fitting.centres import class_centres as class_centres
+from .fitting.label_audit import audit as audit
 from .hookspecs import API_VERSION as API_VERSION
 from .hookspecs import hookimpl as hookimpl
 from .plugins.attaching import attach as attach

@@ -1,6 +1,6 @@
 """The scikit-learn classifier that trains a prototype model with a curriculum."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from inspect import isroutine, signature
 from numbers import Integral
@@ -176,8 +176,13 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
         return resolve(self.strategy, keywords, pinned(self.strategy, paused))
 
     def _fit(
-        self, inputs: Inputs, stop_at: int | None = None, resume: bool = False
+        self,
+        inputs: Inputs,
+        stop_at: int | None = None,
+        resume: bool = False,
+        looks: Sequence[Callable[[], None]] = (),
     ) -> Self:
+        """``looks`` are called at even intervals, each with the fit as it is then."""
         if stop_at is not None:
             check_scalar(stop_at, "stop_at", Integral, min_val=1)
         if self.progress not in (None, True, False):
@@ -220,6 +225,11 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
         try:
             if observed:
                 plan.adapter.notify("start", {"classes": classes, "X": inputs.X})
+            for i, look in enumerate(looks):
+                step = 1 + i * plan.timetable.total_steps // len(looks)
+                trainer.run(step, False, classes if observed else None)
+                keep(result_of(trainer, planned))
+                look()
             trainer.run(stop_at, self.progress, classes if observed else None)
         except KeyboardInterrupt:
             if trainer.step:

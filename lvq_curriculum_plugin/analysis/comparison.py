@@ -1,6 +1,6 @@
 """``compare``: run every contender on the same splits, and weigh the evidence."""
 
-from numbers import Integral, Real
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -8,21 +8,25 @@ from typing import Any
 import numpy as np
 from joblib import Parallel, delayed
 from numpy.typing import NDArray
-from sklearn.model_selection import StratifiedShuffleSplit
 from sklearn.utils import check_scalar, column_or_1d
 
 from ..auditing.teacher import Teacher
+from ..common.markup import html_table, text_table
 from ..common.tables import plain_labels
 from ..estimator import CurriculumClassifier
-from ..fitting.inputs import PER_ROW, FitArguments
+from ..fitting.inputs import FitArguments, Inputs
+from ..fitting.marks import check_groups, check_indexes, check_lengths, check_verified
 from ..fitting.scorers import as_scorer, teacher_for
+from ..plugins.registry import adapt
 from ..training.trainer import progress_bar
-from .contenders import BASELINE, contenders
+from .contenders import BASELINE, line_up
 from .drawing import report
-from .drawing.markup import html_table, text_table
 from .evidence import Evidence
-from .paired_fits import Notice, fit_and_test, noting_warnings, warn_once
-from .verdicts import paired_interval
+from .paired_fits import Notice, TestedFit, fit_and_test, noting_warnings, warn_once
+from .pipelines import last_step
+from .scores import Score
+from .splits import Design, Rows, design
+from .verdicts import Interval, paired_interval
 
 
 class Comparison(Evidence):
@@ -33,10 +37,12 @@ class Comparison(Evidence):
         Path(path).write_text(report.page(self), encoding="utf-8")
 
     def __repr__(self) -> str:
-        return f"{text_table(self.rows())}\n{self.method}"
+        recalls = f"\n\n{text_table(self.recall_rows())}" if self.recalls else ""
+        return f"{text_table(self.rows())}\n{self.method}{recalls}"
 
     def _repr_html_(self) -> str:
-        return html_table(self.rows(), self.method)
+        recalls = html_table(self.recall_rows()) if self.recalls else ""
+        return html_table(self.rows(), self.method) + recalls
 
 
 def compare(
@@ -45,7 +51,11 @@ def compare(
     y: Any,
     strategies: Any = None,
     *,
-    seeds: Any = 5,
+    scoring: Any = None,
+    groups: Any = None,
+    cv: Any = None,
+    verified: Any = None,
+    seeds: Any = None,
     test_size: float | None = None,
     test_data: tuple[Any, Any] | None = None,
     sample_weight: Any = None,
@@ -58,18 +68,27 @@ def compare(
 ) -> Comparison:
     """Test strategies against plain training and two controls, on your data.
 
-    Within a seed all runs have the same split, steps and random start (unless the
+    Within a run all fits have the same split, steps and random start (unless the
     strategy brings its own). ``anti`` and ``random`` reverse and shuffle the first
-    strategy's ranking, without its cut, start and focus. Test rows never reach a
-    teacher, nor steer early stopping.
+    strategy's ranking, without its cut, targets, init and focus. Test rows never
+    reach a teacher or a pipeline's fit, nor steer early stopping.
 
     Args:
-        model: A model, or a ``CurriculumClassifier`` whose options to use.
+        model: A model, a ``CurriculumClassifier`` whose options to use, or a
+            ``Pipeline`` that ends in either. Or a dict of those, by name.
         X: The rows.
         y: Their labels.
         strategies: Names, or a dict from a name of your choice to a strategy or to
             a dict of ``with_curriculum``'s keywords. Default: ``"auto"``.
-        seeds: How many seeds, or which; at least two.
+        scoring: One of scikit-learn's names or scorers. Default: accuracy, or
+            balanced accuracy if a model has a ``class_weight``.
+        groups: Each row's subject. It stays on one side of a split, and the teacher
+            is told of it.
+        cv: A number of folds, a splitter or a list of splits, as in scikit-learn.
+        verified: True for each label that someone has checked. Only those rows are
+            tested on; the ones that are trained on count as in ``fit``.
+        seeds: How many seeds, or which. Default: 5. With ``cv`` each split is run
+            once, or else with each seed that you give.
         test_size: The share of each stratified split to test on. Default: 0.3.
         test_data: ``(X, y)`` to test on, in place of splits.
         sample_weight: As in ``fit``. The scores are not weighted, but rows of
@@ -82,7 +101,6 @@ def compare(
         progress: Whether to show a bar. Default: on a terminal or in a notebook.
         **options: ``with_curriculum``'s keywords, for every strategy.
     """
-    seeds = _check_seeds(seeds)
     check_scalar(
         confidence,
         "confidence",
@@ -101,86 +119,120 @@ def compare(
         or hasattr(difficulty, "fit")
     ):
         options["difficulty"], difficulty = difficulty, None
-    given = FitArguments(
-        sample_weight=sample_weight,
-        difficulty=difficulty,
-        teacher_features=teacher_features,
-        validation_data=test_data,
-    )
+    per_row = {
+        "sample_weight": sample_weight,
+        "difficulty": difficulty,
+        "teacher_features": teacher_features,
+        "groups": groups,
+        "verified": verified,
+    }
     notices: list[Notice] = []
     with noting_warnings(notices):
-        found = contenders(model, strategies, options)
-        usable = {name: _usable(rival, given) for name, rival in found.items()}
-        try:
-            used = CurriculumClassifier._check_inputs(X, y, given).used
-        except (TypeError, ValueError) as error:
-            message = str(error).replace("validation_data", "test_data")
-            raise type(error)(message) from None
-    y = column_or_1d(plain_labels(y))
-    splits = [_split(y, used, seed, test_size, test_data) for seed in seeds]
-    for name in PER_ROW:
+        found = line_up(model, strategies, options)
+        check_indexes({"X": X, "y": y, **per_row})
+        check_lengths(X, {"y": y, **per_row})
+        groups, verified = check_groups(groups), check_verified(verified)
+        given = FitArguments(**per_row)._replace(groups=groups, verified=verified)
+        piped = any(last_step(rival) is not rival for rival in found.values())
+        inputs = _check(X, y, given, test_data, piped)
+        if test_data is not None:
+            given = given._replace(
+                validation_data=(test_data[0], column_or_1d(plain_labels(test_data[1])))
+            )
+        usable = {key: _usable(last_step(rival), given) for key, rival in found.items()}
+        y, testable = (
+            inputs.labels,
+            inputs.used & (True if verified is None else verified),
+        )
+        rows = Rows(np.unique(y, return_inverse=True)[1], groups, testable)
+        plan = design(X, rows, seeds, test_size, cv, test_data is not None)
+    for name in "difficulty", "teacher_features":
         unused = all(getattr(taken, name) is None for taken in usable.values())
         if unused and getattr(given, name) is not None:
             raise ValueError(f"No strategy has a teacher that {name} could serve.")
+    score = Score.of(_usual_score(found.values()) if scoring is None else scoring)
 
     tasks = [
-        delayed(fit_and_test)(classifier, X, y, usable[name], split, seed)
-        for name, classifier in found.items()
-        for seed, split in zip(seeds, splits, strict=True)
+        delayed(fit_and_test)(rival, X, y, usable[key], run, groups, score)
+        for key, rival in found.items()
+        for run in plan.runs
     ]
     running = Parallel(n_jobs, return_as="generator")(tasks)
     done = list(progress_bar(progress, iterable=running, total=len(tasks), unit="fit"))
     warn_once(notices + [notice for fit in done for notice in fit.notices])
-    fits = {
-        name: done[i * len(seeds) : (i + 1) * len(seeds)]
-        for i, name in enumerate(found)
-    }
-    train, test = splits[0]
-    overlap = None if test is None else len(test) / len(train)
-    correct = {n: np.array([t.correct for t in ts], float) for n, ts in fits.items()}
-    first = next(iter(found))
+    names, count = {"".join(key): key for key in found}, len(plan.runs)
+    fits = {name: done[i * count : (i + 1) * count] for i, name in enumerate(names)}
+
+    def gains_over(control: str) -> dict[str, Interval]:
+        return {
+            name: _gain(fits[name], fits[prefix + control], plan, confidence)
+            for name, (prefix, _) in names.items()
+        }
+
+    first, rival = next(iter(found.items()))
+    last_step(rival).set_params(random_state=plan.runs[0].seed)
     return Comparison(
-        scores={name: hits.mean(axis=1) for name, hits in correct.items()},
-        intervals={
-            name: paired_interval(hits - correct[BASELINE], overlap, confidence)
-            for name, hits in correct.items()
-        },
+        scores={n: np.array([t.parts.mean() for t in ts]) for n, ts in fits.items()},
+        intervals=gains_over(BASELINE),
+        over_random=gains_over("random"),
+        recalls={name: _recalls(ts) for name, ts in fits.items()},
         curves={name: _stack([t.curve for t in ts]) for name, ts in fits.items()},
+        scoring=score.name,
         confidence=confidence,
-        sizes=(len(train), correct[BASELINE].shape[1]),
-        fixed_test_set=test is None,
-        example=(first, found[first].set_params(random_state=seeds[0])),
+        sizes=(len(plan.runs[0].train), int(sum(n for _, n in done[0].hits.values()))),
+        fixed_test_set=plan.overlap is None,
+        design=plan.words,
+        tested="test" if verified is None or test_data is not None else "verified test",
+        names=names,
+        example=("".join(first), rival),
         data=(X, y, usable[first]._replace(validation_data=None)),
     )
 
 
-def _check_seeds(seeds: Any) -> list[int]:
-    chosen = list(range(seeds) if isinstance(seeds, Integral) else seeds)
-    for seed in chosen:
-        check_scalar(seed, "seeds", Integral, min_val=0)
-    if len(set(chosen)) < max(len(chosen), 2):
-        raise ValueError(f"A verdict needs two or more different seeds, got {seeds!r}.")
-    return chosen
+def _check(X: Any, y: Any, given: FitArguments, test_data: Any, piped: bool) -> Inputs:
+    """Refuse bad data before any fit. What a pipeline can take is for it to say."""
+    if test_data is not None and not (
+        isinstance(test_data, tuple | list) and len(test_data) == 2
+    ):
+        raise TypeError("test_data must be a pair (X, y).")
+    if piped:
+        X = np.zeros((np.shape(X)[0], 1))
+        test_data = test_data and (
+            np.zeros((np.shape(test_data[0])[0], 1)),
+            test_data[1],
+        )
+    try:
+        return CurriculumClassifier._check_inputs(
+            X, y, given._replace(validation_data=test_data)
+        )
+    except (TypeError, ValueError) as error:
+        raise type(error)(str(error).replace("validation_data", "test_data")) from None
 
 
-def _split(
-    y: NDArray[Any], used: NDArray[Any], seed: int, test_size: Any, test_data: Any
-) -> tuple[Any, Any]:
-    """Return the rows to train and to test on. A class's only row is trained on."""
-    if test_data is not None:
-        if test_size is not None:
-            raise ValueError("Give test_size or test_data, not both.")
-        return np.arange(len(y)), None
-    _, codes = np.unique(y, return_inverse=True)
-    (shared,) = np.nonzero(used & (np.bincount(codes, used)[codes] > 1))
-    size = 0.3 if test_size is None else test_size
-    splitter = StratifiedShuffleSplit(1, test_size=size, random_state=seed)
-    test = shared[next(splitter.split(shared, codes[shared]))[1]]
-    return np.setdiff1d(np.arange(len(y)), test), np.sort(test)
+def _usual_score(rivals: Any) -> str:
+    options = (adapt(last_step(rival).estimator).get_params() for rival in rivals)
+    weighted = any(found.get("class_weight") is not None for found in options)
+    return "balanced_accuracy" if weighted else "accuracy"
+
+
+def _gain(
+    ours: list[TestedFit], theirs: list[TestedFit], plan: Design, confidence: float
+) -> Interval:
+    """Runs on one split share its luck, so they count once."""
+    gains = [a.parts - b.parts for a, b in zip(ours, theirs, strict=True)]
+    starts = range(0, len(gains), plan.repeats)
+    by_split = [np.mean(gains[i : i + plan.repeats], axis=0) for i in starts]
+    return paired_interval(by_split, plan.overlap, confidence)
+
+
+def _recalls(fits: list[TestedFit]) -> dict[Any, float]:
+    labels = sorted({label for fit in fits for label in fit.hits})
+    counts = (np.sum([fit.hits.get(k, (0, 0)) for fit in fits], axis=0) for k in labels)
+    return {k: float(hit / n) for k, (hit, n) in zip(labels, counts, strict=True)}
 
 
 def _usable(classifier: CurriculumClassifier, given: FitArguments) -> FitArguments:
-    """Keep the scores and teacher's features from a run that has no use for them."""
+    """Keep what is meant for a teacher from a run that has no use for them."""
     recipe = classifier._recipe()
     scorer = as_scorer(recipe.choices.difficulty)
     stands_in = (
@@ -188,11 +240,11 @@ def _usable(classifier: CurriculumClassifier, given: FitArguments) -> FitArgumen
     )
     scores = given.difficulty if stands_in else None
     taught = teacher_for(recipe, scorer, scores is not None)
-    features = given.teacher_features if taught else None
-    return given._replace(difficulty=scores, teacher_features=features)
+    unheard = {} if taught else {"teacher_features": None, "groups": None}
+    return given._replace(difficulty=scores, **unheard)
 
 
 def _stack(curves: list[NDArray[Any]]) -> NDArray[Any]:
-    """A run that stopped early keeps its last accuracy."""
+    """A run that stopped early keeps its last score."""
     longest = max(map(len, curves))
     return np.array([np.pad(c, (0, longest - len(c)), mode="edge") for c in curves])

@@ -10,13 +10,31 @@ from ..estimator import CurriculumClassifier, with_curriculum
 from ..plugins.registry import OWN
 from ..strategies.presets import Strategy
 from ..strategies.recipe import KEYWORDS, resolve
+from .pipelines import ending_in, last_step
 
 BASELINE = "vanilla"
 CONTROL_ORDERS = {"anti": f"{OWN}:hard_first", "random": f"{OWN}:random"}
 _NOT_PACING = "focus", "init", "relabel"
 
 
-def contenders(
+def line_up(
+    models: Any, strategies: Any, options: Mapping[str, Any]
+) -> dict[tuple[str, str], Any]:
+    """Return what to fit, by the prefix of its model and the name of its strategy."""
+    if not isinstance(models, Mapping):
+        prefixed = {"": models}
+    elif not (prefixed := {f"{name}: ": model for name, model in models.items()}):
+        raise ValueError("The dict of models is empty.")
+    return {
+        (prefix, name): ending_in(model, classifier)
+        for prefix, model in prefixed.items()
+        for name, classifier in _contenders(
+            last_step(model), strategies, options
+        ).items()
+    }
+
+
+def _contenders(
     model: Any, strategies: Any, options: Mapping[str, Any]
 ) -> dict[str, CurriculumClassifier]:
     """Return a classifier for each strategy, and then for each control."""

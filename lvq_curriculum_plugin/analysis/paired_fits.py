@@ -13,19 +13,29 @@ from sklearn.base import clone
 
 from ..common.tables import encode, take
 from ..errors import warn
-from ..estimator import CurriculumClassifier
 from ..fitting.inputs import PER_ROW, FitArguments
 from ..plugins.registry import adapt
+from .pipelines import last_step, transformed
+from .scores import Score
+from .splits import Run
 
+_LOOKS = 8
 Notice = tuple[str, type[Warning]]
 # Counts differ from split to split. Numbers in brackets or quotes are names.
 _COUNTS = re.compile(r"(\[.*?\]|\(.*?\)|'.*?')|\d[\d.,e+-]*")
 
 
 class TestedFit(NamedTuple):
-    """Which test rows a fit got right, its learning curve, and its warnings."""
+    """How a fit did on its test rows.
 
-    correct: NDArray[np.bool_]
+    Attributes:
+        parts: Values whose mean is the score, as from ``Score.parts``.
+        hits: For each label, how many of its rows were found, and how many there are.
+        curve: The score after each step.
+    """
+
+    parts: NDArray[Any]
+    hits: dict[Any, tuple[int, int]]
     curve: NDArray[Any]
     notices: list[Notice]
 
@@ -48,30 +58,62 @@ def warn_once(notices: Iterable[Notice]) -> None:
 
 
 def fit_and_test(
-    classifier: CurriculumClassifier,
-    X: Any,
-    y: Any,
-    given: FitArguments,
-    split: Any,
-    seed: int,
+    model: Any, X: Any, y: Any, given: FitArguments, run: Run, groups: Any, score: Score
 ) -> TestedFit:
-    """Train on a split's rows. Its test rows are watched, but steer nothing."""
-    train, test = split
-    held_out = given.validation_data or (take(X, test), y[test])
+    """Train on a run's rows. Its test rows are watched, but steer nothing."""
+    seed, train, test = run
+    if given.sample_weight is not None:
+        train = train[np.ravel(given.sample_weight)[train] > 0]
+    X_test, y_test = given.validation_data or (take(X, test), y[test])
     per_row = {
         name: take(values, train)
         for name in PER_ROW
         if (values := getattr(given, name)) is not None
     }
-    classifier = clone(classifier).set_params(random_state=seed, progress=False)
-    notices: list[Notice] = []
+    classifier = last_step(model := clone(model))
+    classifier.set_params(random_state=seed, progress=False)
+    # The loop itself can follow accuracy. For any other score it has to stop.
+    follows = score == Score.of("accuracy") and np.isin(y_test, y[train]).all()
+    looks, notices = dict[int, float](), list[Notice]()
+
+    def look() -> None:
+        steps = len(classifier.history_["loss"])
+        looks[steps] = score(model, X_test, _as_seen_by(classifier, y_test))
+
     with noting_warnings(notices):
-        watched = FitArguments(validation_data=held_out, **per_row)
-        inputs = classifier._check_inputs(take(X, train), y[train], watched)
-        predicted = classifier._fit(replace(inputs, steer=False)).predict(held_out[0])
-    # To a one-class model, all classes but its target are the same.
-    predicted, truth = (
-        adapt(classifier.estimator_).merge_labels(encode(v, classifier.classes_, "y"))
-        for v in (predicted, held_out[1])
+        rows = transformed(model, take(X, train), y[train])
+        if follows:
+            per_row["validation_data"] = transformed(model, X_test), y_test
+        inputs = classifier._check_inputs(rows, y[train], FitArguments(**per_row))
+        classifier._fit(
+            replace(inputs, steer=False), looks=[look] * _LOOKS * (not follows)
+        )
+        look()
+        truth = _as_seen_by(classifier, y_test)
+        units = None if groups is None or test is None else groups[test]
+        parts, right = (
+            score.parts(model, X_test, truth, units),
+            model.predict(X_test) == truth,
+        )
+    hits = {
+        k: (right[truth == k].sum(), np.sum(truth == k))
+        for k in np.unique(truth).tolist()
+    }
+    curve = np.interp(
+        np.arange(max(looks)) + 1, list(looks), list(looks.values()), np.nan
     )
-    return TestedFit(predicted == truth, classifier.history_["val_accuracy"], notices)
+    return TestedFit(
+        parts, hits, classifier.history_.get("val_accuracy", curve), notices
+    )
+
+
+def _as_seen_by(classifier: Any, y: NDArray[Any]) -> NDArray[Any]:
+    """To a one-class model, all classes but its target are the same."""
+    classes, merged = (
+        classifier.classes_,
+        y.astype(np.result_type(y, classifier.classes_)),
+    )
+    known = np.isin(y, classes)
+    codes = adapt(classifier.estimator_).merge_labels(encode(y[known], classes, "y"))
+    merged[known] = classes[codes]
+    return merged

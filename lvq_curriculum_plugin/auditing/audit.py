@@ -1,7 +1,58 @@
 """``Audit``: which labels to check, as a table, a page and a summary."""
 
-from .ledger import Ledger
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ..common.markup import html_table, paragraphs, text_table
+from .ledger import Ledger, worst_first
+from .report import page, summary
+
+_SHOWN = 5
 
 
 class Audit(Ledger):
     """Which labels are probably wrong. Printed, it says so in words."""
+
+    def to_frame(self) -> Any:
+        """Return a pandas DataFrame of every row, worst first, under your own index.
+
+        Its columns are ``label``, ``suggested``, ``probability``, ``difficulty``,
+        ``verified`` and ``position``.
+        """
+        import pandas as pd
+
+        columns = {
+            "label": self.labels,
+            "suggested": self.suggested,
+            "probability": self.probability,
+            "difficulty": self.difficulty,
+            "verified": self.verified,
+            "position": np.arange(len(self.labels)),
+        }
+        frame = pd.DataFrame(columns, index=self.index)
+        return frame.iloc[worst_first(self.probability, self.difficulty)]
+
+    def to_html(self, path: str | PathLike[str], X: Any = None) -> None:
+        """Write one page to work from, which needs no other file and no network.
+
+        Args:
+            path: The file.
+            X: The same rows and columns, to show their values from: before scaling,
+                say. A classifier that was saved or pickled has none of its own.
+        """
+        Path(path).write_text(page.page(self, X), encoding="utf-8")
+
+    def __repr__(self) -> str:
+        worst = summary.suspect_table(self, _SHOWN)
+        return "\n".join(
+            summary.sentences(self) + [text_table(worst)] * (len(worst) > 1)
+        )
+
+    def _repr_html_(self) -> str:
+        worst = summary.suspect_table(self, _SHOWN)
+        return paragraphs(summary.sentences(self)) + html_table(worst) * (
+            len(worst) > 1
+        )

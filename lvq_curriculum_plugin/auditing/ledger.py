@@ -25,6 +25,7 @@ class Ledger:
         noise_matrix: ``[k, j]`` is the chance that a row of class k is labelled j.
         skilled: False if the teacher knew no more than the class sizes. Then no label
             could be checked, and every probability is 0.
+        verified: Which labels were marked as checked.
     """
 
     probability: NDArray[Any]
@@ -44,6 +45,11 @@ class Ledger:
     def noise_rate(self) -> float:
         """The expected share of wrong labels: the mean of ``probability``."""
         return float(np.nanmean(self.probability))
+
+    def row_name(self, row: int) -> str:
+        """Return what the user calls the row at a position."""
+        name = row if self.index is None else self.index[row]
+        return ", ".join(map(str, name)) if isinstance(name, tuple) else str(name)
 
     @property
     def suspects(self) -> NDArray[Any]:

@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.utils import check_array, check_scalar
 
 from .blend import Blend
@@ -89,7 +90,7 @@ class Teacher(Scorer):
             raise ValueError(
                 "groups need a teacher with folds: with cv=None it sees every label."
             )
-        partition = Partition.of(_comparable(features, X), groups)
+        partition = Partition.of(comparable(features, X), groups)
         arguments = self.classifier, self.cv, features, y, classes, partition, seed
         lesson = OutOfFold(*arguments)
         values = np.unique(Judgement.from_scores(lesson.scores, y).difficulty)
@@ -113,18 +114,24 @@ def _numbers(features: Any) -> NDArray[Any]:
 
 
 def as_numbers(features: Any) -> NDArray[Any] | None:
+    """Return a table as finite floats, or None if it is anything else."""
     try:
         return _numbers(features)
     except (TypeError, ValueError):
         return None
 
 
-def _comparable(features: Any, X: Any) -> NDArray[Any]:
+def comparable(features: Any, X: Any) -> NDArray[Any]:
     """Return numbers that are equal for copies. A classifier may read text, too."""
     for table in features, X:
         if (rows := as_numbers(table)) is not None:
             return rows
-    return np.arange(np.shape(X)[0])[:, None]
+    import pandas as pd
+
+    if issparse(X):
+        X = X.tocsr() @ np.random.default_rng(0).normal(size=(X.shape[1], 1))
+    cells = pd.DataFrame(np.asarray(X, object).reshape(len(X), -1)).astype(str)
+    return pd.factorize(pd.util.hash_pandas_object(cells, index=False))[0][:, None]
 
 
 def chosen_params(estimator: Any) -> dict[str, Any]:

@@ -1,11 +1,17 @@
 """Check the arguments of ``fit``, and turn them into clean arrays."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_array, check_consistent_length, column_or_1d
+from sklearn.utils import (
+    check_array,
+    check_consistent_length,
+    check_scalar,
+    column_or_1d,
+)
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
@@ -81,6 +87,16 @@ def check_rows(estimator: Any, X: Any) -> NDArray[np.float32]:
 def index_of(*tables: Any) -> Any:
     """Return the index of the first pandas object, if there is one."""
     return next((table.index for table in tables if hasattr(table, "iloc")), None)
+
+
+def seed_of(random_state: Any, default: int) -> int:
+    """Return the one integer from which all of a run's random choices follow."""
+    if random_state is None:
+        return int(default) % 2**32
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31))
+    check_scalar(random_state, "random_state", Integral, min_val=0, max_val=2**32 - 1)
+    return int(random_state)
 
 
 def check_inputs(estimator: Any, X: Any, y: Any, given: FitArguments) -> Inputs:

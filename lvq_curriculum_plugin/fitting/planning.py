@@ -1,13 +1,11 @@
 """From checked inputs to a plan: tailor the recipe, rank the rows, place prototypes."""
 
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.utils import check_scalar
 
-from ..adapter import Settings, Start
+from ..adapter import Start
 from ..auditing.auditor import NO_SKILL
 from ..common.devices import mesh_of
 from ..common.outliers import Fences
@@ -19,7 +17,7 @@ from ..training.plan import Plan
 from ..training.timetable import Ranking, total_steps
 from .class_weights import class_factors
 from .columns import strays, warn_of_scales
-from .inputs import Inputs
+from .inputs import Inputs, seed_of
 from .ranking import rank, trusted_rows
 from .scorers import as_scorer, teacher_for
 from .tailoring import tailor
@@ -67,7 +65,7 @@ def plan_fit(
         taught = teacher_for(recipe, scorer, inputs.difficulty is not None)
         found = {k: v for k, v in vars(classifier).items() if taught and k in _FINDINGS}
     else:
-        seed = _seed(classifier.random_state, settings)
+        seed = seed_of(classifier.random_state, settings.seed)
         names = inputs.columns.get("feature_names_in_")
         warn_of_scales(inputs.X, given, fences, names, settings.step_size)
         ranking, found = rank(recipe, scorer, adapter, inputs, given, seed)
@@ -148,12 +146,3 @@ def _fates(recipe: Recipe, ranking: Ranking, given: Any, audit: Any) -> dict[str
     if audit is not None and not audit.skilled:
         return dict.fromkeys(notes or ["cut"], f"left out: {NO_SKILL}")
     return notes
-
-
-def _seed(random_state: Any, settings: Settings) -> int:
-    if random_state is None:
-        return int(settings.seed) % 2**32
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**31))
-    check_scalar(random_state, "random_state", Integral, min_val=0, max_val=2**32 - 1)
-    return int(random_state)

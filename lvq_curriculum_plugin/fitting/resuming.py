@@ -91,6 +91,11 @@ def check_same(
         )
 
 
+def is_training_data(identity: dict[str, dict[str, str]], X: Any) -> bool:
+    """Tell whether these are the rows that a fit used, in the same order."""
+    return identity["data"]["X"] == _describe(X)
+
+
 def pin(strategy: Any, recipe: Recipe) -> dict[str, Any]:
     """Note what a named strategy stands for now, since a release may change that."""
     own = {k: v for k, v in vars(recipe.choices).items() if k not in recipe.given}

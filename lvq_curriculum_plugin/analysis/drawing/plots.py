@@ -5,43 +5,116 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils.validation import check_is_fitted
 
+from ...common.canvas import (
+    BLUE,
+    GREEN,
+    ORANGE,
+    PINK,
+    RED,
+    SKY,
+    axes,
+    legend_beside,
+    literal,
+)
 from ...estimator import CurriculumClassifier
 from ..evidence import Evidence
-from .canvas import BLUE, GREEN, ORANGE, PINK, RED, SKY, axes, legend_beside, literal
+from ..pipelines import fitted_classifier
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_CONTROLS = {"vanilla": ("black", "-"), "anti": (RED, ":"), "random": (ORANGE, "--")}
+_CONTROLS = {
+    "vanilla": ("black", "-", "s"),
+    "anti": (RED, ":", "x"),
+    "random": (ORANGE, "--", "+"),
+}
 _MAX_POINTS = 4000
 
 
 def plot_learning_curves(comparison: Evidence, ax: "Axes | None" = None) -> "Axes":
-    """Draw the test accuracy of each strategy and control, ± one deviation.
+    """Draw the test score of each strategy and control, ± one deviation.
 
-    The axis stops 15 points below the worst final accuracy.
+    Any score but accuracy is measured at nine steps, which are joined by lines. An
+    axis in percent stops 15 points below the worst final score.
     """
-    ax, colours = axes(ax), cycle((BLUE, GREEN, PINK, SKY, "#7B3294", "#8C6D31"))
-    for name, curves in comparison.curves.items():
-        colour, style = _CONTROLS.get(name) or (next(colours), "-")
-        mean, spread = 100 * curves.mean(axis=0), 100 * curves.std(axis=0, ddof=1)
+    ax, unit = axes(ax), 100 if comparison.in_percent else 1
+    for name, (colour, style, _) in _looks(comparison).items():
+        curves = unit * comparison.curves[name]
+        mean, spread = curves.mean(axis=0), curves.std(axis=0, ddof=1)
         steps = np.arange(1, len(mean) + 1)
         ax.plot(steps, mean, style, color=colour, label=literal(name))
         ax.fill_between(steps, mean - spread, mean + spread, fc=colour, alpha=0.15)
-    finals = [100 * scores.mean() for scores in comparison.scores.values()]
-    best = max(100 * curves.max() for curves in comparison.curves.values())
-    ax.set_ylim(max(ax.get_ylim()[0], min(finals) - 15), best + 1)
-    ax.set(xlabel="Step", ylabel="Test accuracy (%), mean ± SD")
-    ax.set(title="Learning curves")
+    if comparison.in_percent:
+        finals = [100 * scores.mean() for scores in comparison.scores.values()]
+        best = max(100 * curves.max() for curves in comparison.curves.values())
+        ax.set_ylim(max(ax.get_ylim()[0], min(finals) - 15), best + 1)
+    score = literal(comparison.score_name, 40) + " (%)" * comparison.in_percent
+    ax.set(xlabel="Step", ylabel=f"Test {score}, mean ± SD", title="Learning curves")
     legend_beside(ax)
     return ax
 
 
+def plot_recall(comparison: Evidence, ax: "Axes | None" = None) -> "Axes":
+    """Draw the share of each class's test rows that each strategy found."""
+    if not comparison.recalls:
+        raise ValueError("This comparison is from a release that kept no recalls.")
+    ax, looks = axes(ax), _looks(comparison)
+    labels = list(
+        dict.fromkeys(k for found in comparison.recalls.values() for k in found)
+    )
+    offsets = np.linspace(-0.2, 0.2, len(looks))
+    for (name, (colour, _, mark)), offset in zip(looks.items(), offsets, strict=True):
+        recall = [100 * comparison.recalls[name].get(k, np.nan) for k in labels]
+        heights = np.arange(len(labels)) + offset
+        ax.plot(
+            recall,
+            heights,
+            mark,
+            color=colour,
+            ms=5,
+            label=literal(name),
+            clip_on=False,
+        )
+    ax.set_yticks(
+        range(len(labels)), map(literal, labels), fontsize=min(10, 220 / len(labels))
+    )
+    ax.set(
+        xlabel="Test recall (%)",
+        xlim=(0, 100),
+        ylabel="Class",
+        ylim=(len(labels) - 0.5, -0.5),
+    )
+    ax.set(
+        title=f"Recall by class; the verdicts go by {literal(comparison.score_name, 40)}"
+    )
+    ax.grid(axis="y", color="0.92")
+    legend_beside(ax)
+    return ax
+
+
+def _looks(comparison: Evidence) -> dict[str, tuple[str, str, str]]:
+    """Return each name's colour, line and mark. Several models differ in colour."""
+    colours = cycle((BLUE, GREEN, PINK, SKY, "#7B3294", "#8C6D31"))
+    looks, colour = {}, BLUE
+    for name in comparison.scores:
+        prefix, strategy = comparison.parts_of(name)
+        if strategy not in _CONTROLS:
+            looks[name] = (colour := next(colours)), "-", "o"
+        elif prefix:
+            looks[name] = (
+                colour,
+                "-." if strategy == "vanilla" else _CONTROLS[strategy][1],
+                _CONTROLS[strategy][2],
+            )
+        else:
+            looks[name] = _CONTROLS[strategy]
+    return looks
+
+
 def plot_pacing(classifier: CurriculumClassifier, ax: "Axes | None" = None) -> "Axes":
     """Draw the scheduled share, the rows admitted so far and their mean weight."""
-    check_is_fitted(classifier)
+    classifier = fitted_classifier(classifier)
     ax, history, entry = axes(ax), classifier.history_, classifier.entry_step_
     steps, entry = np.arange(len(history["loss"])), entry[classifier._labels >= 0]
     entered = np.cumsum(np.bincount(entry[entry >= 0], minlength=len(steps)))
@@ -59,8 +132,11 @@ def plot_pacing(classifier: CurriculumClassifier, ax: "Axes | None" = None) -> "
 def plot_difficulty(
     classifier: CurriculumClassifier, ax: "Axes | None" = None
 ) -> "Axes":
-    """Draw each row's difficulty by class, with the rows that had no weight last."""
-    check_is_fitted(classifier)
+    """Draw each row's difficulty by class, with the rows that had no weight last.
+
+    A row that counts for another class is left out of its own.
+    """
+    classifier = fitted_classifier(classifier)
     ax, rows = axes(ax), shown_rows(classifier)
     codes, difficulty = classifier._labels[rows], classifier.difficulty_[rows]
     heights = codes + 0.3 * _jitter(len(rows))
@@ -84,7 +160,7 @@ def plot_difficulty(
 
 def plot_entry(classifier: CurriculumClassifier, ax: "Axes | None" = None) -> "Axes":
     """Draw the step at which each row entered against its difficulty."""
-    check_is_fitted(classifier)
+    classifier = fitted_classifier(classifier)
     ax, rows = axes(ax), shown_rows(classifier)
     entry, total = classifier.entry_step_[rows], len(classifier.history_["loss"])
     never = 1.12 * total

@@ -5,12 +5,16 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.decomposition import PCA
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import check_consistent_length, column_or_1d
 
+from ...common.canvas import axes, legend_beside, literal
+from ...common.outliers import spaced
+from ...common.tables import encode, plain_labels
 from ...estimator import CurriculumClassifier
 from ...fitting.inputs import check_rows
+from ...fitting.resuming import is_training_data
 from ...plugins.registry import adapt
-from .canvas import axes, legend_beside, literal
+from ..pipelines import fitted_classifier, transformed
 from .plots import shown_rows
 
 if TYPE_CHECKING:
@@ -20,39 +24,43 @@ _LEGEND_ROWS, _MOST_NAMED = 15, 28
 
 
 def plot_prototypes(
-    classifier: CurriculumClassifier, X: Any, ax: "Axes | None" = None
+    classifier: CurriculumClassifier, X: Any, ax: "Axes | None" = None, *, y: Any = None
 ) -> "Axes":
-    """Draw prototypes and training rows along the learned metric's two main axes.
+    """Draw prototypes and rows along the learned metric's two main axes.
 
-    A row's colour is its label and its size its last weight. Suspect labels are
-    crosses. Where each prototype has its own metric, their mean is used.
+    A row's colour is its label. A training row's size is its last weight, and suspect
+    labels are crosses. Where each prototype has its own metric, their mean is used.
 
     Args:
-        classifier: A fitted classifier.
-        X: The rows that it was fitted on.
+        classifier: A fitted classifier, or a pipeline that ends in one.
+        X: The rows that it was fitted on, in the same order; with ``y``, any rows.
         ax: Where to draw.
+        y: The labels of ``X``.
     """
     from matplotlib import colormaps
 
-    check_is_fitted(classifier)
-    X = check_rows(classifier, X)
-    if len(X) != len(classifier.entry_step_):
-        raise ValueError(
-            f"X must be the {len(classifier.entry_step_)} training rows, got {len(X)}."
-        )
-    rows, n_classes = shown_rows(classifier), len(classifier.classes_)
+    if ax is not None and not hasattr(ax, "scatter"):
+        raise TypeError("The third argument is the axes. Give the labels as y=.")
+    model, classifier = classifier, fitted_classifier(classifier)
+    X, n_classes = (
+        check_rows(classifier, transformed(model, X)),
+        len(classifier.classes_),
+    )
+    rows, codes, trained = _rows_and_labels(classifier, X, y)
     embedded = adapt(classifier.estimator_).embed(X[rows])
     points, prototypes, owners = embedded or (X[rows], X[:0], None)
     points, prototypes, shares = _flatten(points, prototypes)
-    ax, codes = axes(ax), classifier._labels[rows]
+    ax = axes(ax)
     palette = colormaps["tab10" if n_classes <= 10 else "turbo"]
     colours = palette(
         np.arange(n_classes) if n_classes <= 10 else np.linspace(0, 1, n_classes)
     )
 
-    weight = classifier.sample_weights_[rows]
-    sizes = 8 + 36 * weight / max(weight.max(), 1e-30)
-    doubted = np.isin(rows, classifier.label_issues()["row"])
+    sizes, doubted = np.full(len(rows), 20), np.zeros(len(rows), bool)
+    if trained:
+        weight = classifier.sample_weights_[rows]
+        sizes = 8 + 36 * weight / max(weight.max(), 1e-30)
+        doubted = np.isin(rows, classifier.label_issues()["row"])
     dots: dict[str, Any] = {"alpha": 0.65, "lw": 0, "rasterized": True}
     ax.scatter(points[:, 0], points[:, 1], s=sizes * ~doubted, c=colours[codes], **dots)
     for name, colour in zip(classifier.classes_, colours, strict=True):
@@ -72,10 +80,41 @@ def plot_prototypes(
         f"Axis {i} ({s:.0%} of the variance)" for i, s in enumerate(shares, 1)
     )
     space = "in the learned metric" if embedded else "as given"
-    ax.set(xlabel=first, ylabel=second, title=f"Rows {space}, sized by weight")
+    ax.set(
+        xlabel=first,
+        ylabel=second,
+        title=f"Rows {space}" + ", sized by weight" * trained,
+    )
     crowded = _LEGEND_ROWS < n_classes + 2 <= _MOST_NAMED + 2
     legend_beside(ax, ncols=1 + crowded, fontsize="small")
     return ax
+
+
+def _rows_and_labels(
+    classifier: CurriculumClassifier, X: NDArray[Any], y: Any
+) -> tuple[Any, Any, bool]:
+    """Return the rows to draw, their codes, and whether they are the training rows."""
+    known = classifier._labels
+    trained = len(X) == len(known) and is_training_data(
+        classifier._identity, X[known >= 0]
+    )
+    if y is not None:
+        check_consistent_length(X, y := column_or_1d(plain_labels(y)))
+        trained = trained and np.array_equal(
+            y[known >= 0], classifier.classes_[known[known >= 0]]
+        )
+    if trained:
+        return (rows := shown_rows(classifier)), known[rows], True
+    if y is None:
+        raise ValueError(
+            f"X must be the {len(known)} training rows, in their order and with their "
+            "values. To draw any other rows, give their labels as y."
+        )
+    return (
+        (rows := spaced(np.arange(len(X)))),
+        encode(y[rows], classifier.classes_, "y"),
+        False,
+    )
 
 
 def _flatten(points: NDArray[Any], prototypes: NDArray[Any]) -> tuple[Any, Any, Any]:

@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from ...common.canvas import BLUE, ORANGE, axes
 from ..diagnostics import Diagnostics, Profile
-from .canvas import BLUE, ORANGE, axes
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

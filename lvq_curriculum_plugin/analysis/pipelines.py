@@ -1,0 +1,48 @@
+"""A classifier that may stand at the end of a scikit-learn pipeline."""
+
+from typing import Any
+
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from ..estimator import CurriculumClassifier
+
+
+def last_step(model: Any) -> Any:
+    """Return the model itself, or the end of its pipeline."""
+    return last_step(model[-1]) if isinstance(model, Pipeline) else model
+
+
+def fitted_classifier(model: Any) -> CurriculumClassifier:
+    """Return the last step, which must be fitted."""
+    check_is_fitted(classifier := last_step(model))
+    return classifier
+
+
+def ending_in(model: Any, classifier: Any) -> Any:
+    """Return an unfitted copy of a pipeline with another end; else just that end."""
+    if not isinstance(model, Pipeline):
+        return classifier
+    *first, (name, last) = model.steps
+    if any(hasattr(step, "fit_resample") for _, step in first):
+        raise TypeError(
+            "compare cannot follow rows through a sampler. Use class_weight."
+        )
+    steps = [(key, clone(step, safe=False)) for key, step in first]
+    return Pipeline([*steps, (name, ending_in(last, classifier))], memory=model.memory)
+
+
+def transformed(model: Any, X: Any, y: Any = None) -> Any:
+    """Return the rows as the last step sees them. With ``y``, fit the steps first."""
+    if not isinstance(model, Pipeline):
+        return X
+    if len(model) > 1:
+        X = model[:-1].transform(X) if y is None else _fit_transform(model, X, y)
+    return transformed(model[-1], X, y)
+
+
+def _fit_transform(model: Pipeline, X: Any, y: Any) -> Any:
+    X = (first := model[:-1]).fit_transform(X, y)
+    model.steps[:-1] = first.steps  # With a memory, it has fitted clones.
+    return X

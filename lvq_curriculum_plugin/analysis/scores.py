@@ -1,0 +1,84 @@
+"""The score that a comparison goes by, and each test row's part in it."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.metrics import get_scorer
+
+from ..common.tables import take
+
+_BLOCKS = 12
+
+
+class Score(NamedTuple):
+    """A name, and a scikit-learn scorer; None where the hits alone give the score."""
+
+    name: str
+    scorer: Callable[..., float] | None
+
+    @classmethod
+    def of(cls, scoring: Any) -> Self:
+        if isinstance(scoring, str):
+            by_hits = scoring in ("accuracy", "balanced_accuracy")
+            return cls(scoring, None if by_hits else get_scorer(scoring))
+        if not callable(scoring):
+            raise TypeError(
+                "scoring must be one of scikit-learn's names or a scorer (estimator, X, "
+                f"y), got {scoring!r}. A verdict goes by one score."
+            )
+        scorer = get_scorer(scoring)
+        inner = getattr(scorer, "_score_func", scorer)
+        name = getattr(inner, "__name__", "score").removesuffix("_score").strip("<_>")
+        sign = "neg_" * (getattr(scorer, "_sign", 1) < 0)
+        return cls(sign + ("score" if name == "lambda" else name), scorer)
+
+    def __call__(self, model: Any, X: Any, y: NDArray[Any]) -> float:
+        if self.scorer is None:
+            return float(self._by_row(model.predict(X) == y, y).mean())
+        if not np.isfinite(value := float(self.scorer(model, X, y))):
+            raise ValueError(
+                f"The score {self.name} is {value} on a split whose test rows have the "
+                f"classes {np.unique(y).tolist()}. Use larger or stratified splits."
+            )
+        return value
+
+    def parts(self, model: Any, X: Any, y: NDArray[Any], groups: Any) -> NDArray[Any]:
+        """Return independent values whose mean is the score: pseudo-values.
+
+        There is one for each row or group. A scorer is a black box, so it is run
+        again without each of a few blocks of them: the jackknife.
+        """
+        units = (
+            np.arange(len(y))
+            if groups is None
+            else np.unique(groups, return_inverse=True)[1]
+        )
+        if self.scorer is None:
+            rows = self._by_row(model.predict(X) == y, y)
+            return rows.mean() + np.bincount(units, rows - rows.mean()) * (
+                units.max() + 1
+            ) / len(y)
+        score, label = self(model, X, y), np.empty(units.max() + 1, y.dtype)
+        label[units] = y
+        block = (np.argsort(np.argsort(label, kind="stable")) % _BLOCKS)[units]
+        rests = (np.flatnonzero(block != b) for b in range(block.max() + 1))
+        found = np.array([self._or(score, model, take(X, r), y[r]) for r in rests])
+        return score + (len(found) - 1) * (found.mean() - found)
+
+    def _by_row(self, hits: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
+        if self.name == "accuracy":
+            return hits.astype(float)
+        _, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)
+        recall = np.bincount(codes, hits) / sizes
+        return recall.mean() + (hits - recall[codes]) * sizes.mean() / sizes[codes]
+
+    def _or(self, default: float, model: Any, X: Any, y: NDArray[Any]) -> float:
+        """Without its block a class may be absent, and the score undefined."""
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return self(model, X, y)
+        except ValueError:
+            return default

@@ -1,0 +1,1 @@
+"""An audit in words, as a plot and as a page."""

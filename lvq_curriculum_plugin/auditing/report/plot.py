@@ -1,0 +1,58 @@
+"""The noise matrix as a plot."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ...common.canvas import axes, literal
+from ..ledger import Ledger
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_MOST_WRITTEN, _MOST_NAMED, _LEAST_SCALE = 12, 60, 5
+
+
+def plot_noise(audit: Ledger, ax: "Axes | None" = None) -> "Axes":
+    """Draw which classes are mistaken for which: ``noise_matrix``, in percent.
+
+    The diagonal, the labels that are right, is grey. The colours span at least five
+    points, so that a table with no noise looks like one.
+    """
+    from matplotlib import colormaps
+
+    if not isinstance(audit, Ledger):
+        raise TypeError(
+            f"plot_noise takes an Audit, such as clf.audit_, got {type(audit).__name__}."
+        )
+    ax, size, percent = axes(ax), len(audit.classes), 100 * audit.noise_matrix
+    shown = np.ma.masked_array(percent, np.eye(size))
+    top, colours = (
+        max(shown.max(), _LEAST_SCALE),
+        colormaps["Oranges"].with_extremes(bad="0.88"),
+    )
+    image = ax.imshow(shown, colours, vmin=0, vmax=top, interpolation="none")
+    ax.figure.colorbar(image, ax=ax, label="Share of the true class (%)")
+    ticks = range(0, size, -(-size // _MOST_NAMED))
+    names, font = (
+        [literal(audit.classes[k], 18) for k in ticks],
+        min(10, 240 / len(ticks)),
+    )
+    slanted = max(map(len, names)) * len(names) > 36
+    turn = {
+        "rotation": 90 if size > _MOST_WRITTEN else 35,
+        "ha": "right",
+        "rotation_mode": "anchor",
+    }
+    ax.set_xticks(ticks, names, fontsize=font, **turn if slanted else {})  # type: ignore[arg-type]
+    ax.set_yticks(ticks, names, fontsize=font)
+    for k, j in np.argwhere((percent >= 0.05) & (size <= _MOST_WRITTEN)):
+        ink = "white" if k != j and percent[k, j] > 0.6 * top else "black"
+        text = f"{percent[k, j]:.{int(percent[k, j] < 9.95)}f}"
+        ax.text(
+            j, k, text, ha="center", va="center", color=ink, size=min(11, 80 / size)
+        )
+    title = "Which classes are mistaken for which"
+    ax.set(xlabel="Label given", ylabel="True class")
+    ax.set(title=title if audit.skilled else "No label could be checked")
+    return ax
