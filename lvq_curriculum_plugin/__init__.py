@@ -9,9 +9,11 @@ import sys
 import _lvq_curriculum_autoload
 import lazy_loader
 
+from .common.forks import watch_forks
 from .storage.former_paths import FormerPaths
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 sys.meta_path.append(FormerPaths())
+watch_forks()
 _lvq_curriculum_autoload.arm()

@@ -7,6 +7,8 @@ from .adapter import Summary as Summary
 from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
 from .analysis.diagnostics import Diagnostics as Diagnostics
+from .analysis.drawing.columns import plot_importances as plot_importances
+from .analysis.drawing.columns import plot_profiles as plot_profiles
 from .analysis.drawing.plots import plot_difficulty as plot_difficulty
 from .analysis.drawing.plots import plot_entry as plot_entry
 from .analysis.drawing.plots import plot_learning_curves as plot_learning_curves

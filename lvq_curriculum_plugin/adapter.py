@@ -3,7 +3,7 @@
 import copy
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -196,6 +196,34 @@ class Adapter(ABC):
         """Return shape (n, K): finite scores, of which ``predict``'s is the largest."""
         return np.log(np.maximum(self.predict_proba(X), 1e-12))
 
+    def has_own(self, name: str) -> bool:
+        """Tell whether the model's own method or attribute is used in place of ours.
+
+        It is asked of ``predict_proba``, which is otherwise calibrated, and of
+        ``decision_function``, ``feature_importances_`` and the two exports.
+        """
+        return hasattr(self.model, name)
+
+    def traceable(self) -> Callable[[Array], tuple[Array, Array]]:
+        """Return ``X -> (class_scores, logits of predict_proba)`` in JAX, to export."""
+        raise ValueError(
+            f"{type(self.model).__name__} cannot be exported: its adapter does not "
+            "define traceable."
+        )
+
+    @property
+    def code_dtype(self) -> type:
+        """The type of the codes that an ONNX export gives first."""
+        return np.int64
+
+    def importances(self) -> NDArray[Any] | None:
+        """Return a weight for each column, none negative; None if there are none."""
+        return None
+
+    def prototypes(self) -> tuple[NDArray[Any], Any] | None:
+        """Return the prototypes as rows, and their codes or None; to be plotted."""
+        return None
+
     def copy(self) -> Self:
         """Return an adapter round an independent copy of the model."""
         return type(self)(copy.deepcopy(self.model))
@@ -230,6 +258,12 @@ class Adapter(ABC):
         """Return the model's options, which appear as ``estimator__name``."""
         names = inspect.signature(type(self.model)).parameters
         return {n: getattr(self.model, n) for n in names if hasattr(self.model, n)}
+
+    def chosen_params(self) -> dict[str, Any]:
+        """Return the options that are not at their defaults, for ``repr``."""
+        arguments = inspect.signature(type(self.model)).parameters
+        usual = {name: repr(argument.default) for name, argument in arguments.items()}
+        return {k: v for k, v in self.get_params().items() if repr(v) != usual.get(k)}
 
     def with_params(self, changes: Mapping[str, Any]) -> Any:
         """Return a new model with some options changed."""

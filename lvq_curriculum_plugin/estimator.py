@@ -1,30 +1,32 @@
 """The scikit-learn classifier that trains a prototype model with a curriculum."""
 
+import warnings
 from collections.abc import Callable, Sequence
-from functools import wraps
-from inspect import isroutine, signature
 from numbers import Integral
 from os import PathLike
 from typing import Any, Self
 
+import sklearn.base
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
+from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from .common.forks import refuse_in_fork
 from .errors import warn
-from .fitting.inputs import FitArguments, Inputs, check_inputs, check_rows
+from .fitting.inputs import FitArguments, Inputs, check_inputs
 from .fitting.planning import plan_fit
 from .fitting.result import result_of, warn_of_idle_options, warn_of_unheard_rows
 from .fitting.resuming import check_same, identify, pin, pinned
-from .fitting.wrapper import ModelWrapper
 from .plugins.registry import adapt, registry
+from .serving.fitted import FittedModel
 from .storage import files, snapshots
 from .strategies.recipe import KEYWORDS, Recipe, resolve
 from .training.trainer import Trainer
 
 
-class CurriculumClassifier(ClassifierMixin, ModelWrapper):
+class CurriculumClassifier(ClassifierMixin, FittedModel):
     """Trains a copy of a prototype model, easy rows first.
 
     A keyword left at None takes the strategy's value. Public attributes that the
@@ -71,6 +73,7 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
         entry_step_: The first step at which each row was admitted under its own
             label; −1 if never.
         audit_: The ``Audit`` of the labels, if the strategy asked a teacher.
+        feature_importances_: Each column's share in the decisions; they add up to 1.
         recipe_: What each of ``difficulty``, ``cut``, ``relabel``, ``init``,
             ``pacing`` and ``focus`` did, or why it was left out.
         stop_reason_: ``"max_iter"``, ``"epsilon"``, ``"patience"``, or ``"paused"``
@@ -139,8 +142,8 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
         Args:
             X: The rows, shape (n, d).
             y: Their labels, of any sortable kind.
-            sample_weight: Multiplies each row's weight. Rows of weight zero are
-                left out of everything, the teacher included.
+            sample_weight: A factor for each row, or one for all. Rows of weight zero
+                are left out of everything, the teacher included.
             groups: Each row's subject. A teacher never scores a row with the labels
                 of its group, nor with those of its exact copies.
             verified: True for each label that someone has checked. Those are never
@@ -183,6 +186,7 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
         looks: Sequence[Callable[[], None]] = (),
     ) -> Self:
         """``looks`` are called at even intervals, each with the fit as it is then."""
+        refuse_in_fork()
         if stop_at is not None:
             check_scalar(stop_at, "stop_at", Integral, min_val=1)
         if self.progress not in (None, True, False):
@@ -245,21 +249,8 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
         hooks.lvq_curriculum_fit_end(classifier=self)
         return self
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return "estimator_" in self.__dict__
-
-    def predict(self, X: Any) -> NDArray[Any]:
-        """Return each row's label, by the metric that the model learned."""
-        check_is_fitted(self)
-        return self.classes_[adapt(self.estimator_).predict(check_rows(self, X))]
-
-    def predict_proba(self, X: Any) -> NDArray[Any]:
-        """Return shape (n, K), with columns as in ``classes_``; not calibrated."""
-        check_is_fitted(self)
-        return adapt(self.estimator_).predict_proba(check_rows(self, X))
-
     def label_issues(self) -> dict[str, NDArray[Any]]:
-        """Return the training rows whose labels are more likely wrong than right, worst first.
+        """Return the rows whose labels are more likely wrong than right, worst first.
 
         The teacher judges if the strategy has one, and otherwise the fitted model.
 
@@ -291,30 +282,19 @@ class CurriculumClassifier(ClassifierMixin, ModelWrapper):
         return classifier
 
     def __getstate__(self) -> dict[str, Any]:
-        return snapshots.take(self.__dict__, to_file=False)
+        state = snapshots.take(self.__dict__, to_file=False)
+        return state | {"_sklearn_version": sklearn.base.__version__}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        self.__dict__.update(snapshots.restore(state))
-
-    def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or not self.__sklearn_is_fitted__():
-            if name.endswith("_") and not name.startswith("_"):
-                check_is_fitted(self)
-            raise AttributeError(f"{type(self).__name__!r} has no attribute {name!r}")
-        if name == "audit_":
-            raise AttributeError(
-                "This fit has no audit_: it asked no teacher for probabilities, or is "
-                "from a file of format 1. Call lvq_curriculum_plugin.audit(X, y)."
+        state, ours = dict(state), sklearn.base.__version__
+        if (theirs := state.pop("_sklearn_version", ours)) != ours:
+            warning = InconsistentVersionWarning(
+                estimator_name=type(self).__name__,
+                current_sklearn_version=ours,
+                original_sklearn_version=theirs,
             )
-        value = adapt(self.estimator_).attribute(name, self.classes_)
-        if isroutine(value) and next(iter(signature(value).parameters), "") == "X":
-            return self._with_checked_rows(value)
-        return value
-
-    def _with_checked_rows(self, method: Callable[..., Any]) -> Callable[..., Any]:
-        return wraps(method)(
-            lambda X, *more, **named: method(check_rows(self, X), *more, **named)
-        )
+            warnings.warn(warning, stacklevel=2)
+        self.__dict__.update(snapshots.restore(state))
 
 
 def with_curriculum(

@@ -32,9 +32,9 @@ def arm() -> None:
 
 def _attach(models: "ModuleType") -> None:
     try:
-        from lvq_curriculum_plugin.plugins.attaching import attach
+        from lvq_curriculum_plugin.plugins.attaching import attach_to_prosemble
 
-        attach(models.SupervisedPrototypeModel)
+        attach_to_prosemble(models)
     except Exception as error:  # Our trouble must never break `import prosemble`.
         import warnings
 
@@ -66,7 +66,9 @@ class _Finder:
         if name != _HOST:
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
-            spec: Any = finder.find_spec(name, path, target)
+            # Python itself passes over a finder that has only the older methods.
+            find = getattr(finder, "find_spec", None)
+            spec: Any = find and find(name, path, target)
             if spec is not None:
                 spec.loader = _Loader(spec.loader)
                 return spec

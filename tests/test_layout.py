@@ -17,6 +17,7 @@ LAYERS = [
     "strategies",
     "training auditing",
     "fitting storage",
+    "serving",
     "estimator hosts",
     "analysis testing",
     "command __init__",

@@ -5,13 +5,14 @@ import re
 from functools import cache
 
 import numpy as np
+import onnxruntime
 import pytest
 from cases import ANNEALING, CASES, NO_LOSS, WITH_LOSS
 from helpers import slow_but_for
 from prosemble import models
 from sklearn.base import clone
 
-from lvq_curriculum_plugin import CurriculumClassifier
+from lvq_curriculum_plugin import CurriculumClassifier, DivergenceError
 from lvq_curriculum_plugin.hosts.prosemble.families import family_of
 
 # One model for each way in which ``auto`` places the prototypes.
@@ -21,10 +22,14 @@ ONE_A_KIND = f"""GLVQ GRLVQ GMLVQ GTLVQ GLVQ1 SNG SLVQ RSLVQ_NG CELVQ_NG OCRSLVQ
     DKGMLVQ OCDKGLVQ ImageGLVQ PLVQ LVQ1 LVQ21 MedianLVQ GLVQ21 CELVQ RSLVQ DKGLVQ_NG
     ImageCBC OCGLVQ_NG OCRSLVQ {ONE_A_START}"""
 
+EUCLIDEAN_IN_THE_HOST = ["GRLVQ", "SRNG"]
+BASE = models.SupervisedPrototypeModel
+
 
 @cache
-def fitted(name, strategy, start=None):
+def fitted(name, strategy, start=None, offset=0):
     model, X, y = CASES[name](epsilon=0.0)
+    X = X + np.float32(offset)
     return model.with_curriculum(strategy, start=start).fit(X, y), X, y
 
 
@@ -56,7 +61,60 @@ def test_model(name, tmp_path):
     if name not in NO_LOSS:
         check_soft(name)
         (check_annealing if name in ANNEALING else check_vanilla)(name)
-    check_copies(name, "auto" if name in NO_LOSS else "soft", tmp_path)
+    strategy = "auto" if name in NO_LOSS else "soft"
+    check_copies(name, strategy, tmp_path)
+    check_reading(name, strategy)
+    check_ways(*fitted(name, strategy)[:2], tmp_path)
+    try:
+        far = fitted(name, strategy, offset=1e4)[:2]
+    except DivergenceError:
+        assert "DKGMLVQ" in name  # The exponential kernel overflows there.
+    else:
+        check_ways(*far, tmp_path)
+
+
+def check_ways(clf, X, folder):
+    """Every way to predict gives what ``predict`` does."""
+    predicted, shares, scores = (
+        clf.predict(X),
+        clf.predict_proba(X),
+        clf.decision_function(X),
+    )
+    session = onnxruntime.InferenceSession(clf.export_onnx().SerializeToString())
+    codes, labels, exported_shares = session.run(None, {"X": X})
+    clf.save(folder / "model")
+    ways = {
+        "predict_proba": shares.argmax(axis=1),
+        "decision_function": scores > 0 if scores.ndim == 1 else scores.argmax(axis=1),
+        "ONNX codes": codes,
+        "ONNX labels": labels,
+        "ONNX, one row": [session.run(None, {"X": row[None]})[0][0] for row in X],
+        "export_predict": clf.export_predict(len(X)).call(X),
+        "save": CurriculumClassifier.load(folder / "model").predict(X),
+        "pickle": pickle.loads(pickle.dumps(clf)).predict(X),
+    }
+    assert [
+        way for way, found in ways.items() if np.mean(found == predicted) < 0.99
+    ] == []
+    np.testing.assert_allclose(exported_shares, shares, atol=5e-3)
+
+
+def check_reading(name, strategy):
+    clf, X, y = fitted(name, strategy)
+    host, weights = clf.estimator_, clf.feature_importances_
+    assert weights.shape == X.shape[1:] and weights.min() >= 0
+    assert weights.sum() == pytest.approx(1)
+    agrees = np.array_equal(host.predict(X), clf.predict(X))
+    assert agrees or name in EUCLIDEAN_IN_THE_HOST
+    assert (type(host).predict is BASE.predict and hasattr(clf, "lambda_matrix")) == (
+        name in EUCLIDEAN_IN_THE_HOST
+    )
+    if hasattr(host, "decision_function"):
+        accepted = np.asarray(host.decision_function(X))
+        np.testing.assert_allclose(0.5 - clf.decision_function(X), accepted, atol=2e-3)
+    else:
+        assert clf.prototype_win_ratios(X, y).sum() == pytest.approx(clf.score(X, y))
+    np.testing.assert_array_equal(clf.predict_with_rejection(X), clf.predict(X))
 
 
 def check_soft(name):
@@ -102,7 +160,14 @@ def check_copies(name, strategy, folder):
     clf, X, y = fitted(name, strategy)
     predicted, shares = clf.predict(X), clf.predict_proba(X)
     assert np.mean(predicted == y) > 0.6
-    assert set(clf.recipe_) == {"difficulty", "cut", "init", "pacing", "focus"}
+    assert set(clf.recipe_) == {
+        "difficulty",
+        "cut",
+        "relabel",
+        "init",
+        "pacing",
+        "focus",
+    }
     np.testing.assert_allclose(shares.sum(axis=1), 1)
     np.testing.assert_allclose(shares[np.arange(len(y)), predicted], shares.max(axis=1))
 

@@ -15,7 +15,13 @@ from ..common.markup import html_table, text_table
 from ..common.tables import plain_labels
 from ..estimator import CurriculumClassifier
 from ..fitting.inputs import FitArguments, Inputs
-from ..fitting.marks import check_groups, check_indexes, check_lengths, check_verified
+from ..fitting.marks import (
+    check_groups,
+    check_indexes,
+    check_lengths,
+    check_verified,
+    one_a_row,
+)
 from ..fitting.scorers import as_scorer, teacher_for
 from ..plugins.registry import adapt
 from ..training.trainer import progress_bar
@@ -120,7 +126,7 @@ def compare(
     ):
         options["difficulty"], difficulty = difficulty, None
     per_row = {
-        "sample_weight": sample_weight,
+        "sample_weight": one_a_row(sample_weight, len(y)),
         "difficulty": difficulty,
         "teacher_features": teacher_features,
         "groups": groups,
@@ -140,10 +146,8 @@ def compare(
                 validation_data=(test_data[0], column_or_1d(plain_labels(test_data[1])))
             )
         usable = {key: _usable(last_step(rival), given) for key, rival in found.items()}
-        y, testable = (
-            inputs.labels,
-            inputs.used & (True if verified is None else verified),
-        )
+        y = inputs.labels
+        testable = inputs.used & (True if verified is None else verified)
         rows = Rows(np.unique(y, return_inverse=True)[1], groups, testable)
         plan = design(X, rows, seeds, test_size, cv, test_data is not None)
     for name in "difficulty", "teacher_features":

@@ -68,9 +68,10 @@ class Evidence:
         """One sentence on how the figures came about."""
         runs, (train, test) = len(next(iter(self.scores.values()))), self.sizes
         usual = "seeds on one test set" if self.fixed_test_set else "random splits"
+        unit = ", in points" * self.in_percent
         return (
             f"Means of {runs} {self.design or usual} ({train:,} training and {test:,} "
-            f"{self.tested} rows); gains are over {BASELINE}{', in points' * self.in_percent}."
+            f"{self.tested} rows); gains are over {BASELINE}{unit}."
         )
 
     @property
@@ -95,10 +96,8 @@ class Evidence:
         """Name the class that loses most recall, if it loses 10 points or a quarter."""
         if not self.recalls:
             return ""
-        ours, plain = (
-            self.recalls[name],
-            self.recalls[self.parts_of(name)[0] + BASELINE],
-        )
+        ours = self.recalls[name]
+        plain = self.recalls[self.parts_of(name)[0] + BASELINE]
         lost = [
             (plain[k] - ours[k], k)
             for k in plain
@@ -107,7 +106,8 @@ class Evidence:
         if not lost:
             return ""
         worst, more = max(lost)[1], f" (and of {len(lost) - 1} more)" * (len(lost) > 1)
-        return f"recall of {worst!r} falls from {plain[worst]:.0%} to {ours[worst]:.0%}{more}"
+        fall = f"from {plain[worst]:.0%} to {ours[worst]:.0%}"
+        return f"recall of {worst!r} falls {fall}{more}"
 
     def against_random(self, name: str) -> str:
         """Say whether a strategy did better than its pacing in a random order."""

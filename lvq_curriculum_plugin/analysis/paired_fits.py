@@ -64,8 +64,9 @@ def fit_and_test(
     seed, train, test = run
     if given.sample_weight is not None:
         train = train[np.ravel(given.sample_weight)[train] > 0]
-    X_test, y_test = given.validation_data or (take(X, test), y[test])
-    per_row = {
+    held: Any = test
+    X_test, y_test = given.validation_data or (take(X, held), y[held])
+    per_row: dict[str, Any] = {
         name: take(values, train)
         for name in PER_ROW
         if (values := getattr(given, name)) is not None
@@ -91,10 +92,8 @@ def fit_and_test(
         look()
         truth = _as_seen_by(classifier, y_test)
         units = None if groups is None or test is None else groups[test]
-        parts, right = (
-            score.parts(model, X_test, truth, units),
-            model.predict(X_test) == truth,
-        )
+        parts = score.parts(model, X_test, truth, units)
+        right = model.predict(X_test) == truth
     hits = {
         k: (right[truth == k].sum(), np.sum(truth == k))
         for k in np.unique(truth).tolist()
@@ -109,10 +108,8 @@ def fit_and_test(
 
 def _as_seen_by(classifier: Any, y: NDArray[Any]) -> NDArray[Any]:
     """To a one-class model, all classes but its target are the same."""
-    classes, merged = (
-        classifier.classes_,
-        y.astype(np.result_type(y, classifier.classes_)),
-    )
+    classes = classifier.classes_
+    merged = y.astype(np.result_type(y, classes))
     known = np.isin(y, classes)
     codes = adapt(classifier.estimator_).merge_labels(encode(y[known], classes, "y"))
     merged[known] = classes[codes]

@@ -26,8 +26,8 @@ class Score(NamedTuple):
             return cls(scoring, None if by_hits else get_scorer(scoring))
         if not callable(scoring):
             raise TypeError(
-                "scoring must be one of scikit-learn's names or a scorer (estimator, X, "
-                f"y), got {scoring!r}. A verdict goes by one score."
+                "scoring must be one of scikit-learn's names or a scorer "
+                f"(estimator, X, y), got {scoring!r}. A verdict goes by one score."
             )
         scorer = get_scorer(scoring)
         inner = getattr(scorer, "_score_func", scorer)
@@ -58,9 +58,8 @@ class Score(NamedTuple):
         )
         if self.scorer is None:
             rows = self._by_row(model.predict(X) == y, y)
-            return rows.mean() + np.bincount(units, rows - rows.mean()) * (
-                units.max() + 1
-            ) / len(y)
+            pulls = np.bincount(units, rows - rows.mean())
+            return rows.mean() + pulls * len(pulls) / len(y)
         score, label = self(model, X, y), np.empty(units.max() + 1, y.dtype)
         label[units] = y
         block = (np.argsort(np.argsort(label, kind="stable")) % _BLOCKS)[units]

@@ -52,7 +52,7 @@ class Rows(NamedTuple):
 def design(
     X: Any, rows: Rows, seeds: Any, test_size: Any, cv: Any, given: bool
 ) -> Design:
-    """Check the options that make the splits. ``given`` says that there is test data."""
+    """Check the options that make the splits. ``given``: there is test data."""
     ways = {
         "test_size": test_size is not None,
         "test_data": given,
@@ -63,10 +63,8 @@ def design(
     splits = [(np.arange(len(rows.y)), None)] if cv is None else _folds(X, rows, cv)
     repeats, words = 1, "random splits"
     if len(splits) > 1 and seeds is None:
-        runs, words = (
-            [Run(i, *split) for i, split in enumerate(splits)],
-            "splits from cv",
-        )
+        runs = [Run(i, *split) for i, split in enumerate(splits)]
+        words = "splits from cv"
     elif len(splits) > 1:
         repeats = len(seeds := _check_seeds(seeds, 1))
         runs = [Run(seed, *split) for split in splits for seed in seeds]
@@ -136,7 +134,7 @@ def _random_split(rows: Rows, size: Any, seed: int) -> tuple[Any, Any]:
 def _test_groups(y: Any, groups: Any, size: Any, seed: int) -> list[int]:
     """A group goes with its rarest label. A whole ``size`` counts groups."""
     names, groups = np.unique(groups, return_inverse=True)
-    share = size / max(len(names), 1) if isinstance(size, Integral) else size
+    share: Any = size / max(len(names), 1) if isinstance(size, Integral) else size
     check_scalar(
         share,
         "test_size, as a share of the groups,",
@@ -147,7 +145,7 @@ def _test_groups(y: Any, groups: Any, size: Any, seed: int) -> list[int]:
     )
     label, rarest_last = np.empty(len(names), int), np.argsort(-np.bincount(y)[y])
     label[groups[rarest_last]] = y[rarest_last]
-    rng, chosen = np.random.default_rng(seed), []
+    rng, chosen = np.random.default_rng(seed), list[int]()
     for k in np.unique(label):
         members = rng.permutation(names[label == k])
         count = max(1, int(share * len(members) + rng.random()))

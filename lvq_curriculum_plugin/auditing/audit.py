@@ -47,12 +47,10 @@ class Audit(Ledger):
 
     def __repr__(self) -> str:
         worst = summary.suspect_table(self, _SHOWN)
-        return "\n".join(
-            summary.sentences(self) + [text_table(worst)] * (len(worst) > 1)
-        )
+        table = [text_table(worst)] * (len(worst) > 1)
+        return "\n".join(summary.sentences(self) + table)
 
     def _repr_html_(self) -> str:
         worst = summary.suspect_table(self, _SHOWN)
-        return paragraphs(summary.sentences(self)) + html_table(worst) * (
-            len(worst) > 1
-        )
+        table = html_table(worst) * (len(worst) > 1)
+        return paragraphs(summary.sentences(self)) + table

@@ -31,12 +31,8 @@ class OutOfFold(Lesson):
         seed: int,
     ) -> None:
         self._classifier, self._cv, self._features = classifier, cv, features
-        self._y, self._classes, self._partition, self._seed = (
-            y,
-            classes,
-            partition,
-            seed,
-        )
+        self._y, self._classes = y, classes
+        self._partition, self._seed = partition, seed
         super().__init__(self._scores(y, np.ones(len(y), bool)))
 
     def again(self, correct: Correct, noise: NDArray[Any]) -> NDArray[Any] | None:
@@ -51,19 +47,15 @@ class OutOfFold(Lesson):
 
     def _scores(self, labels: NDArray[Any], usable: NDArray[np.bool_]) -> NDArray[Any]:
         classes, features = self._classes, self._features
-        scores, votes = (
-            np.zeros((len(labels), len(classes))),
-            np.zeros((len(labels), 1)),
-        )
+        scores = np.zeros((len(labels), len(classes)))
+        votes = np.zeros((len(labels), 1))
 
         def ask(splits: Iterable[Split]) -> None:
             for taught, asked in splits:
                 # A class that lies wholly among the asked rows cannot be checked.
                 absent = np.bincount(labels, taught & usable)[labels] == 0
-                (train,), (test,) = (
-                    np.nonzero((taught | absent) & usable),
-                    asked.nonzero(),
-                )
+                train = np.flatnonzero((taught | absent) & usable)
+                test = np.flatnonzero(asked)
                 teacher = _seeded_clone(self._classifier, self._seed)
                 teacher.fit(take(features, train), classes[labels[train]])
                 scores[test] += _class_scores(teacher, take(features, test), classes)

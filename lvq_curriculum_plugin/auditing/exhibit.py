@@ -46,18 +46,14 @@ class Exhibit(NamedTuple):
         sound[suspects] = False
         spread = fences.tame(spaced(X)).std(axis=0)
         spread[spread == 0] = np.inf
-        points, sides = (
-            fences.tame(X[shown]) / spread,
-            np.c_[y[shown], suggested[shown]],
-        )
+        points = fences.tame(X[shown]) / spread
+        sides = np.c_[y[shown], suggested[shown]]
         rows = np.full((len(shown), 2, NEIGHBOURS), -1)
         distances, centres = np.zeros(rows.shape), np.zeros((len(shown), 2, X.shape[1]))
         for label in np.unique(sides):
             if len(members := spaced(np.flatnonzero(sound & (y == label)))):
-                others, (who, side) = (
-                    fences.tame(X[members]) / spread,
-                    np.nonzero(sides == label),
-                )
+                others = fences.tame(X[members]) / spread
+                who, side = np.nonzero(sides == label)
                 found = cdist(points[who], others) / X.shape[1] ** 0.5
                 nearest = np.argsort(found)[:, :NEIGHBOURS]
                 where = who, side, slice(nearest.shape[1])

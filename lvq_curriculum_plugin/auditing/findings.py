@@ -35,9 +35,7 @@ def examine(
     judgement = Judgement.from_scores(scores, y)
     difficulty = judgement.difficulty + lesson.tie_break
     given = np.eye(scores.shape[1], dtype=np.float32)[y]
-    trusted = partition.alone(y) | (False if verified is None else verified)
-    weight = partition.evidence(_residuals(scores, given))
-    model = NoiseModel.of(scores, Labels(y, trusted, weight))
+    model = _noise_model(scores, given, partition, verified)
     if model is None:
         unknown = 0.0, float(1 - given.mean(axis=0).max())
         nothing, other = np.zeros(len(y)), _likeliest_other(scores.astype(float), y)
@@ -62,6 +60,25 @@ def examine(
     truth[plain] = given[plain]
     span = model.rate_range(probability.mean())
     return Findings(probability, suggested, difficulty, truth, span, model.matrix, True)
+
+
+def expected_classes(
+    lesson: Lesson, y: NDArray[Any], partition: Partition, verified: Any, true: bool
+) -> NDArray[Any]:
+    """Return each row's chances of its ``true`` class, or of its label, unseen."""
+    given = np.eye(lesson.scores.shape[1], dtype=np.float32)[y]
+    if (model := _noise_model(lesson.scores, given, partition, verified)) is None:
+        return np.broadcast_to(given.mean(axis=0), given.shape)
+    prior = model.classes(lesson.scores)[0]
+    return prior if true else prior @ model.matrix
+
+
+def _noise_model(
+    scores: NDArray[Any], given: NDArray[Any], partition: Partition, verified: Any
+) -> NoiseModel | None:
+    y, weight = given.argmax(axis=1), partition.evidence(_residuals(scores, given))
+    trusted = partition.alone(y) | (False if verified is None else verified)
+    return NoiseModel.of(scores, Labels(y, trusted, weight))
 
 
 def _two_rounds(lesson: Lesson, model: NoiseModel) -> NDArray[np.float32]:

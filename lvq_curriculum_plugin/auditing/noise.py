@@ -55,10 +55,8 @@ class NoiseModel:
             return None
         stories, logs, rates = zip(*weigh_stories(data, clean, skill), strict=True)
         (used,) = np.nonzero(softmax(logs) > _LEAST_WEIGHT)
-        weights, stories = (
-            softmax(np.array(logs)[used]),
-            tuple(stories[i] for i in used),
-        )
+        weights = softmax(np.array(logs)[used])
+        stories = tuple(stories[i] for i in used)
         fit = weights @ [data.of(story)[0] for story in stories]
         return replace(
             model,

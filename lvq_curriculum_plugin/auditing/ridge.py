@@ -92,10 +92,8 @@ class Ridge:
             return self._by_fold(
                 self._solutions(targets), features, self._sample.fold[rows]
             )
-        fitted, leverage = (
-            features @ self._solutions(targets)[0],
-            self._leverage[:, rows, None],
-        )
+        fitted = features @ self._solutions(targets)[0]
+        leverage = self._leverage[:, rows, None]
         return (fitted - leverage * targets[rows]) / (1 - leverage)
 
     def predictor(self, targets: NDArray[Any], variant: int) -> Callable[..., Any]:

@@ -42,8 +42,11 @@ def find_devices(named: Any) -> Any:
     """Undo ``name_devices``. Where they are absent, warn and use the default."""
     if not (isinstance(named, dict) and "ids" in named):
         return named
-    present = {(d.platform, d.id): d for d in (*jax.devices(), *jax.devices("cpu"))}
-    found = [present.get((named["platform"], number)) for number in named["ids"]]
+    try:
+        present = {device.id: device for device in jax.devices(named["platform"])}
+    except RuntimeError:  # JAX has no such platform here, which may even be the CPU.
+        present = {}
+    found = [present.get(number) for number in named["ids"]]
     if None in found:
         warn(f"The devices {named} are not all here, so devices is now None.")
         return None

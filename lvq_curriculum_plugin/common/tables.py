@@ -63,6 +63,17 @@ def _is_missing(value: Any) -> bool:
     return value is None or not (isinstance(same, bool | np.bool_) and same)
 
 
+def finite(scores: NDArray[Any]) -> NDArray[Any]:
+    """Return a model's scores, unless it could not score some row."""
+    if not (sound := np.isfinite(scores)).all():
+        rows = np.unique(np.nonzero(~sound)[0]).tolist()
+        raise ValueError(
+            f"The model cannot score the rows {listed(rows)}: their values are too "
+            "large to square in its metric, or lie outside its space."
+        )
+    return scores
+
+
 def listed(items: Sequence[Any], most: int = 10) -> str:
     """Return the first few items, for a message."""
     more = f" and {len(items) - most} more" if len(items) > most else ""

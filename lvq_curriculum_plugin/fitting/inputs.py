@@ -17,7 +17,7 @@ from sklearn.utils.validation import validate_data
 
 from ..common.tables import encode, plain_labels, take
 from .columns import check_size
-from .marks import check_groups, check_indexes, check_lengths, check_verified
+from .marks import check_groups, check_indexes, check_lengths, check_verified, one_a_row
 
 _COLUMNS = "n_features_in_", "feature_names_in_"
 PER_ROW = "sample_weight", "difficulty", "teacher_features", "groups", "verified"
@@ -106,8 +106,9 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: FitArguments) -> Inputs:
     table, index = X if hasattr(X, "iloc") else None, index_of(X, y)
     X, y = validate_data(estimator, X, plain_labels(y), dtype=np.float32, order="C")
     check_classification_targets(y)
+    per_row["sample_weight"] = one_a_row(given.sample_weight, len(y))
     check_lengths(X, per_row)
-    weight = _column(given.sample_weight, "sample_weight")
+    weight = _column(per_row["sample_weight"], "sample_weight")
     if weight is not None and (weight.min() < 0 or not weight.any()):
         raise ValueError(
             "sample_weight must not be negative, nor zero on all rows; it ranges from "

@@ -69,7 +69,8 @@ def audit(
     teacher = _teacher(teacher)
     if teacher.classifier is None:
         X = check_array(X, dtype=np.float32, input_name="X")
-    return carry_out(table, *teacher.teach(X, codes, classes, seed, X, groups), seed)
+    lesson, partition = teacher.teach(X, codes, classes, seed, X, groups)
+    return carry_out(table, lesson, partition, seed)
 
 
 def _teacher(choice: Any) -> Teacher:

@@ -1,5 +1,6 @@
 """Check what a user says of each row besides its label: its group, and its trust."""
 
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -29,6 +30,12 @@ def check_lengths(X: Any, arguments: dict[str, Any]) -> None:
             check_consistent_length(X, values)
         except (TypeError, ValueError) as error:
             raise ValueError(f"{name} needs one entry a row of X. {error}") from error
+
+
+def one_a_row(weight: Any, n_rows: int) -> Any:
+    """Return a ``sample_weight`` that is one number as that number for each row."""
+    is_one = isinstance(weight, Real) or getattr(weight, "shape", None) == ()
+    return np.full(n_rows, weight) if is_one else weight
 
 
 def check_groups(groups: Any) -> Any:

@@ -53,6 +53,12 @@ def plan_fit(
     if classifier.devices is not None:
         settings = replace(settings, devices=classifier.devices)
     mesh_of(settings.devices)
+    if (steps := total_steps(settings, len(inputs.y))) < settings.update_every:
+        raise ValueError(
+            f"{name} would never be updated: gradients are accumulated over "
+            f"{settings.update_every} steps, and the run has only {steps}. Raise "
+            "max_iter, or lower gradient_accumulation_steps."
+        )
     inputs = replace(inputs, **paused["inputs"]) if paused else inputs
     # By the labels as given. A bad class_weight is refused before the teacher works.
     factors = class_factors(settings.class_weight, inputs.y, None, len(inputs.classes))
@@ -94,7 +100,7 @@ def plan_fit(
             notes["init"] += f", but for the rows {listed(rows)} with outlying values"
     start = Start(
         seed=seed,
-        total_steps=total_steps(settings, len(y)),
+        total_steps=steps,
         trusted=trusted,
         prototypes=inputs.prototypes,
         labels=inputs.prototype_labels,

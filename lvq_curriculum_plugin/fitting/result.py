@@ -12,6 +12,7 @@ from ..training.blocks import inspect
 from ..training.caching import compiled
 from ..training.state import Status
 from ..training.trainer import Trainer
+from .calibration import Calibration
 from .issues import OwnIssues
 from .planning import Planned
 
@@ -41,9 +42,12 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
     given, findings = plan.adapter.merge_labels(inputs.y), planned.findings
     # These two describe a row under its own label, which a relabelled row never has.
     weights, entry = weights * (plan.y == given), np.where(plan.y == given, entry, -1)
+    scores = calibration = None
     if not findings:
-        scores = plan.adapter.class_scores(plan.X)
+        scores = np.nan_to_num(plan.adapter.class_scores(plan.X), posinf=0, neginf=0)
         findings = {"_issues": OwnIssues(scores, given, inputs, plan.seed)}
+    if not plan.adapter.has_own("predict_proba"):
+        calibration = Calibration(planned, params, scores)
     reason = "max_iter" if trainer.finished else "paused"
     return (
         inputs.columns
@@ -58,6 +62,7 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
             "recipe_": plan.notes,
             "stop_reason_": _STOP_REASONS.get(trainer.status, reason),
             "_labels": inputs.spread(inputs.y, -1),
+            "_calibration": calibration,
         }
     )
 

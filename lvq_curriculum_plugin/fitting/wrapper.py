@@ -4,10 +4,23 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator, clone
 
+from ..auditing.teacher import chosen_params
 from ..plugins.contract import closest
 from ..plugins.registry import adapt, find_adapter
 
 _PREFIX = "estimator__"
+
+
+def _shown(value: Any) -> str:
+    """A model's own ``repr`` may leave out what was set, so its adapter is asked."""
+    if adapter := find_adapter(value):
+        return _call(value, dict(sorted(adapter.chosen_params().items())))
+    return getattr(value, "__name__", None) or repr(value)
+
+
+def _call(value: Any, options: dict[str, Any]) -> str:
+    listed = ", ".join(f"{name}={_shown(item)}" for name, item in options.items())
+    return f"{type(value).__name__}({listed})"
 
 
 class ModelWrapper(BaseEstimator):
@@ -48,6 +61,9 @@ class ModelWrapper(BaseEstimator):
             if any(value is not current[name] for name, value in changes.items()):
                 own["estimator"] = adapter.with_params(changes)
         return super().set_params(**own)
+
+    def __repr__(self, N_CHAR_MAX: int = 700) -> str:
+        return _call(self, chosen_params(self))
 
     def __sklearn_clone__(self) -> Self:
         params = self.get_params(deep=False)

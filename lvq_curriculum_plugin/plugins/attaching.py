@@ -16,6 +16,29 @@ def with_curriculum(self: Any, strategy: Any = "auto", **options: Any) -> Any:
     return wrap(self, strategy, **options)
 
 
+def _clone(self: Any) -> Any:
+    return resolve_name(f"{__package__}.registry:adapt")(self).copy().model
+
+
+def _no_curriculum(self: Any, *arguments: Any, **options: Any) -> Any:
+    """Raise ``TypeError``: this model has no training steps to pace."""
+    raise TypeError(
+        f"{type(self).__name__} has no training steps that a curriculum could pace or "
+        "weigh. Use GLVQ or one of its kin; or drop the rows that "
+        "lvq_curriculum_plugin.audit(X, y) names, and fit this model on the rest."
+    )
+
+
+def attach_to_prosemble(models: Any) -> None:
+    """Equip ``prosemble.models``, whose own clone fails in scikit-learn's searches."""
+    base = attach(models.SupervisedPrototypeModel)
+    if not hasattr(base, "__sklearn_clone__"):
+        base.__sklearn_clone__ = _clone
+    for cls in models.KNN, models.NPC:
+        if not hasattr(cls, "with_curriculum"):
+            cls.with_curriculum = _no_curriculum
+
+
 def attach(base: Model) -> Model:
     """Add ``with_curriculum`` to a class and its subclasses, and return the class.
 

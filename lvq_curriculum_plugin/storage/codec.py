@@ -56,6 +56,8 @@ def encode(value: Any, arrays: dict[str, NDArray[Any]], where: str = "") -> Any:
         return {"dict": [[inner(key), inner(item, key)] for key, item in value.items()]}
     if isinstance(value, np.ndarray) and value.dtype.hasobject:
         return {"objects": inner(value.tolist())}
+    if isinstance(value, jax.Array) and value.dtype == "bfloat16":
+        return {"bfloat16": stored(value.astype("float32"))}  # NumPy has no such type.
     if isinstance(value, np.ndarray | jax.Array):
         return {"jax" if isinstance(value, jax.Array) else "array": stored(value)}
     if isinstance(value, np.random.RandomState):
@@ -99,6 +101,8 @@ def decode(value: Any, arrays: Mapping[str, NDArray[Any]]) -> Any:
             return arrays[content][()]
         case "jax":
             return jax.device_put(arrays[content])
+        case "bfloat16":
+            return jax.device_put(arrays[content]).astype("bfloat16")
         case "dtype":
             return np.dtype(content).type
         case "random_state":

@@ -107,6 +107,7 @@ RESULT = [
     *_each("classes_ difficulty_ sample_weights_ entry_step_ _labels", ARRAY),
     Field("history_", _HISTORY),
     Field("audit_", _AUDIT, 2, optional=True),
+    Field("_calibration", [Field("sharpness", ARRAY, 2)], 2, optional=True),
     Field("recipe_", dict),
     Field("stop_reason_", str),
     Field("_issues", _each("row label suggested score", ARRAY)),

@@ -85,9 +85,8 @@ def plot_recall(comparison: Evidence, ax: "Axes | None" = None) -> "Axes":
         ylabel="Class",
         ylim=(len(labels) - 0.5, -0.5),
     )
-    ax.set(
-        title=f"Recall by class; the verdicts go by {literal(comparison.score_name, 40)}"
-    )
+    score = literal(comparison.score_name, 40)
+    ax.set(title=f"Recall by class; the verdicts go by {score}")
     ax.grid(axis="y", color="0.92")
     legend_beside(ax)
     return ax

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from sklearn.decomposition import PCA
 from sklearn.utils import check_consistent_length, column_or_1d
 
-from ...common.canvas import axes, legend_beside, literal
+from ...common.canvas import axes, class_colours, legend_beside, literal
 from ...common.outliers import spaced
 from ...common.tables import encode, plain_labels
 from ...estimator import CurriculumClassifier
@@ -37,24 +37,16 @@ def plot_prototypes(
         ax: Where to draw.
         y: The labels of ``X``.
     """
-    from matplotlib import colormaps
-
     if ax is not None and not hasattr(ax, "scatter"):
         raise TypeError("The third argument is the axes. Give the labels as y=.")
     model, classifier = classifier, fitted_classifier(classifier)
-    X, n_classes = (
-        check_rows(classifier, transformed(model, X)),
-        len(classifier.classes_),
-    )
+    X = check_rows(classifier, transformed(model, X))
+    n_classes = len(classifier.classes_)
     rows, codes, trained = _rows_and_labels(classifier, X, y)
     embedded = adapt(classifier.estimator_).embed(X[rows])
     points, prototypes, owners = embedded or (X[rows], X[:0], None)
     points, prototypes, shares = _flatten(points, prototypes)
-    ax = axes(ax)
-    palette = colormaps["tab10" if n_classes <= 10 else "turbo"]
-    colours = palette(
-        np.arange(n_classes) if n_classes <= 10 else np.linspace(0, 1, n_classes)
-    )
+    ax, colours = axes(ax), class_colours(n_classes)
 
     sizes, doubted = np.full(len(rows), 20), np.zeros(len(rows), bool)
     if trained:
@@ -110,11 +102,8 @@ def _rows_and_labels(
             f"X must be the {len(known)} training rows, in their order and with their "
             "values. To draw any other rows, give their labels as y."
         )
-    return (
-        (rows := spaced(np.arange(len(X)))),
-        encode(y[rows], classifier.classes_, "y"),
-        False,
-    )
+    rows = spaced(np.arange(len(X)))
+    return rows, encode(y[rows], classifier.classes_, "y"), False
 
 
 def _flatten(points: NDArray[Any], prototypes: NDArray[Any]) -> tuple[Any, Any, Any]:

@@ -69,7 +69,8 @@ def _verdicts(comparison: Evidence) -> str:
         if comparison.parts_of(name)[1] in (BASELINE, *CONTROL_ORDERS):
             continue
         mean, low, high = (comparison.number(value, "+") for value in gain)
-        text = f"{mean} {unit} test {comparison.score_name} against plain training ({low} to {high})."
+        text = f"{mean} {unit} test {comparison.score_name} against plain training"
+        text += f" ({low} to {high})."
         if comparison.over_random:
             text += f" Against the random control: {comparison.against_random(name)}."
         if cost := comparison.recall_cost(name):

@@ -85,4 +85,4 @@ def _case(audit: Ledger, exhibit: Exhibit, i: int) -> str:
 def _cell(value: Any) -> str:
     if not isinstance(value, float | np.floating):
         return str(value)
-    return f"{value:.0f}" if 1e3 <= abs(value) < 1e12 else f"{value:.4g}"
+    return f"{value:.0f}" if 1e3 <= abs(float(value)) < 1e12 else f"{value:.4g}"

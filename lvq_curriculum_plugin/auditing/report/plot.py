@@ -22,22 +22,17 @@ def plot_noise(audit: Ledger, ax: "Axes | None" = None) -> "Axes":
     from matplotlib import colormaps
 
     if not isinstance(audit, Ledger):
-        raise TypeError(
-            f"plot_noise takes an Audit, such as clf.audit_, got {type(audit).__name__}."
-        )
+        kind = type(audit).__name__
+        raise TypeError(f"plot_noise takes an Audit, such as clf.audit_, got {kind}.")
     ax, size, percent = axes(ax), len(audit.classes), 100 * audit.noise_matrix
-    shown = np.ma.masked_array(percent, np.eye(size))
-    top, colours = (
-        max(shown.max(), _LEAST_SCALE),
-        colormaps["Oranges"].with_extremes(bad="0.88"),
-    )
+    shown = np.ma.masked_array(percent, np.eye(size, dtype=bool))
+    top = max(shown.max(), _LEAST_SCALE)
+    colours = colormaps["Oranges"].with_extremes(bad="0.88")
     image = ax.imshow(shown, colours, vmin=0, vmax=top, interpolation="none")
     ax.figure.colorbar(image, ax=ax, label="Share of the true class (%)")
     ticks = range(0, size, -(-size // _MOST_NAMED))
-    names, font = (
-        [literal(audit.classes[k], 18) for k in ticks],
-        min(10, 240 / len(ticks)),
-    )
+    names = [literal(audit.classes[k], 18) for k in ticks]
+    font = min(10, 240 / len(ticks))
     slanted = max(map(len, names)) * len(names) > 36
     turn = {
         "rotation": 90 if size > _MOST_WRITTEN else 35,

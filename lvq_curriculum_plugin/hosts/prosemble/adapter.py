@@ -1,6 +1,6 @@
 """prosemble's supervised models behind the ``Adapter`` protocol."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...adapter import Adapter, Objective, Params, Settings, Start, Summary
-from . import copies, dumping, embedding, labels, prediction
-from .families import ANNEALED, Family, family_of
+from . import copies, dumping, labels, methods, reading
+from .families import ANNEALED, Family, family_of, overrides
 from .objective import HostObjective
 from .optimizers import chosen_optimizer, rate_factors
+from .prediction import Predictor
 from .settings import read_settings
 from .starts import first_params
 from .support import TOOLKIT, check_support
@@ -20,6 +21,8 @@ from .support import TOOLKIT, check_support
 
 class ProsembleAdapter(Adapter):
     """Trains a copy that stays a plain instance of the host's class."""
+
+    _classes: NDArray[Any]
 
     @cached_property
     def family(self) -> Family:
@@ -33,19 +36,17 @@ class ProsembleAdapter(Adapter):
         twin = self.copy()
         twin.model._optimizer_spec = chosen_optimizer(twin.model)
         labels.encode_options(twin.model, self.family, classes, y)
+        twin._classes = classes
         return twin
 
     def settings(self) -> Settings:
         return read_settings(self.model, self.family)
 
     def merge_labels(self, y: NDArray[Any]) -> NDArray[Any]:
-        if not self.family.one_class:
-            return y
-        target = self.model.target_label
-        return np.where(y == target, target, int(target == 0)).astype(y.dtype)
+        return methods.merged(self.model, self.family, y)
 
     def start(self, X: NDArray[Any], y: NDArray[Any], start: Start) -> Params:
-        self._first = first_params(self.model, self.family, X, y, start)
+        self._first = first_params(self.model, self.family, X, y, start, self._classes)
         return self._first
 
     def objective(self, X: NDArray[Any], total_steps: int) -> Objective:
@@ -66,7 +67,7 @@ class ProsembleAdapter(Adapter):
     ) -> tuple[Params, float]:
         stage = copies.duplicate(self.model)
         placed = jax.device_put((params["prototypes"], stage.prototype_labels_))
-        stage.max_iter, stage.prototypes_initializer = 1, lambda *_: placed
+        stage.max_iter, stage._init_prototypes = 1, lambda *_: placed
         stage.fit(X, y)
         return {"prototypes": np.asarray(stage.prototypes_)}, stage.loss_
 
@@ -81,6 +82,8 @@ class ProsembleAdapter(Adapter):
             best_loss=summary.best_loss,
         )
         model.classes_ = jax.device_put(model.classes_)
+        if self.family.own_loss:
+            model._trained_params_ = jax.device_get(params)
 
     def notify(self, event: str, info: Mapping[str, Any]) -> None:
         model = self.model
@@ -96,38 +99,54 @@ class ProsembleAdapter(Adapter):
         }
         (model._notify_fit_end if event == "end" else model._notify_iteration)(theirs)
 
+    @property
+    def _fit(self) -> Predictor:
+        return Predictor(self.model, self.family)
+
     def predict(self, X: NDArray[Any]) -> NDArray[Any]:
-        return prediction.predict(self._in_floats(), self.family, X)
+        return self._fit.predict(X)
 
     def predict_proba(self, X: NDArray[Any]) -> NDArray[Any]:
-        return prediction.predict_proba(self._in_floats(), self.family, X)
+        return self._fit.plain_proba(X)
 
     def class_scores(self, X: NDArray[Any]) -> NDArray[Any]:
-        return prediction.class_scores(self._in_floats(), self.family, X)
+        return self._fit.scores(X)
 
-    def _in_floats(self) -> Any:
-        """The host would take quantised integers for coordinates."""
-        model = self.model
-        return copies.duplicate(model).dequantize() if model.is_quantized else model
+    def has_own(self, name: str) -> bool:
+        if self.family.one_class and name == "decision_function":
+            return True
+        return overrides(self.model, name)
+
+    def traceable(self) -> Callable[[Any], tuple[Any, Any]]:
+        return self._fit.traceable()
+
+    @property
+    def code_dtype(self) -> type:
+        return np.int32 if self.family.one_class else np.int64
+
+    def importances(self) -> NDArray[Any]:
+        return reading.importances(self._fit)
+
+    def prototypes(self) -> tuple[NDArray[Any], Any] | None:
+        model, family = self._fit.model, self.family
+        rows = np.asarray(model.prototypes_).reshape(len(model.prototypes_), -1)
+        codes = None if family.by_components else np.asarray(model.prototype_labels_)
+        return None if family.latent_prototypes else (rows, codes)
 
     def get_params(self) -> dict[str, Any]:
         return copies.options(self.model)
+
+    def chosen_params(self) -> dict[str, Any]:
+        return copies.chosen_options(self.model)
 
     def with_params(self, changes: Mapping[str, Any]) -> Any:
         return copies.with_options(self.model, changes)
 
     def attribute(self, name: str, classes: NDArray[Any]) -> Any:
-        if name == "decision_function" and self.family.one_class:
-            return self._decision_function
-        return labels.attribute(self.model, self.family, name, classes)
-
-    def _decision_function(self, X: NDArray[Any]) -> NDArray[Any]:
-        """Score as scikit-learn expects: with two classes, above 0 for the second."""
-        scores = self.predict_proba(X)
-        return scores[:, 1] - 0.5 if scores.shape[1] == 2 else scores
+        return methods.attribute(self.model, self.family, name, classes)
 
     def embed(self, X: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], Any]:
-        return embedding.embed(self.model, self.family, X)
+        return reading.embed(self._fit, X)
 
     def dump(self, to_file: bool) -> tuple[str, Any]:
         return TOOLKIT, dumping.dump(self.model, to_file)

@@ -54,7 +54,27 @@ def unfitted(model: Any) -> Any:
         vars(twin).update({name: None for name in vars(model) if is_learned(name)})
         twin._active_optimizer = twin._optimizer
         twin._opt_state = twin._mesh = None
+        for name in "_quantized_dtype", "_int8_scales":
+            vars(twin).pop(name, None)
     return twin
+
+
+def in_floats(model: Any) -> Any:
+    """Return the model, or if it is quantised a copy that is not."""
+    return duplicate(model).dequantize() if model.is_quantized else model
+
+
+def chosen_options(model: Any) -> dict[str, Any]:
+    """Return the options that differ from those of a model built with none."""
+    stock, found = family_of(model).stock, options(model)
+    arguments = inspect.signature(stock).parameters.values()
+    needed = {
+        a.name: getattr(model, a.name)
+        for a in arguments
+        if a.default is a.empty and a.kind is a.POSITIONAL_OR_KEYWORD
+    }
+    usual = {k: repr(v) for k, v in options(stock(**needed)).items()}
+    return {k: v for k, v in found.items() if k in needed or repr(v) != usual.get(k)}
 
 
 def is_learned(name: str) -> bool:

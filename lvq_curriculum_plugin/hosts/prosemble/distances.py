@@ -49,7 +49,7 @@ def _local(X: Array, W: Array, params: Params) -> Array:
     # With few features, the products of a row's features are the smaller array.
     forms = _product("pdl,pel->pde", omegas, omegas)
     pulled = _product("pde,pe->pd", forms, W)
-    squares = (X[:, :, None] * X[:, None]).reshape(len(X), -1)
+    squares = (X[:, :, None] * X[:, None]).reshape(-1, n_features**2)
     return (
         _product("pf,nf->pn", forms.reshape(n_prototypes, -1), squares)
         + _product("pd,nd->pn", -2 * pulled, X)

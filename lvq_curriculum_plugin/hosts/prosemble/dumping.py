@@ -10,7 +10,7 @@ import prosemble.models
 from ...common.devices import find_devices, name_devices
 from ...errors import warn
 from .copies import DERIVED, KEPT_AS, options
-from .families import family_of, is_stock
+from .families import family_of, is_stock, stock_of
 
 _MODULES = "activations", "distance", "initializers", "manifolds", "similarities"
 _MARK = "prosemble"
@@ -61,7 +61,7 @@ def restore(dumped: dict[str, Any]) -> Any:
         for part in ("options", "state")
     )
     model: Any = object.__new__(cls)
-    next(filter(is_stock, cls.__mro__)).__init__(model, **arguments)  # type: ignore[misc]
+    stock_of(cls).__init__(model, **arguments)  # type: ignore[misc]
     vars(model).update(state)
     return model
 

@@ -1,10 +1,13 @@
 """What kind of model each of prosemble's classes is."""
 
+import sys
 from dataclasses import dataclass
+from inspect import getattr_static
 from typing import Any
 
 from prosemble.core.activations import identity
 from prosemble.core.distance import squared_euclidean_distance_matrix
+from prosemble.models import SupervisedPrototypeModel
 
 _METRICS = "euclidean", "relevance", "global", "local", "tangent", "classwise"
 # Each row is a cost, and each column one of the metrics above.
@@ -69,6 +72,16 @@ class Family:
         return self.cost is not None and not (self.own_loss or custom)
 
     @property
+    def reads_distance_fn(self) -> bool:
+        """The others take the option too, and then measure in their own way."""
+        is_euclidean = self.metric == "euclidean" and self.cost != "svq"
+        return is_euclidean or self.stock is SupervisedPrototypeModel
+
+    @property
+    def on_manifold(self) -> bool:
+        return self.descends("RiemannianSRNG")
+
+    @property
     def has_loss(self) -> bool:
         return self.own_loss or not self.descends(*_NO_LOSS)
 
@@ -86,22 +99,49 @@ class Family:
 
 
 def is_stock(thing: Any) -> bool:
-    """Tell whether prosemble itself defines a class or function."""
-    return getattr(thing, "__module__", "").startswith("prosemble.")
+    """Tell whether prosemble defines a class or function, and not just its name."""
+    home = str(getattr(thing, "__module__", ""))
+    found = getattr(sys.modules.get(home), getattr(thing, "__name__", ""), None)
+    return home.startswith("prosemble.") and found is thing
+
+
+def stock_of(cls: type) -> type:
+    """Return the nearest of prosemble's own models. A mixin is none."""
+    models = (b for b in cls.__mro__ if issubclass(b, SupervisedPrototypeModel))
+    return next(filter(is_stock, models))
 
 
 def overrides(model: Any, *names: str) -> bool:
-    """Tell whether the user's code replaces any of these methods."""
-    return any(hasattr(model, n) and not is_stock(getattr(model, n)) for n in names)
+    """Tell whether any of these methods is not the stock model's.
+
+    ``functools.wraps`` copies a function's name and module, but not its globals.
+    """
+    stock = stock_of(type(model))
+    for name in names:
+        method = getattr_static(model, name, None)
+        home = getattr(method, "__globals__", {}).get("__name__", "prosemble.")
+        is_other = method is not getattr_static(stock, name, None)
+        if is_other or not home.startswith("prosemble."):
+            return True
+    return False
 
 
 def family_of(model: Any) -> Family:
     """Classify a model."""
-    stock = next(base for base in type(model).__mro__ if is_stock(base))
+    stock = stock_of(type(model))
     metric, cost = _KINDS.get(stock.__name__, (None, None))
     own_loss = overrides(model, *_LOSS_METHODS) or has_own_gradient(model)
     own_distance = model.distance_fn is not squared_euclidean_distance_matrix
     return Family(stock, metric, cost, own_loss, own_distance)
+
+
+def has_matching_proba(cls: type) -> bool:
+    """Tell whether ``predict_proba`` was written with, or after, ``predict``."""
+    proba, predict = (
+        next(base for base in cls.__mro__ if name in vars(base))
+        for name in ("predict_proba", "predict")
+    )
+    return issubclass(proba, predict)
 
 
 def has_own_gradient(model: Any) -> bool:

@@ -1,22 +1,14 @@
 """Translate between the user's labels and the codes that the host needs."""
 
 from collections.abc import Callable, Mapping
-from functools import wraps
-from inspect import signature
 from typing import Any
 
+import jax
 import numpy as np
 from numpy.typing import NDArray
 
 from ...common.tables import encode
 from .families import Family
-from .prediction import with_our_metric
-
-_REJECTED = -1
-_TAKES_LABELS = "accuracy_coverage_curve", "optimal_threshold", "prototype_win_ratios"
-_MAY_REJECT = "predict_with_reject", "predict_with_rejection"
-_DOUBTS = *_TAKES_LABELS, *_MAY_REJECT, "confidence", "rejection_rate"
-_EXPORTS = "export_onnx", "export_predict"
 
 
 def encode_options(
@@ -36,6 +28,9 @@ def encode_options(
             "classes."
         )
     if isinstance(weights := model.class_weight, Mapping):
+        # As in scikit-learn: a fold may lack a class, if all its own have a weight.
+        if all(label in weights for label in classes.tolist()):
+            weights = {label: weights[label] for label in classes.tolist()}
         codes = encode(list(weights), classes, "class_weight").tolist()
         model.class_weight = dict(zip(codes, weights.values(), strict=True))
     if family.by_components and model._n_classes != len(classes):
@@ -52,45 +47,30 @@ def encode_options(
         )
 
 
-def attribute(model: Any, family: Family, name: str, classes: NDArray[Any]) -> Any:
-    """Return a public attribute of a fitted model, in the user's labels."""
-    if name == "partial_fit":
-        raise AttributeError("A curriculum has no partial_fit: use stop_at and resume.")
-    value = getattr(with_our_metric(model, family) if name in _DOUBTS else model, name)
-    if name in ("prototype_labels_", "target_label"):
-        return classes[np.asarray(value)]
-    if name == "class_weight" and isinstance(value, Mapping):
-        return {classes.tolist()[code]: weight for code, weight in value.items()}
-    if name == "n_prototypes_per_class" and isinstance(value, list):
-        return dict(zip(classes.tolist(), value, strict=True))
-    if name in _TAKES_LABELS:
-        return wraps(value)(
-            lambda X, y, *more, **named: value(
-                X, encode(y, classes, "y"), *more, **named
+def in_either_labels(
+    initialize: Callable[..., Any], classes: NDArray[Any]
+) -> Callable[..., Any]:
+    """Wrap a user's initializer, which may be written for codes or for their labels."""
+
+    def placed(X: Any, y: Any, counts: Any, key: Any, known: Any) -> Any:
+        prototypes, labels = initialize(X, y, counts, key)
+        codes = encode(labels, known, "The result of the prototypes' initializer")
+        is_whole = len(set(codes)) == len(classes) and len(codes) == len(prototypes)
+        if not (is_whole and np.isfinite(prototypes).all()):
+            raise ValueError(
+                "The prototypes' initializer must give every class a finite prototype. "
+                f"It gave {len(prototypes)}, for the labels {classes[codes].tolist()}."
             )
-        )
-    if name in _MAY_REJECT:
-        return _rejecting(value, classes)
-    if name in _EXPORTS and classes.tolist() != list(range(len(classes))):
-        raise AttributeError(
-            f"An export predicts positions in classes_, not labels. Call "
-            f"estimator_.{name}, and look its output up in classes_."
-        )
-    return value
+        return jax.device_put((np.asarray(prototypes, "float32"), codes))
 
+    def in_codes(X: Any, y: Any, counts: Any, key: Any) -> Any:
+        try:
+            return placed(X, y, counts, key, np.arange(len(classes)))
+        except Exception:  # Looking up a label that is not there fails in any way.
+            if classes.tolist() == list(range(len(classes))):
+                raise
+            if isinstance(counts, list):
+                counts = dict(zip(classes.tolist(), counts, strict=True))
+            return placed(X, classes[np.asarray(y)], counts, key, classes)
 
-def _rejecting(method: Callable[..., Any], classes: NDArray[Any]) -> Callable[..., Any]:
-    """Mark rejected rows with −1, or with None where −1 is a label or no number."""
-    is_numeric = classes.dtype.kind in "iuf" and _REJECTED not in classes
-
-    @wraps(method)
-    def predict(*arguments: Any, **named: Any) -> NDArray[Any]:
-        given = signature(method).bind(*arguments, **named).arguments
-        mark = given.pop("reject_label", _REJECTED if is_numeric else None)
-        if mark in classes.tolist():
-            raise ValueError(f"reject_label={mark!r} is one of the classes.")
-        same_kind = is_numeric and isinstance(mark, int)
-        table = np.array([*classes.tolist(), mark], None if same_kind else object)
-        return table[np.asarray(method(**given))]
-
-    return predict
+    return in_codes

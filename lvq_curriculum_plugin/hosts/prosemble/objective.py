@@ -17,24 +17,23 @@ from ...common.static import Static
 from . import costs, general, one_class
 from .copies import DERIVED, is_learned
 from .distances import distances, find_centre
-from .families import ANNEALED, Family, family_of
+from .families import ANNEALED, Family, family_of, is_stock, overrides
 from .optimizers import OWN_RATES, build_optimizer, frozen
 
-_COSTS = vars(costs) | vars(one_class)  # ``Family.cost`` names a function.
+COSTS = vars(costs) | vars(one_class)  # ``Family.cost`` names a function.
 # Numbers that enter the compiled code as arguments, so a new value compiles nothing.
 _TRACED = "lr", *OWN_RATES.values(), "epsilon", "_gamma_decay", "_lambda_decay"
 _TRACED_IF_TUNED = "alpha", "beta", "gamma_resp", "lr_ratio", "margin", "nu", "sigma"
 # Options that only the loop or the start reads.
 _UNREAD = (
-    "_callbacks",
     "class_weight",
-    "devices",
     "lr_scheduler",
     "lr_scheduler_kwargs",
     "patience",
     "prototype_labels_",
     "prototypes_initializer",
 )
+_IN_THE_LOOP = "_post_update", "_build_optimizer"
 _CPU_BLOCK_CELLS, _LARGE_BLOCK_CELLS = 160_000, 64_000_000
 
 
@@ -63,18 +62,22 @@ class HostObjective(Objective):
         """Split a started or fitted model. ``X`` and ``params`` give the centre."""
         family, template = family_of(model), copy.copy(model)
         state = vars(template)
-        is_plain = type(model) is family.stock
-        traced = _TRACED + _TRACED_IF_TUNED * (family.tuned and is_plain)
+        # A user's code may read any option, and may need it as a plain number.
+        is_plain = not (family.own_loss or overrides(model, *_IN_THE_LOOP))
+        all_ours = family.tuned and is_stock(model.transfer_fn)
+        is_exact = is_plain and type(model) is family.stock
+        traced = _TRACED * is_plain + _TRACED_IF_TUNED * (all_ours and is_exact)
         numbers: dict[str, Any] = {
             name: np.float32(state.pop(name))
             for name in traced
             if isinstance(state.get(name), Real)
         }
         numbers["key"] = np.asarray(state.pop("key"))
-        for name in "max_iter", "random_seed":
+        for name in ("max_iter", "random_seed") * is_plain:
             numbers[name] = np.asarray(state.pop(name)).astype(np.int32)
-        learned = [name for name in state if is_plain and is_learned(name)]
-        state.update(dict.fromkeys([*DERIVED, *_UNREAD, *learned]))
+        unread = [name for name in state if is_exact and is_learned(name)]
+        unread += [*DERIVED, "_callbacks", "devices", *_UNREAD * is_plain]
+        state.update(dict.fromkeys(unread))
         template.n_classes_ = model.n_classes_
         labels = np.asarray(model.prototype_labels_, np.int32)
         centre = family.metric and find_centre(
@@ -94,7 +97,7 @@ class HostObjective(Objective):
         """Return the distances of a family that has one of our metrics."""
         family, model = self.family, self.model
         assert family.metric is not None
-        if family.own_distance and family.metric == "euclidean" and not family.tuned:
+        if family.own_distance and family.reads_distance_fn and not family.tuned:
             matrix = model.distance_fn(X, params["prototypes"]).T
         else:
             matrix = distances(family.metric, params, X, self.labels, self.centre)
@@ -111,7 +114,7 @@ class HostObjective(Objective):
 
     def _rows(self, params: Params, X: Array, y: Array) -> Rows:
         family, model, batch = self.family, self.model, (params, X, y, self.labels)
-        ours = family.cost and _COSTS[family.cost](self.distances(params, X), y)
+        ours = family.cost and COSTS[family.cost](self.distances(params, X), y)
         if ours and family.tuned:
             return ours
         if found := general.whole_batch(model, family, *batch):

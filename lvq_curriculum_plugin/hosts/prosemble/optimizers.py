@@ -15,7 +15,7 @@ from jax import Array
 from numpy.typing import NDArray
 
 from ...adapter import Params
-from .families import ANNEALED
+from .families import ANNEALED, overrides
 
 OWN_RATES = {"backbone": "bb_lr", "omegas": "omega_lr"}
 """Entries of the parameters that may have a rate of their own, and its option."""
@@ -82,22 +82,43 @@ def rate_factors(model: Any, total_steps: int) -> NDArray[np.float32] | None:
 
 def build_optimizer(model: Any, factors: Array | None) -> optax.GradientTransformation:
     """Return the optimizer. The model's rates may be traced."""
+    optimizer = _at_rate(model, 1) if factors is None else _scheduled(model, factors)
+    if (every := model.gradient_accumulation_steps or 1) > 1:
+        return optax.MultiSteps(optimizer, every).gradient_transformation()
+    return optimizer
+
+
+def _at_rate(model: Any, factor: Any) -> optax.GradientTransformation:
     rates, still = _own_rates(model), frozen(model)
     parts = {
-        name: model._build_optimizer(model._optimizer_spec, getattr(model, name))
+        name: model._build_optimizer(
+            model._optimizer_spec, factor * getattr(model, name)
+        )
         for name in ("lr", *rates.values())
     }
-    optimizer = optax.multi_transform(
+    return optax.multi_transform(
         {**parts, "none": optax.set_to_zero()},
         lambda params: {
             k: "none" if k in still else rates.get(k, "lr") for k in params
         },
     )
-    if factors is not None:
-        optimizer = optax.chain(
-            optimizer,
-            optax.scale_by_schedule(lambda i: jnp.take(factors, i, mode="clip")),
-        )
-    if (every := model.gradient_accumulation_steps or 1) > 1:
-        return optax.MultiSteps(optimizer, every).gradient_transformation()
-    return optimizer
+
+
+def _scheduled(model: Any, factors: Array) -> optax.GradientTransformation:
+    """Hand each update its rate: those of fromage and lars do not scale with it."""
+
+    def factor(count: Any) -> Array:
+        return jnp.take(factors, count, mode="clip")
+
+    scaled = optax.chain(_at_rate(model, 1), optax.scale_by_schedule(factor))
+    # rprop reads its rate only at the start, and a user's code may need a number.
+    if model._optimizer_spec == "rprop" or overrides(model, "_build_optimizer"):
+        return scaled
+
+    def update(gradient: Params, state: Any, params: Params = None) -> Any:
+        inner, clock = state
+        now = _at_rate(model, factor(clock.count))
+        updates, inner = now.update(gradient, inner, params)
+        return updates, (inner, clock._replace(count=clock.count + 1))
+
+    return optax.GradientTransformation(scaled.init, update)

@@ -1,7 +1,7 @@
-"""Predict with a fitted model, in bounded memory."""
+"""Predict with a fitted model in bounded memory, by our measures or a user's code."""
 
-import copy
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 import jax
@@ -9,106 +9,144 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from ...adapter import Params
+from ...common.tables import finite
 from ...training.caching import compiled
-from .families import Family, overrides
+from . import general, measures
+from .copies import in_floats
+from .families import Family, has_matching_proba, overrides
+from .metrics import fitted_params
 from .objective import HostObjective
 
-# The host's default beta. It turns margins into probabilities where no distance can.
-_SHARPNESS = 10.0
 _HOST_CELLS = 16_000_000
+Measure = Callable[[HostObjective, Params, Array], Array]
 
 
-def fitted_params(model: Any, family: Family) -> Params:
-    """Return the parameters that a fitted model's attributes stand for."""
-    params = dict(model._get_resume_params({"prototypes": model.prototypes_}))
-    if family.descends("GRLVQ", "SRNG"):
-        # These two keep only the softmax of what was trained.
-        params["relevances"] = jnp.log(model.relevances_)
-    return params
+class Predictor:
+    """A fitted model. Labels are codes, and results have one line a row."""
 
+    def __init__(self, model: Any, family: Family) -> None:
+        self.model, self.family = in_floats(model), family
 
-def predict(model: Any, family: Family, X: NDArray[Any]) -> NDArray[Any]:
-    """Return the code of each row's class."""
-    if not _is_ours(model, family):
-        return _by_host(model, model.predict, X)
-    if family.one_class:
-        accepted = _ours(_acceptance, model, family, X) >= 0.5
-        return np.where(accepted, model._target_label, model._non_target_label)
-    return _ours(_winning_label, model, family, X)
+    @cached_property
+    def params(self) -> Params:
+        return fitted_params(self.model, self.family)
 
+    @cached_property
+    def objective(self) -> HostObjective:
+        # Centring on the prototypes makes a row's result independent of other rows.
+        prototypes = np.asarray(self.model.prototypes_, "float32")
+        return HostObjective.of(self.model, prototypes, self.params)
 
-def predict_proba(model: Any, family: Family, X: NDArray[Any]) -> NDArray[Any]:
-    """Return class probabilities whose largest is the predicted class's."""
-    ours = _is_ours(model, family)
-    if family.one_class:
-        accepted = (
-            _ours(_acceptance, model, family, X)
-            if ours
-            else _by_host(model, model.decision_function, X)
+    @cached_property
+    def own_predict(self) -> bool:
+        """Whether the user's code decides, directly or through what it calls."""
+        names = ["predict"] + ["decision_function"] * self.family.one_class
+        names += ["predict_proba"] * self.family.descends("PLVQ", "ImageCBC")
+        return overrides(self.model, *names)
+
+    def predict(self, X: NDArray[Any]) -> NDArray[Any]:
+        if self.own_predict:
+            return self._by_host(self.model.predict, X)
+        return finite(self.scores(X)).argmax(axis=1)
+
+    def scores(self, X: NDArray[Any]) -> NDArray[Any]:
+        """Return a score for each class, of which ``predict``'s is the largest."""
+        if not self.own_predict:
+            return self.measure(measures.scores, X)
+        if self.family.one_class:
+            shares = measures.shares_of(self.model, jnp.asarray(self.acceptance(X)))
+            found = np.array(measures.logarithm(shares).T)
+        elif self.family.own_loss:
+            found = -self.measure(_loss_as_each_class, X, self._all_params())
+        else:
+            found = self.measure(measures.scores, X)
+        rows, chosen = np.arange(len(X)), self._codes(self.predict(X))
+        best = found.max(axis=1)
+        found[rows, found.argmax(axis=1)] = found[rows, chosen]
+        found[rows, chosen] = best + 1e-6 * np.abs(best) + 1e-9
+        return found
+
+    def _codes(self, predicted: NDArray[Any]) -> NDArray[Any]:
+        if not np.isin(predicted, np.arange(self.model.n_classes_)).all():
+            raise ValueError(
+                f"{type(self.model).__name__}.predict must return positions in "
+                f"classes_, as prototype_labels_ holds them: {np.unique(predicted)}."
+            )
+        return predicted.astype(int)
+
+    def acceptance(self, X: NDArray[Any]) -> NDArray[Any]:
+        """Return a one-class model's score for its target, from 0 to 1."""
+        if overrides(self.model, "decision_function"):
+            return self._by_host(self.model.decision_function, X)
+        return finite(self.measure(measures.acceptance, X))
+
+    def plain_proba(self, X: NDArray[Any]) -> NDArray[Any]:
+        """Return the probabilities before any calibration, or the user's own."""
+        model = self.model
+        if self.family.one_class:
+            found = np.zeros((len(X), model.n_classes_))
+            found[:, model._target_label] = accepted = self.acceptance(X)
+            found[:, model._non_target_label] = 1 - accepted
+        elif not overrides(model, "predict", "predict_proba"):
+            found = softmax(finite(self.measure(measures.logits, X)), axis=1)
+        elif has_matching_proba(type(model)):
+            found = self._by_host(model.predict_proba, X)
+        else:
+            margins = self.measure(_margin_as_each_class, X, self._all_params())
+            found = softmax(-measures.SHARPNESS / 2 * margins, axis=1)
+        found = np.maximum(found.astype(float), np.finfo(float).tiny)
+        return found / found.sum(axis=1, keepdims=True)
+
+    def measure(self, function: Measure, X: Any, params: Params = None) -> NDArray[Any]:
+        """Apply one of the measures to any number of rows."""
+        objective, X = self.objective, np.asarray(X, np.float32)
+        params = self.params if params is None else params
+        size = objective.block_rows(X.shape[1], jax.default_backend())
+        return _in_chunks(
+            lambda A: np.asarray(compiled(function, objective, params, A)).T, X, size
         )
-        scores = np.zeros((len(X), model.n_classes_))
-        scores[:, model._target_label] = accepted
-        scores[:, model._non_target_label] = 1 - accepted
-    elif ours:
-        scores = _ours(_softmin_of_distances, model, family, X)
-    elif issubclass(_owner(model, "predict_proba"), _owner(model, "predict")):
-        scores = _by_host(model, model.predict_proba, X)
-    else:
-        # The inherited predict_proba is Euclidean, and so contradicts predict.
-        scores = _ours(_softmin_of_margins, model, family, X)
-    scores = np.maximum(scores.astype(float), np.finfo(float).tiny)
-    return scores / scores.sum(axis=1, keepdims=True)
 
-
-def class_scores(model: Any, family: Family, X: NDArray[Any]) -> NDArray[Any]:
-    """Return −μ for each class as the label; failing that, log-probabilities."""
-    if family.one_class:
-        return 2 * predict_proba(model, family, X) - 1
-    if _is_ours(model, family):
-        nearest = _ours(_class_distances, model, family, X).astype(float)
-        best, second = np.partition(nearest, 1)[:, :2, None].transpose(1, 0, 2)
-        rival = np.where(nearest == best, second, best)
-        return (rival - nearest) / (rival + nearest + 1e-30)
-    return np.log(np.maximum(predict_proba(model, family, X), 1e-12))
-
-
-def with_our_metric(model: Any, family: Family) -> Any:
-    """Return a copy whose reject option measures and predicts as we do."""
-    twin = copy.copy(model)
-    if _is_ours(model, family) and not family.one_class:
-        twin.predict = lambda X: predict(model, family, np.asarray(X))
-        twin._compute_distances_for_rejection = lambda X: _ours(
-            _distances, model, family, np.asarray(X)
+    def traceable(self) -> Callable[[Array], tuple[Array, Array]]:
+        """Return ``X -> (scores, logits)``, or refuse what cannot be traced."""
+        for name in "predict", "predict_proba", "decision_function":
+            if overrides(self.model, name):
+                raise ValueError(
+                    f"{type(self.model).__name__} cannot be exported: its own {name} "
+                    "is Python code, which the export would not follow."
+                )
+        objective, params = jax.tree.map(jnp.asarray, (self.objective, self.params))
+        return lambda X: (
+            measures.scores(objective, params, X).T,
+            measures.logits(objective, params, X).T,
         )
-    return twin
+
+    def _all_params(self) -> Params:
+        """A user's loss may read entries of which the stock model knows nothing."""
+        resumed = self.model._get_resume_params({"prototypes": self.model.prototypes_})
+        trained = getattr(self.model, "_trained_params_", None) or {}
+        return {**trained, **resumed, **self.params}
+
+    def _by_host(self, method: Callable[..., Any], X: NDArray[Any]) -> NDArray[Any]:
+        cells = len(self.model.prototypes_) * X.shape[1]
+        return _in_chunks(method, X, max(256, _HOST_CELLS // cells))
 
 
-def _is_ours(model: Any, family: Family) -> bool:
-    replaced = overrides(model, "predict", "predict_proba", "decision_function")
-    return family.tuned and not (replaced or family.own_distance)
+def _loss_as_each_class(objective: HostObjective, params: Params, X: Array) -> Array:
+    loss = general.batch_loss(objective.model)
+    return jax.vmap(
+        lambda k: general.each_row(
+            loss, params, X, jnp.full(len(X), k), objective.labels
+        )
+    )(jnp.arange(objective.model.n_classes_, dtype="int32"))
 
 
-def _owner(model: Any, method: str) -> type:
-    return next(base for base in type(model).__mro__ if method in vars(base))
-
-
-def _by_host(model: Any, method: Callable[..., Any], X: NDArray[Any]) -> NDArray[Any]:
-    cells = len(model.prototypes_) * X.shape[1]
-    return _in_chunks(method, X, max(256, _HOST_CELLS // cells))
-
-
-def _ours(
-    function: Callable[..., Array], model: Any, family: Family, X: NDArray[Any]
-) -> NDArray[Any]:
-    # Centring on the prototypes makes a row's result independent of other rows.
-    params = fitted_params(model, family)
-    objective = HostObjective.of(
-        model, np.asarray(model.prototypes_, "float32"), params
+def _margin_as_each_class(objective: HostObjective, params: Params, X: Array) -> Array:
+    return jax.vmap(lambda k: objective.rows(params, X, jnp.full(len(X), k)).margin)(
+        jnp.arange(objective.model.n_classes_, dtype="int32")
     )
-    size = objective.block_rows(X.shape[1], jax.default_backend())
-    return _in_chunks(lambda A: compiled(function, objective, params, A), X, size)
 
 
 def _in_chunks(
@@ -118,34 +156,3 @@ def _in_chunks(
     size = 1 << min(max(len(X) - 1, 63).bit_length(), most.bit_length() - 1)
     chunks = np.resize(np.arange(len(X)), (-(-len(X) // size), size))
     return np.concatenate([function(X[rows]) for rows in chunks])[: len(X)]
-
-
-def _distances(objective: HostObjective, params: Params, X: Array) -> Array:
-    return objective.distances(params, X).matrix.T
-
-
-def _winning_label(objective: HostObjective, params: Params, X: Array) -> Array:
-    return objective.labels[jnp.argmin(objective.distances(params, X).matrix, axis=0)]
-
-
-def _class_distances(objective: HostObjective, params: Params, X: Array) -> Array:
-    return objective.distances(params, X).nearest_by_class().T
-
-
-def _softmin_of_distances(objective: HostObjective, params: Params, X: Array) -> Array:
-    return jax.nn.softmax(-objective.distances(params, X).nearest_by_class(), axis=0).T
-
-
-def _softmin_of_margins(objective: HostObjective, params: Params, X: Array) -> Array:
-    margins = jax.vmap(
-        lambda label: objective.rows(params, X, jnp.full(len(X), label)).margin
-    )(jnp.arange(objective.model.n_classes_, dtype="int32"))
-    return jax.nn.softmax(-_SHARPNESS / 2 * margins, axis=0).T
-
-
-def _acceptance(objective: HostObjective, params: Params, X: Array) -> Array:
-    model = objective.model
-    margin = objective.rows(params, X, jnp.full(len(X), model._target_label)).margin
-    if objective.family.cost == "svq":
-        return (1 - margin) / 2
-    return jax.nn.sigmoid(-model.beta * margin)

@@ -40,6 +40,9 @@ def read_settings(model: Any, family: Family) -> Settings:
         )
     if model.lr_scheduler_kwargs and not isinstance(model.lr_scheduler, str):
         raise ValueError("lr_scheduler_kwargs needs an lr_scheduler given by name.")
+    if family.own_distance and not (family.reads_distance_fn or family.own_loss):
+        name = type(model).__name__
+        warn(f"distance_fn has no effect: {name} measures in its own way.")
     if family.has_loss:
         check_optimizer(model)
         for method in _LOOP_METHODS:

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from ...adapter import Params, Start
 from ...fitting.centres import class_centres
-from .families import ANNEALED, Family
+from .families import ANNEALED, Family, overrides
 from .general import check_mean_over_rows
+from .labels import in_either_labels
 from .optimizers import check_frozen
 
 Placed = tuple[NDArray[Any], NDArray[Any]]
@@ -39,7 +40,7 @@ def _needs_real_rows(family: Family) -> bool:
 
 
 def first_params(
-    model: Any, family: Family, X: NDArray[Any], y: NDArray[Any], start: Start
+    model: Any, family: Family, X: Any, y: Any, start: Start, classes: NDArray[Any]
 ) -> Params:
     """Run the host's ``_init_state``, and note the prototypes' labels on the model."""
     if start.seed != model.random_seed:
@@ -47,6 +48,12 @@ def first_params(
     chosen = model.prototypes_initializer
     if (placer := _placer(model, family, y, start)) is not None:
         model.prototypes_initializer = partial(_initialize, placer)
+    own = {k: v for k, v in vars(model).items() if k == "_init_prototypes"}
+    is_users = (placer is None and callable(chosen)) or overrides(
+        model, "_init_prototypes"
+    )
+    if is_users and not (family.one_class or family.by_components):
+        model._init_prototypes = in_either_labels(model._init_prototypes, classes)
     rows, labels = jax.device_put((X, y.astype(np.int32)))
     if family.has_loss:
         _, params, model.prototype_labels_ = model._init_state(rows, labels, model.key)
@@ -54,7 +61,8 @@ def first_params(
         counts = model.n_prototypes_per_class
         placed = model._init_prototypes(rows, labels, counts, model.key)
         params, model.prototype_labels_ = {"prototypes": placed[0]}, placed[1]
-    model.prototypes_initializer = chosen
+    vars(model).pop("_init_prototypes", None)
+    vars(model).update(own, prototypes_initializer=chosen)
 
     # The host's SVQOCC models forget that mini-batches make more steps.
     for entry in set(params) & set(ANNEALED):

@@ -1,0 +1,150 @@
+"""What any stock model makes of some rows, as pure functions of JAX arrays.
+
+``predict``, the probabilities, the reject option and both exports are all made of
+these, and so agree. Arrays have the shape (prototypes, rows), or (K, rows).
+"""
+
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from ...adapter import Params
+from .costs import Distances, contrast
+from .families import has_matching_proba
+from .metrics import anchors, encoded, through_metric
+from .objective import COSTS, HostObjective
+
+# The host's default beta. It turns margins into probabilities where no distance can.
+SHARPNESS = 10.0
+_LEAST, _LARGEST_EXPONENT = 1e-30, 60.0
+
+
+def ranking(objective: HostObjective, params: Params, X: Array) -> Array:
+    """Return the distances by which a prototype wins.
+
+    A kernel that only bends a distance is left out: far away it makes all equal.
+    """
+    family, model = objective.family, objective.model
+    if family.own_distance and family.reads_distance_fn:
+        return model.distance_fn(X, params["prototypes"]).T
+    if family.metric:
+        return objective.distances(params, X).matrix
+    X, W = encoded(model, family, params, X), anchors(model, family, params)
+    if "omega_hat" in params and not family.on_manifold:
+        return _exponential_kernel(X, W, params["omega_hat"])
+    if not family.on_manifold:
+        offsets = X[None] - W[:, None]
+    else:
+        X, W = (model._reshape_to_manifold(A, A.shape[0]) for A in (X, W))
+        with jax.default_matmul_precision("highest"):
+            if not hasattr(model, "_compute_tangent_vectors"):
+                return _in_widths(objective, params, model._geodesic_distances(X, W).T)
+            offsets = model._compute_tangent_vectors(X, W).swapaxes(0, 1)
+    mapped = through_metric(family, params, objective.labels, offsets)
+    found = jnp.sum(mapped**2, axis=2)
+    if "log_variances" in params:
+        found += jnp.exp(params["log_variances"]).sum(axis=1)[:, None]
+    return _in_widths(objective, params, found)
+
+
+def _in_widths(objective: HostObjective, params: Params, found: Array) -> Array:
+    if "sigmas" not in params:
+        return found
+    widths = jnp.maximum(params["sigmas"], objective.model.sigma_min)
+    return found / (2 * widths[:, None] ** 2)
+
+
+def _exponential_kernel(X: Array, W: Array, omega: Array) -> Array:
+    """Return k(x, x) − 2k(x, w) + k(w, w), scaled down where it would overflow."""
+    X, W = (jnp.dot(A, omega, precision=lax.Precision.HIGHEST) for A in (X, W))
+    own, theirs = jnp.sum(X**2, axis=1)[None], jnp.sum(W**2, axis=1)[:, None]
+    both = jnp.dot(W, X.T, precision=lax.Precision.HIGHEST)
+    excess = jnp.maximum(own - _LARGEST_EXPONENT, 0)
+    own, theirs, both = (jnp.exp(power - excess) for power in (own, theirs, both))
+    return jnp.maximum(own + theirs - 2 * both, 0)
+
+
+def distances(objective: HostObjective, params: Params, X: Array) -> Array:
+    """Return the distances that the model's loss sees."""
+    found = ranking(objective, params, X)
+    if "sigmas" in params:
+        return 2 * (1 - jnp.exp(-found))
+    if "omega_hat" in params and objective.family.on_manifold:
+        return jnp.exp(jnp.minimum(found, 20)) - 1
+    return found
+
+
+def _table(objective: HostObjective, params: Params, matrix: Array) -> Distances:
+    return Distances(objective.model, params, matrix, objective.labels, objective.slots)
+
+
+def acceptance(objective: HostObjective, params: Params, X: Array) -> Array:
+    """Return how far a one-class model takes each row for its target, from 0 to 1."""
+    model, cost = objective.model, objective.family.cost or "one_class"
+    table = _table(objective, params, distances(objective, params, X))
+    margin = COSTS[cost](table, jnp.full(X.shape[:1], model._target_label)).margin
+    return (1 - margin) / 2 if cost == "svq" else jax.nn.sigmoid(-model.beta * margin)
+
+
+def shares_of(model: Any, accepted: Array) -> Array:
+    """Return an acceptance as the shares of the target and of the first other class."""
+    codes = jnp.arange(model.n_classes_)[:, None]
+    other = jnp.where(codes == model._non_target_label, 1 - accepted[None], 0)
+    return jnp.where(codes == model._target_label, accepted[None], other)
+
+
+def logarithm(shares: Array) -> Array:
+    """Return finite logarithms."""
+    return jnp.log(jnp.maximum(shares, _LEAST))
+
+
+def gives_shares(objective: HostObjective) -> bool:
+    """Tell whether a model decides by shares, not by its nearest prototype."""
+    family = objective.family
+    return family.one_class or family.by_components or family.descends("PLVQ")
+
+
+def _log_shares(objective: HostObjective, params: Params, X: Array) -> Array:
+    family, model = objective.family, objective.model
+    if family.one_class:
+        return logarithm(shares_of(model, acceptance(objective, params, X)))
+    closeness = -ranking(objective, params, X) / (2 * model.sigma**2)
+    if not family.by_components:
+        grouped, real = _table(objective, params, closeness).by_class()
+        grouped = jnp.where(real, grouped, -jnp.inf)
+        top = grouped.max(axis=1)
+        return top + jnp.log(jnp.exp(grouped - top[:, None]).sum(axis=1))
+    # A component speaks for a class by being seen, or else by being missed.
+    seen, unless = jnp.moveaxis(jnp.clip(params["reasonings"], 0, 1), 2, 0)
+    missed = (1 - seen) * unless
+    support = jnp.dot(
+        (seen - missed).T, jnp.exp(closeness), precision=lax.Precision.HIGHEST
+    )
+    whole = (seen + missed).sum(axis=0)[:, None] + 1e-8
+    return logarithm((support + missed.sum(axis=0)[:, None]) / whole)
+
+
+def scores(objective: HostObjective, params: Params, X: Array) -> Array:
+    """Return minus the unsquared distance to each class, or its log-share."""
+    if gives_shares(objective):
+        return _log_shares(objective, params, X)
+    table = _table(objective, params, ranking(objective, params, X))
+    nearest = table.nearest_by_class()
+    return -jnp.sign(nearest) * jnp.sqrt(jnp.abs(nearest))
+
+
+def logits(objective: HostObjective, params: Params, X: Array) -> Array:
+    """Return the logits of the probabilities before any calibration."""
+    family, stock = objective.family, objective.family.stock
+    if gives_shares(objective):
+        return _log_shares(objective, params, X)
+    table = _table(objective, params, distances(objective, params, X))
+    found = table.nearest_by_class()
+    if (family.tuned and not family.own_distance) or has_matching_proba(stock):
+        return -found
+    # The inherited predict_proba is Euclidean, and so would contradict predict.
+    is_other = ~jnp.eye(len(found), dtype=bool)[..., None]
+    rival = jnp.where(is_other, found[None], jnp.inf).min(axis=1)
+    return -SHARPNESS / 2 * contrast(found, rival)

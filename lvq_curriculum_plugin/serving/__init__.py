@@ -1,0 +1,1 @@
+"""A fitted classifier at work: predictions, probabilities and exports."""

@@ -1,0 +1,165 @@
+"""What a fitted classifier can be asked."""
+
+from collections.abc import Callable
+from functools import wraps
+from inspect import isroutine, signature
+from os import PathLike
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import log_softmax, softmax
+from sklearn.utils.validation import check_is_fitted
+
+from ..adapter import Adapter
+from ..common.tables import finite
+from ..fitting.calibration import logits
+from ..fitting.inputs import check_rows
+from ..fitting.wrapper import ModelWrapper
+from ..plugins.registry import adapt
+from . import exports
+
+
+def _unless_own(method: Any) -> Any:
+    """Let a model that has its own method of this name answer."""
+
+    @wraps(method)
+    def call(self: Any, *arguments: Any, **named: Any) -> Any:
+        if self._adapter().has_own(method.__name__):
+            return self._from_model(method.__name__)(*arguments, **named)
+        return method(self, *arguments, **named)
+
+    return call
+
+
+class FittedModel(ModelWrapper):
+    """Answers through the adapter of ``estimator_``, in the user's labels."""
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "estimator_" in self.__dict__
+
+    def _adapter(self) -> Adapter:
+        check_is_fitted(self)
+        return adapt(self.estimator_)
+
+    def _sharpness(self) -> NDArray[Any] | None:
+        """Files of format 1, and models with their own probabilities, have none."""
+        calibration = self.__dict__.get("_calibration")
+        return None if calibration is None else calibration["sharpness"]
+
+    def _logits(self, X: Any) -> NDArray[Any]:
+        scores = finite(self._adapter().class_scores(check_rows(self, X))).astype(float)
+        sharpness = self._sharpness()
+        return scores if sharpness is None else logits(scores, sharpness)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return each row's label, by the metric that the model learned."""
+        codes = self._adapter().predict(check_rows(self, X))
+        return self.classes_[codes]
+
+    def predict_proba(self, X: Any) -> NDArray[Any]:
+        """Return calibrated chances, shape (n, K), with columns as in ``classes_``.
+
+        The largest is that of ``predict``'s class. With ``class_weight`` they hold for
+        a population whose classes are as common as their weights make them.
+        """
+        if self._sharpness() is None:
+            return self._adapter().predict_proba(check_rows(self, X))
+        return softmax(self._logits(X), axis=1)
+
+    @_unless_own
+    def decision_function(self, X: Any) -> NDArray[Any]:
+        """Return the log-odds of the second of two classes, or else log-probabilities.
+
+        A one-class model gives its own score: for two classes, less one half.
+        """
+        found = self._logits(X)
+        if found.shape[1] == 2:
+            return found[:, 1] - found[:, 0]
+        return log_softmax(found, axis=1)
+
+    @_unless_own
+    def export_onnx(
+        self,
+        batch_size: int | None = None,
+        opset_version: int = 17,
+        path: str | PathLike[str] | None = None,
+        *,
+        scaler: Any = None,
+    ) -> Any:
+        """Return an ONNX model, which needs the ``onnx`` package.
+
+        It takes float32 rows as ``X``, and gives ``predictions`` (positions in
+        ``classes_``), ``label`` and ``probabilities``. Its metadata has
+        ``feature_names`` and ``classes``, as JSON.
+
+        Args:
+            batch_size: How many rows it takes. Default: any number.
+            opset_version: The version of ONNX's operators.
+            path: A file to write it to as well.
+            scaler: A fitted scikit-learn scaler to put in front.
+
+        Raises:
+            ValueError: If the export could not agree with ``predict``, and why.
+        """
+        return exports.to_onnx(self._export(scaler), batch_size, opset_version, path)
+
+    @_unless_own
+    def export_predict(
+        self, batch_size: int | None = 1, *, positions: bool = False, scaler: Any = None
+    ) -> Any:
+        """Return ``predict`` as a ``jax.export.Exported``.
+
+        Args:
+            batch_size: How many rows it takes; None for any number.
+            positions: Give positions in ``classes_``. JAX cannot give text.
+            scaler: A fitted scikit-learn scaler to put in front.
+        """
+        return exports.to_jax(self._export(scaler), batch_size, positions)
+
+    def _export(self, scaler: Any) -> exports.Export:
+        return exports.Export(
+            self._adapter(),
+            self._sharpness,
+            self.classes_,
+            self.n_features_in_,
+            self.__dict__.get("feature_names_in_"),
+            scaler,
+        )
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") or not self.__sklearn_is_fitted__():
+            if name.endswith("_") and not name.startswith("_"):
+                check_is_fitted(self)
+            raise AttributeError(f"{type(self).__name__!r} has no attribute {name!r}")
+        if name == "audit_":
+            raise AttributeError(
+                "This fit has no audit_: it asked no teacher for probabilities, or is "
+                "from a file of format 1. Call lvq_curriculum_plugin.audit(X, y)."
+            )
+        is_ours = name == "feature_importances_" and not self._adapter().has_own(name)
+        if is_ours and (weights := self._adapter().importances()) is not None:
+            weights = weights if weights.any() else np.ones(len(weights))
+            return weights / weights.sum()
+        return self._from_model(name)
+
+    def _from_model(self, name: str) -> Any:
+        value = self._adapter().attribute(name, self.classes_)
+        # An option that holds a function, such as transfer_fn, is no method.
+        is_method = isroutine(value) and name not in vars(self.estimator_)
+        return self._as_ours(value) if is_method else value
+
+    def _as_ours(self, method: Callable[..., Any]) -> Callable[..., Any]:
+        """Check a method's rows; and where it returns its model, return ourselves."""
+        takes_rows = next(iter(signature(method).parameters), "") == "X"
+
+        @wraps(method)
+        def call(*arguments: Any, **named: Any) -> Any:
+            if takes_rows and arguments:
+                arguments = check_rows(self, arguments[0]), *arguments[1:]
+            elif takes_rows and "X" in named:
+                named["X"] = check_rows(self, named["X"])
+            result = method(*arguments, **named)
+            return self if result is self.estimator_ else result
+
+        return call

@@ -1,0 +1,141 @@
+"""Write a JAX function of rows as an ONNX graph, operation by operation.
+
+The graph is made from the very code that ``predict`` runs, so the two cannot drift
+apart. What does not depend on the rows is worked out once, and stored.
+"""
+
+from collections.abc import Callable
+from functools import cache, partial
+from typing import Any
+
+import jax
+import numpy as np
+import onnx
+from jax import export
+from onnx import helper, numpy_helper, version_converter
+
+from .onnx_rules import RULES
+
+_OPSET = 17
+_CALLS = "jit", "pjit", "closed_call", "custom_jvp_call", "custom_vjp_call"
+
+Value = Any
+"""The name of a tensor in the graph, or a NumPy array that is known already."""
+
+
+class Graph:
+    """Nodes from the input ``X``. ``n_rows`` is None if it may have any number."""
+
+    def __init__(self, name: str, n_rows: int | None, n_features: int) -> None:
+        self._name, self._rows = name, n_rows or "batch"
+        self._shape = export.symbolic_shape("batch")[0], n_features
+        self._nodes: list[Any] = []
+        self._constants: list[Any] = []
+        self._outputs: list[Any] = []
+
+    def node(self, kind: str, *inputs: Value, **attributes: Any) -> str:
+        """Add an operation, and return its result."""
+        names = [v if isinstance(v, str) else self._constant(v) for v in inputs]
+        result = f"{kind}_{len(self._nodes)}"
+        self._nodes.append(helper.make_node(kind, names, [result], **attributes))
+        return result
+
+    def _constant(self, value: Any) -> str:
+        name = f"constant_{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def cast(self, value: Value, dtype: Any) -> str:
+        return self.node("Cast", value, to=_type(dtype))
+
+    def sizes(self, shape: Any) -> Value:
+        """Return a shape whose sizes may be multiples of the number of rows."""
+        fixed = np.array([0 if export.is_symbolic_dim(n) else n for n in shape], "i8")
+        if not any(map(export.is_symbolic_dim, shape)):
+            return fixed
+        each = [n // self._shape[0] * export.is_symbolic_dim(n) for n in shape]
+        if any(map(export.is_symbolic_dim, each)):
+            raise self.refusal("an array that pairs the rows")
+        rows = self.node("Gather", self.node("Shape", "X"), np.zeros(1, "i8"))
+        return self.node("Add", self.node("Mul", rows, np.array(each, "i8")), fixed)
+
+    def refusal(self, what: str) -> ValueError:
+        return ValueError(
+            f"{self._name} cannot be exported to ONNX: its prediction needs {what}, "
+            "for which there is no ONNX form here. export_predict can hold it."
+        )
+
+    def trace(self, function: Callable[..., Any]) -> list[Value]:
+        """Add a function of ``X``, and return its results."""
+        traced = jax.make_jaxpr(function)(jax.ShapeDtypeStruct(self._shape, "float32"))
+        return [result() for result in self._results(traced, [lambda: "X"])]
+
+    def _results(self, closed: Any, arguments: list[Any]) -> list[Callable[[], Value]]:
+        """Each value is made when first asked for, so unused ones need no rule."""
+        program = closed.jaxpr
+        known = dict(zip(program.invars, arguments, strict=True))
+        for variable, value in zip(program.constvars, closed.consts, strict=True):
+            known[variable] = partial(np.asarray, value)
+
+        def read(atom: Any) -> Any:
+            if hasattr(atom, "val"):  # A literal.
+                return partial(np.asarray, atom.val, atom.aval.dtype)
+            return known[atom]
+
+        for step in program.eqns:
+            inputs = list(map(read, step.invars))
+            if step.primitive.name in _CALLS:
+                inner = step.params.get("jaxpr") or step.params["call_jaxpr"]
+                results = self._results(inner, inputs)
+            else:
+                both = cache(partial(self._apply, step, inputs))
+                results = [partial(_pick, both, i) for i in range(len(step.outvars))]
+            known.update(zip(step.outvars, results, strict=True))
+        return list(map(read, program.outvars))
+
+    def _apply(self, step: Any, inputs: list[Any]) -> list[Value]:
+        values, name = [value() for value in inputs], step.primitive.name
+        sizes = (n for variable in step.outvars for n in variable.aval.shape)
+        by_rows = any(isinstance(value, str) for value in values)
+        if not (by_rows or any(map(export.is_symbolic_dim, sizes))):
+            found = step.primitive.bind(*map(jax.device_put, values), **step.params)
+            return list(map(np.asarray, jax.tree.leaves(found)))
+        if name not in RULES:
+            raise self.refusal(f"the operation {name!r}")
+        return [RULES[name](self, step, *values)]
+
+    def output(self, name: str, value: Value, dtype: Any, *sizes: int) -> None:
+        """Declare a result, with one entry of the given sizes for each row."""
+        self._nodes.append(helper.make_node("Identity", [value], [name]))
+        shape = self._rows, *sizes
+        self._outputs.append(helper.make_tensor_value_info(name, _type(dtype), shape))
+
+    def model(self, opset_version: int, metadata: dict[str, str]) -> Any:
+        """Return the checked ``ModelProto``."""
+        shape = self._rows, self._shape[1]
+        rows = helper.make_tensor_value_info("X", _type("float32"), shape)
+        parts = self._nodes, self._name, [rows], self._outputs, self._constants
+        model = helper.make_model_gen_version(
+            helper.make_graph(*parts),
+            producer_name="lvq-curriculum-plugin",
+            opset_imports=[helper.make_opsetid("", _OPSET)],
+        )
+        if opset_version != _OPSET:
+            try:
+                model = version_converter.convert_version(model, opset_version)
+            except (RuntimeError, version_converter.ConvertError) as error:
+                raise ValueError(
+                    f"{self._name} cannot be written with opset_version="
+                    f"{opset_version}; use {_OPSET} or later. {error}"
+                ) from error
+        helper.set_model_props(model, metadata)
+        onnx.checker.check_model(model, full_check=True)
+        return model
+
+
+def _pick(results: Callable[[], list[Value]], position: int) -> Value:
+    return results()[position]
+
+
+def _type(dtype: Any) -> int:
+    return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))

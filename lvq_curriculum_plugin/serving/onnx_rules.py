@@ -1,0 +1,159 @@
+"""JAX's primitive operations in ONNX's terms.
+
+A rule takes the graph, the traced step and its inputs, and returns the result.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from string import ascii_lowercase
+from typing import Any
+
+import numpy as np
+
+_SAME = {
+    **{name: name.capitalize() for name in ("add", "sub", "mul", "div", "neg", "abs")},
+    **{name: name.capitalize() for name in ("max", "min", "exp", "log", "pow", "erf")},
+    **{name: name.capitalize() for name in ("sqrt", "sign", "and", "or", "not")},
+    **{name: name.capitalize() for name in ("tanh", "atanh", "acosh", "acos")},
+    "add_any": "Add",
+    "lt": "Less",
+    "le": "LessOrEqual",
+    "gt": "Greater",
+    "ge": "GreaterOrEqual",
+    "eq": "Equal",
+    "stop_gradient": "Identity",
+}
+
+
+def _same(kind: str, graph: Any, step: Any, *values: Any) -> Any:
+    return graph.node(kind, *values)
+
+
+def _number(step: Any, value: float) -> Any:
+    return np.asarray(value, step.outvars[0].aval.dtype)
+
+
+def _logistic(graph: Any, step: Any, x: Any) -> Any:
+    """onnxruntime's Sigmoid rounds small values to zero."""
+    tail = graph.node("Exp", graph.node("Neg", x))
+    return graph.node("Reciprocal", graph.node("Add", tail, _number(step, 1)))
+
+
+def _select(graph: Any, step: Any, which: Any, *cases: Any) -> Any:
+    if len(cases) != 2 or step.invars[0].aval.dtype != bool:
+        raise graph.refusal("a choice among several arrays")
+    if step.outvars[0].aval.dtype != bool:
+        return graph.node("Where", which, cases[1], cases[0])
+    otherwise = graph.node("And", graph.node("Not", which), cases[0])
+    return graph.node("Or", graph.node("And", which, cases[1]), otherwise)
+
+
+def _reduce(kind: str, graph: Any, step: Any, x: Any) -> Any:
+    if not (axes := list(step.params["axes"])):
+        return x
+    if kind == "ReduceSum":
+        return graph.node(kind, x, np.array(axes, "i8"), keepdims=0)
+    return graph.node(kind, x, axes=axes, keepdims=0)
+
+
+def _position(kind: str, graph: Any, step: Any, x: Any) -> Any:
+    found = graph.node(kind, x, axis=step.params["axes"][0], keepdims=0)
+    return graph.cast(found, step.outvars[0].aval.dtype)
+
+
+def _reshape(graph: Any, step: Any, x: Any) -> Any:
+    if order := step.params.get("dimensions") if "new_sizes" in step.params else None:
+        x = graph.node("Transpose", x, perm=order)
+    return graph.node("Reshape", x, graph.sizes(step.outvars[0].aval.shape))
+
+
+def _broadcast(graph: Any, step: Any, x: Any) -> Any:
+    wanted, placed = step.outvars[0].aval.shape, step.params["broadcast_dimensions"]
+    sizes = dict(zip(placed, step.invars[0].aval.shape, strict=True))
+    narrow = tuple(sizes.get(axis, 1) for axis in range(len(wanted)))
+    x = graph.node("Reshape", x, graph.sizes(narrow))
+    return x if narrow == wanted else graph.node("Expand", x, graph.sizes(wanted))
+
+
+def _iota(graph: Any, step: Any) -> Any:
+    shape, axis = step.outvars[0].aval.shape, step.params["dimension"]
+    if not isinstance(shape[axis], int):
+        raise graph.refusal("the positions of the rows")
+    line = np.arange(shape[axis], dtype=step.outvars[0].aval.dtype)
+    line = line.reshape([-1 if i == axis else 1 for i in range(len(shape))])
+    return graph.node("Expand", line, graph.sizes(shape))
+
+
+def _product(graph: Any, step: Any, left: Any, right: Any) -> Any:
+    summed, shared = step.params["dimension_numbers"]
+    letters = iter(ascii_lowercase)
+    ours, theirs = ([next(letters) for _ in v.aval.shape] for v in step.invars)
+    for a, b in (*zip(*summed, strict=True), *zip(*shared, strict=True)):
+        theirs[b] = ours[a]
+    free = [k for k in ours + theirs if (k in ours) != (k in theirs)]
+    result = [ours[axis] for axis in shared[0]] + free
+    equation = "{},{}->{}".format(*map("".join, (ours, theirs, result)))
+    return graph.node("Einsum", left, right, equation=equation)
+
+
+def _gather(graph: Any, step: Any, x: Any, positions: Any) -> Any:
+    """Only ``x[positions]``, along the first axis."""
+    numbers, shape = step.params["dimension_numbers"], step.invars[0].aval.shape
+    is_first = numbers.collapsed_slice_dims == numbers.start_index_map == (0,)
+    is_whole = tuple(step.params["slice_sizes"][1:]) == shape[1:]
+    if isinstance(positions, str) or not (is_first and is_whole):
+        raise graph.refusal("indexing by computed positions")
+    return graph.node("Gather", x, positions[..., 0])
+
+
+def _slice(graph: Any, step: Any, x: Any) -> Any:
+    ends = [step.params[key] for key in ("start_indices", "limit_indices")]
+    strides = step.params["strides"] or [1] * len(ends[0])
+    return graph.node(
+        "Slice", x, *map(graph.sizes, (*ends, range(len(strides)), strides))
+    )
+
+
+def _convolve(graph: Any, step: Any, x: Any, kernel: Any) -> Any:
+    options, orders = step.params, step.params["dimension_numbers"]
+    if set(options["lhs_dilation"]) != {1} or options["batch_group_count"] != 1:
+        raise graph.refusal("a transposed convolution")
+    found = graph.node(
+        "Conv",
+        graph.node("Transpose", x, perm=orders.lhs_spec),
+        graph.node("Transpose", kernel, perm=orders.rhs_spec),
+        pads=np.transpose(options["padding"]).ravel().tolist(),
+        strides=options["window_strides"],
+        dilations=options["rhs_dilation"],
+        group=options["feature_group_count"],
+    )
+    return graph.node("Transpose", found, perm=np.argsort(orders.out_spec).tolist())
+
+
+RULES: dict[str, Callable[..., Any]] = {
+    **{name: partial(_same, kind) for name, kind in _SAME.items()},
+    "ne": lambda g, step, a, b: g.node("Not", g.node("Equal", a, b)),
+    "square": lambda g, step, x: g.node("Mul", x, x),
+    "integer_pow": lambda g, step, x: g.node("Pow", x, _number(step, step.params["y"])),
+    "rsqrt": lambda g, step, x: g.node("Reciprocal", g.node("Sqrt", x)),
+    "expm1": lambda g, step, x: g.node("Sub", g.node("Exp", x), _number(step, 1)),
+    "log1p": lambda g, step, x: g.node("Log", g.node("Add", x, _number(step, 1))),
+    "logistic": _logistic,
+    "select_n": _select,
+    "convert_element_type": lambda g, step, x: g.cast(x, step.params["new_dtype"]),
+    "reduce_sum": partial(_reduce, "ReduceSum"),
+    "reduce_max": partial(_reduce, "ReduceMax"),
+    "reduce_min": partial(_reduce, "ReduceMin"),
+    "argmax": partial(_position, "ArgMax"),
+    "argmin": partial(_position, "ArgMin"),
+    "reshape": _reshape,
+    "squeeze": _reshape,
+    "transpose": lambda g, s, x: g.node("Transpose", x, perm=s.params["permutation"]),
+    "concatenate": lambda g, s, *xs: g.node("Concat", *xs, axis=s.params["dimension"]),
+    "broadcast_in_dim": _broadcast,
+    "iota": _iota,
+    "dot_general": _product,
+    "gather": _gather,
+    "slice": _slice,
+    "conv_general_dilated": _convolve,
+}
