@@ -26,6 +26,24 @@ def mislabelled(flips=(3, 10, 20, 41, 55, 80)):
     return X, y, sorted(flips)
 
 
+def subjects(seed=0):
+    """30 subjects of five like rows: X, y, groups, and which labels are wrong."""
+    rng, truth = np.random.default_rng(seed), np.arange(30) % 2
+    centres, groups = rng.normal(size=(30, 6)), np.arange(150) // 5
+    centres[:, 0] += 6 * truth
+    wrong = np.isin(groups, (0, 2, 7))
+    X = centres[groups] + rng.normal(0, 0.2, (150, 6))
+    return X, truth[groups] ^ wrong, groups, wrong
+
+
+def gaussians(n, gap, share=0.5, seed=0):
+    """Two unit Gaussians on the first of four axes, and the true P(y = 1 | x)."""
+    rng = np.random.default_rng(seed)
+    y, X = (rng.random(n) < share).astype(int), rng.normal(size=(n, 4))
+    X[:, 0] += gap * (y - 0.5)
+    return X, y, 1 / (1 + (1 - share) / share * np.exp(-gap * X[:, 0]))
+
+
 def glvq(**options):
     return GLVQ(**{"max_iter": 20, "lr": 0.02, "epsilon": 0.0, **options})
 

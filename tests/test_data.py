@@ -87,7 +87,7 @@ def test_options_that_name_labels():
 )
 def test_a_class_of_one_row(options):
     rows = np.r_[0:60:3, 1:60:3, 2]
-    with pytest.warns(CurriculumWarning, match=r"\['lone'\] have a single row"):
+    with pytest.warns(CurriculumWarning, match=r"\['lone'\] (each )?have a single row"):
         clf = glvq().with_curriculum(start=0.1, **options)
         clf.fit(X[rows], np.array(["a", "b", "lone"])[Y[rows]])
     assert np.isfinite(clf.prototypes_).all()
@@ -162,7 +162,9 @@ def test_awkward_data_just_works(strategy, rows, options):
 
 
 def test_rows_that_are_all_alike():
-    assert np.isfinite(fit(np.ones((90, 4))).predict_proba(X)).all()
+    with pytest.warns(CurriculumWarning, match="no better than the class sizes"):
+        clf = fit(np.ones((90, 4)))
+    np.testing.assert_allclose(clf.predict_proba(X), 1 / 3, atol=0.05)
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,11 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import jax
+import pytest
 from helpers import ROOT, assert_same_model, clouds, glvq, run
 
-from lvq_curriculum_plugin import CurriculumClassifier
+from lvq_curriculum_plugin import CurriculumClassifier, CurriculumWarning
+from lvq_curriculum_plugin.common.devices import find_devices
 
 
 def sharded_fits(n_devices, *arguments):
@@ -27,6 +29,11 @@ def test_two_processes():
     with ThreadPoolExecutor(2) as pool:
         for output in pool.map(lambda rank: sharded_fits(2, port, rank), range(2)):
             assert "equal on 4 devices in 2 processes" in output
+
+
+def test_a_platform_that_is_not_here_gives_the_default_device():
+    with pytest.warns(CurriculumWarning, match="are not all here"):
+        assert find_devices({"platform": "absent", "ids": [0]}) is None
 
 
 def test_devices_outlive_saving(tmp_path):

@@ -49,3 +49,18 @@ def test_attach_keeps_a_classs_own_method_and_refuses_an_instance():
     assert attach(type("Own", (), {"with_curriculum": 7})).with_curriculum == 7
     with pytest.raises(TypeError, match="takes a class"):
         attach(GMLVQ())
+
+
+def test_a_finder_with_no_find_spec_is_passed_over():
+    printed = python("""
+import sys
+
+class Old:
+    def find_module(self, name, path=None):
+        return None
+
+sys.meta_path.insert(1, Old())
+from prosemble.models import GLVQ
+print(hasattr(GLVQ, "with_curriculum"))
+""")
+    assert printed.split()[-1] == "True"

@@ -12,7 +12,11 @@ from helpers import slow_but_for
 from prosemble import models
 from sklearn.base import clone
 
-from lvq_curriculum_plugin import CurriculumClassifier, DivergenceError
+from lvq_curriculum_plugin import (
+    CurriculumClassifier,
+    CurriculumWarning,
+    DivergenceError,
+)
 from lvq_curriculum_plugin.hosts.prosemble.families import family_of
 
 # One model for each way in which ``auto`` places the prototypes.
@@ -65,12 +69,21 @@ def test_model(name, tmp_path):
     check_copies(name, strategy, tmp_path)
     check_reading(name, strategy)
     check_ways(*fitted(name, strategy)[:2], tmp_path)
-    try:
-        far = fitted(name, strategy, offset=1e4)[:2]
-    except DivergenceError:
-        assert "DKGMLVQ" in name  # The exponential kernel overflows there.
+    check_far_from_zero(name, strategy, tmp_path)
+
+
+def check_far_from_zero(name, strategy, folder):
+    if name.startswith("Riemannian"):
+        with pytest.warns(CurriculumWarning, match="far off the manifold"):
+            clf = fitted(name, strategy, offset=1e4)[0]
+        for export in clf.export_onnx, clf.export_predict:
+            with pytest.raises(ValueError, match="so far off its manifold"):
+                export()
+    elif "DKGMLVQ" in name:  # The exponential kernel overflows.
+        with pytest.raises(DivergenceError, match="standardise"):
+            fitted(name, strategy, offset=1e4)
     else:
-        check_ways(*far, tmp_path)
+        check_ways(*fitted(name, strategy, offset=1e4)[:2], folder)
 
 
 def check_ways(clf, X, folder):

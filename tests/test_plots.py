@@ -11,6 +11,8 @@ from helpers import glvq, mislabelled
 from matplotlib.figure import Figure
 from prosemble.models import GMLVQ
 from scipy.spatial.distance import pdist
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 import lvq_curriculum_plugin as lvq
 
@@ -76,6 +78,38 @@ def test_every_kind_of_model_has_a_view(name, ax):
     assert rows.shape == (len(X), 2) and np.ptp(rows, axis=0).all()
 
 
+def test_shuffled_rows_are_refused_and_new_ones_get_their_own_labels(result, ax):
+    clf, order = result.classifier, np.random.default_rng(0).permutation(90)
+    with pytest.raises(ValueError, match="in their order"):
+        lvq.plot_prototypes(clf, FRAME.iloc[order])
+    lvq.plot_prototypes(clf, FRAME.iloc[order], ax, y=NAMES[Y[order]])
+    colours = np.unique(ax.collections[0].get_facecolors(), axis=0, return_inverse=True)
+    assert len(set(zip(colours[1].ravel(), Y[order], strict=True))) == 3
+
+
+def test_recall(result, ax):
+    assert lvq.plot_recall(result, ax=ax) is ax
+    expected = 100 * np.array(list(result.recalls["auto"].values()))
+    np.testing.assert_allclose(drawn(ax, "auto").get_xdata(), expected)
+
+
+def test_importances_and_profiles_go_by_name_through_a_pipeline():
+    model = make_pipeline(StandardScaler(), GMLVQ(max_iter=20).with_curriculum())
+    clf, (bars, lines) = model.fit(FRAME, NAMES[Y])[-1], Figure().subplots(2)
+    top = np.argsort(-clf.feature_importances_)[:3]
+    assert lvq.plot_importances(model, bars, top=3) is bars
+    assert lvq.plot_profiles(model, lines, top=3) is lines
+    for ax in bars, lines:
+        assert [text.get_text() for text in ax.get_yticklabels()] == [
+            *FRAME.columns[top]
+        ]
+    widths = [bar.get_width() for bar in bars.patches]
+    np.testing.assert_allclose(widths, 100 * clf.feature_importances_[top])
+    values = [line.get_xdata() for line in lines.lines]
+    np.testing.assert_allclose(values, np.asarray(clf.prototypes_)[:, top])
+    bars.figure.draw_without_rendering()
+
+
 def test_theory_plots():
     found = lvq.Diagnostics.of(glvq(), X, Y)
     steps, angles, land = Figure().subplots(3)
@@ -98,7 +132,7 @@ def test_the_report_is_one_file_in_which_names_stay_text(result, tmp_path):
     parser.handle_starttag = lambda tag, _: tags.append(tag)
     parser.handle_data = texts.append
     parser.feed(page)
-    assert tags.count("svg") == 5 and not {"script", "img"} & set(tags)
+    assert tags.count("svg") == 6 and not {"script", "img"} & set(tags)
     assert set(NAMES) | set(map(str, FLIPS)) <= set(texts)
     assert any("<img src=x> = " in text for text in texts)
     assert result.verdicts["auto"] in texts

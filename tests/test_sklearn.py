@@ -3,12 +3,15 @@
 import copy
 import pickle
 
+import cloudpickle
 import numpy as np
 import pytest
 import sklearn
-from helpers import assert_same_model, clouds, glvq
-from prosemble.models import GLVQ, GMLVQ
+from helpers import assert_same_model, clouds, glvq, python
+from prosemble.models import GLVQ, GMLVQ, KNN, NPC
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
@@ -18,8 +21,8 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 X, Y = clouds()
 EXPECTED_FAILURES = {
     "check_sample_weight_equivalence_on_dense_data": (
-        "A share of rows counts a repeated row twice and a weighted one once, and a "
-        "row's copy vouches for it before the teacher."
+        "A share of rows counts a repeated row twice and a weighted one once, and the "
+        "teacher takes no weights."
     ),
     "check_estimators_overwrite_params": (
         "It hashes the bare prosemble model by pickling it, which none allows."
@@ -28,6 +31,8 @@ EXPECTED_FAILURES = {
 
 
 @pytest.mark.filterwarnings("ignore:The classes .* have a single row")
+@pytest.mark.filterwarnings("ignore:No label is cut")
+@pytest.mark.filterwarnings("ignore:The columns")
 @parametrize_with_checks(
     [model(max_iter=10).with_curriculum() for model in (GLVQ, GMLVQ)],
     expected_failed_checks=lambda _: EXPECTED_FAILURES,
@@ -81,3 +86,97 @@ def test_cross_validation_splits_the_scores_with_the_rows(routing):
             clf, X, Y, cv=KFold(2), params={"difficulty": scores}, return_estimator=True
         )
     np.testing.assert_array_equal(found["estimator"][0].difficulty_, scores[45:])
+
+
+def test_groups_and_verified_are_routed_with_the_rows():
+    marks = {"groups": np.arange(90) // 3, "verified": np.arange(90) % 7 == 0}
+    with sklearn.config_context(enable_metadata_routing=True):
+        clf = glvq().with_curriculum().set_fit_request(groups=True, verified=True)
+        found = cross_validate(
+            clf, X, Y, cv=KFold(2), params=marks, return_estimator=True
+        )
+    direct = glvq().with_curriculum()
+    direct.fit(X[45:], Y[45:], **{name: v[45:] for name, v in marks.items()})
+    routed = found["estimator"][0].audit_
+    np.testing.assert_array_equal(routed.verified, marks["verified"][45:])
+    np.testing.assert_array_equal(routed.difficulty, direct.audit_.difficulty)
+
+
+def test_a_search_over_models():
+    grid = {"estimator": [glvq(lr=1e-6), GMLVQ(max_iter=20)], "estimator__lr": [0.05]}
+    search = GridSearchCV(glvq().with_curriculum(), grid, cv=2, error_score="raise")
+    assert search.fit(X, Y).best_estimator_.lr == 0.05
+    assert grid["estimator"][0].lr == 1e-6 and grid["estimator"][1].prototypes_ is None
+
+
+def test_a_model_that_came_from_another_process_is_still_the_stock_one():
+    sent = pickle.loads(cloudpickle.dumps(GMLVQ(max_iter=20)))
+    ours, plain = (m.with_curriculum().fit(X, Y) for m in (sent, GMLVQ(max_iter=20)))
+    assert ours.recipe_ == plain.recipe_
+    assert_same_model(ours, plain, 0)
+
+
+def test_scorers_and_calibration_find_their_methods_before_the_fit():
+    clf = glvq().with_curriculum("soft")
+    assert cross_val_score(clf, X, Y == 0, cv=2, scoring="roc_auc").min() > 0.9
+    assert CalibratedClassifierCV(clf, cv=2).fit(X, Y).score(X, Y) > 0.8
+
+
+def test_balanced_counts_the_sample_weight():
+    weight = np.array([1.0, 2.0, 5.0])[Y]
+    clf = glvq(class_weight="balanced").with_curriculum("vanilla")
+    totals = np.bincount(Y, clf.fit(X, Y, sample_weight=weight).sample_weights_)
+    np.testing.assert_allclose(totals, weight.sum() / 3, rtol=1e-5)
+
+
+def test_a_fold_may_lack_a_weighted_class():
+    clf = glvq(class_weight={0: 1, 1: 3, 2: 9}).with_curriculum("vanilla")
+    assert set(clf.fit(X[Y < 2], Y[Y < 2]).sample_weights_) == {1, 3}
+    with pytest.raises(ValueError, match=r"class_weight has the labels \[7\]"):
+        glvq(class_weight={0: 1, 7: 3}).with_curriculum().fit(X, Y)
+
+
+def test_one_sample_weight_for_all():
+    clf = glvq().with_curriculum("vanilla").fit(X, Y, sample_weight=2)
+    assert set(clf.sample_weights_) == {2}
+    assert_same_model(clf, glvq().with_curriculum("vanilla").fit(X, Y))
+
+
+def test_a_pickle_from_another_scikit_learn_warns(monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sklearn.base, "__version__", "1.0.1")
+        pickled = pickle.dumps(glvq().with_curriculum())
+    with pytest.warns(InconsistentVersionWarning, match="from version 1.0.1"):
+        pickle.loads(pickled)
+
+
+def test_the_repr_shows_what_was_set_and_no_more():
+    clf = GMLVQ(optimizer="sgd", class_weight="balanced").with_curriculum(start=0.2)
+    assert repr(clf) == (
+        "CurriculumClassifier(estimator=GMLVQ(class_weight='balanced', "
+        "optimizer='sgd'), start=0.2)"
+    )
+    assert "optimizer='sgd'" in repr(make_pipeline(StandardScaler(), clf))
+
+
+@pytest.mark.parametrize("cls", [KNN, NPC])
+def test_models_with_no_steps_say_why_they_have_no_curriculum(cls):
+    with pytest.raises(TypeError, match=f"{cls.__name__} has no training steps"):
+        cls.with_curriculum(object.__new__(cls), "soft")
+
+
+def test_a_forked_child_raises_where_it_would_hang():
+    printed = python("""
+import os, signal
+from prosemble.models import GLVQ
+clf = GLVQ().with_curriculum()
+if not os.fork():
+    signal.alarm(60)
+    try:
+        clf.fit([[0], [1]], [0, 1])
+    except RuntimeError as error:
+        print(error, flush=True)
+    os._exit(0)
+os.wait()
+""")
+    assert "get_context('spawn')" in printed

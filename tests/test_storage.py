@@ -224,5 +224,3 @@ def test_the_hosts_own_save_and_onnx_export(tmp_path):
     (by_onnx, *_) = session.run(None, {session.get_inputs()[0].name: X})
     for codes in np.asarray(GMLVQ.load(path).predict(X)), by_onnx:
         np.testing.assert_array_equal(clf.classes_[codes], clf.predict(X))
-    with pytest.raises(AttributeError, match="positions in classes_"):
-        clf.export_onnx()

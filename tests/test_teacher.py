@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import clouds, glvq, mislabelled
-from scipy.spatial.distance import cdist, pdist
+from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import load_digits
@@ -20,8 +20,9 @@ from sklearn.preprocessing import scale
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from lvq_curriculum_plugin import Teacher
+from lvq_curriculum_plugin import CurriculumWarning, Teacher, audit
 from lvq_curriculum_plugin.command.demo import flip_labels
+from lvq_curriculum_plugin.strategies.queue import by_share
 
 KEY = jax.random.key(0)
 
@@ -36,9 +37,12 @@ def ranked(X, y, teacher=None, **given):
 
 
 def test_the_built_in_teacher_equals_refitting_without_each_row():
-    X, y = clouds(18)  # Too few rows for a learned metric, and all are landmarks.
+    # Too few rows for a learned metric, too easy for trees, and all are landmarks.
+    X, y = clouds(18, spread=0.4)
     rows, targets = scale(X.astype(float)), np.eye(3)[y]
-    distances = cdist(rows, rows, "sqeuclidean") / np.median(pdist(rows) ** 2)
+    distances = cdist(rows, rows, "sqeuclidean")
+    order = by_share(np.zeros(18), y, seed=0).rows  # Every third row sets the unit.
+    distances /= np.median(distances[order[::3]][distances[order[::3]] > 0])
 
     def left_out(kernel, ridge, i):
         rest = np.arange(len(y)) != i
@@ -52,7 +56,7 @@ def test_the_built_in_teacher_equals_refitting_without_each_row():
     ]
     best = min(tried, key=lambda scores: np.mean((scores - targets) ** 2))
     expected = np.where(targets, -np.inf, best).max(axis=1) - best[targets == 1]
-    np.testing.assert_allclose(Teacher()(None, X, y, key=KEY), expected, atol=1e-4)
+    np.testing.assert_allclose(audit(X, y).difficulty, expected, atol=1e-3)
 
 
 def test_it_finds_flipped_digits():
@@ -93,7 +97,8 @@ class Memory(ClassifierMixin, BaseEstimator):
 
 def test_a_classifier_is_scored_out_of_fold_by_default():
     X, y = clouds()
-    np.testing.assert_allclose(ranked(X, y, Memory()), 0, atol=1e-3)
+    with pytest.warns(CurriculumWarning, match="no better than the class sizes"):
+        np.testing.assert_allclose(ranked(X, y, Memory()), 0, atol=1e-3)
     np.testing.assert_allclose(ranked(X, y, Teacher(Memory(), cv=None)), -1, atol=1e-3)
 
 

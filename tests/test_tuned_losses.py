@@ -12,6 +12,7 @@ from prosemble import models
 from prosemble.core.activations import sigmoid_beta
 from prosemble.core.distance import manhattan_distance_matrix
 
+from lvq_curriculum_plugin import CurriculumWarning
 from lvq_curriculum_plugin.hosts.prosemble import general
 from lvq_curriculum_plugin.hosts.prosemble.families import family_of
 from lvq_curriculum_plugin.plugins.registry import adapt
@@ -159,7 +160,8 @@ def test_classes_that_meet_in_two_places_far_apart(name):
     plan = Plan.plain(adapt(model), X, y)
     params = dict(plan.params, prototypes=X[[0, 18, 1, 19, 2, 20]] + np.float32(0.25))
     clf = model.with_curriculum("vanilla").set_params(estimator__lr=1e-9)
-    clf.fit(X, y, initial_prototypes=params["prototypes"])
+    with pytest.warns(CurriculumWarning, match=r"columns \[3\] make up 99%"):
+        clf.fit(X, y, initial_prototypes=params["prototypes"])
     host = plan.adapter.model
     expected = host._compute_loss(params, X, y, host.prototype_labels_)
     assert clf.history_["loss"][0] == pytest.approx(float(expected), rel=1e-4)

@@ -12,6 +12,7 @@ from scipy.special import log_softmax, softmax
 from sklearn.utils.validation import check_is_fitted
 
 from ..adapter import Adapter
+from ..common.forks import refuse_in_fork
 from ..common.tables import finite
 from ..fitting.calibration import logits
 from ..fitting.inputs import check_rows
@@ -42,19 +43,23 @@ class FittedModel(ModelWrapper):
         check_is_fitted(self)
         return adapt(self.estimator_)
 
+    def _rows(self, X: Any) -> NDArray[np.float32]:
+        refuse_in_fork()
+        return check_rows(self, X)
+
     def _sharpness(self) -> NDArray[Any] | None:
         """Files of format 1, and models with their own probabilities, have none."""
         calibration = self.__dict__.get("_calibration")
         return None if calibration is None else calibration["sharpness"]
 
     def _logits(self, X: Any) -> NDArray[Any]:
-        scores = finite(self._adapter().class_scores(check_rows(self, X))).astype(float)
+        scores = finite(self._adapter().class_scores(self._rows(X))).astype(float)
         sharpness = self._sharpness()
         return scores if sharpness is None else logits(scores, sharpness)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's label, by the metric that the model learned."""
-        codes = self._adapter().predict(check_rows(self, X))
+        codes = self._adapter().predict(self._rows(X))
         return self.classes_[codes]
 
     def predict_proba(self, X: Any) -> NDArray[Any]:
@@ -64,7 +69,7 @@ class FittedModel(ModelWrapper):
         a population whose classes are as common as their weights make them.
         """
         if self._sharpness() is None:
-            return self._adapter().predict_proba(check_rows(self, X))
+            return self._adapter().predict_proba(self._rows(X))
         return softmax(self._logits(X), axis=1)
 
     @_unless_own
@@ -95,7 +100,7 @@ class FittedModel(ModelWrapper):
 
         Args:
             batch_size: How many rows it takes. Default: any number.
-            opset_version: The version of ONNX's operators.
+            opset_version: The version of ONNX's operators, from 13.
             path: A file to write it to as well.
             scaler: A fitted scikit-learn scaler to put in front.
 
@@ -156,9 +161,9 @@ class FittedModel(ModelWrapper):
         @wraps(method)
         def call(*arguments: Any, **named: Any) -> Any:
             if takes_rows and arguments:
-                arguments = check_rows(self, arguments[0]), *arguments[1:]
+                arguments = self._rows(arguments[0]), *arguments[1:]
             elif takes_rows and "X" in named:
-                named["X"] = check_rows(self, named["X"])
+                named["X"] = self._rows(named["X"])
             result = method(*arguments, **named)
             return self if result is self.estimator_ else result
 

@@ -6,6 +6,7 @@ apart. What does not depend on the rows is worked out once, and stored.
 
 from collections.abc import Callable
 from functools import cache, partial
+from numbers import Integral
 from typing import Any
 
 import jax
@@ -13,10 +14,11 @@ import numpy as np
 import onnx
 from jax import export
 from onnx import helper, numpy_helper, version_converter
+from sklearn.utils import check_scalar
 
 from .onnx_rules import RULES
 
-_OPSET = 17
+_OPSETS = range(13, 18)  # Those in which the rules hold as they are.
 _CALLS = "jit", "pjit", "closed_call", "custom_jvp_call", "custom_vjp_call"
 
 Value = Any
@@ -112,22 +114,18 @@ class Graph:
 
     def model(self, opset_version: int, metadata: dict[str, str]) -> Any:
         """Return the checked ``ModelProto``."""
+        check_scalar(opset_version, "opset_version", Integral, min_val=_OPSETS[0])
         shape = self._rows, self._shape[1]
         rows = helper.make_tensor_value_info("X", _type("float32"), shape)
         parts = self._nodes, self._name, [rows], self._outputs, self._constants
         model = helper.make_model_gen_version(
             helper.make_graph(*parts),
             producer_name="lvq-curriculum-plugin",
-            opset_imports=[helper.make_opsetid("", _OPSET)],
+            opset_imports=[helper.make_opsetid("", min(opset_version, _OPSETS[-1]))],
         )
-        if opset_version != _OPSET:
-            try:
-                model = version_converter.convert_version(model, opset_version)
-            except (RuntimeError, version_converter.ConvertError) as error:
-                raise ValueError(
-                    f"{self._name} cannot be written with opset_version="
-                    f"{opset_version}; use {_OPSET} or later. {error}"
-                ) from error
+        if opset_version not in _OPSETS:
+            model = version_converter.convert_version(model, opset_version)
+            model.ir_version = helper.find_min_ir_version_for(model.opset_import)
         helper.set_model_props(model, metadata)
         onnx.checker.check_model(model, full_check=True)
         return model

@@ -5,7 +5,7 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
-from .families import family_of
+from .families import family_of, original
 from .optimizers import chosen_optimizer
 
 KEPT_AS = {
@@ -50,6 +50,8 @@ def duplicate(model: Any) -> Any:
 def unfitted(model: Any) -> Any:
     """Return a copy that has forgotten any fit."""
     twin = duplicate(model)
+    # A search that runs in several processes sends bare models through cloudpickle.
+    vars(twin).update({k: original(v) for k, v in vars(twin).items() if callable(v)})
     if model.prototypes_ is not None:
         vars(twin).update({name: None for name in vars(model) if is_learned(name)})
         twin._active_optimizer = twin._optimizer

@@ -105,6 +105,17 @@ def is_stock(thing: Any) -> bool:
     return home.startswith("prosemble.") and found is thing
 
 
+def original(value: Any) -> Any:
+    """Return the host's own jitted function for a copy that cloudpickle made of it."""
+    home = sys.modules.get(str(getattr(value, "__module__", "")))
+    known = getattr(home, getattr(value, "__name__", ""), None)
+    if not (is_stock(known) and type(known) is type(value)):
+        return value
+    ours, theirs = (getattr(f, "__wrapped__", f) for f in (known, value))
+    code = getattr(ours, "__code__", None)
+    return known if code and code == getattr(theirs, "__code__", None) else value
+
+
 def stock_of(cls: type) -> type:
     """Return the nearest of prosemble's own models. A mixin is none."""
     models = (b for b in cls.__mro__ if issubclass(b, SupervisedPrototypeModel))

@@ -32,7 +32,8 @@ def encoded(model: Any, family: Family, params: Params, X: Any) -> Any:
     if "backbone" not in params:
         return X
     twin, stock = copy.copy(model), family.stock
-    twin.backbone_params_, twin.prototypes_ = params["backbone"], ()
+    twin.backbone_params_ = params["backbone"]
+    twin.prototypes_ = twin.components_ = ()  # So that it counts as fitted.
     with jax.default_matmul_precision("highest"):
         return stock.transform(twin, X)  # type: ignore[attr-defined]
 

@@ -117,6 +117,11 @@ class Predictor:
                     f"{type(self.model).__name__} cannot be exported: its own {name} "
                     "is Python code, which the export would not follow."
                 )
+        if getattr(self.model, "_off_manifold_", False):
+            raise ValueError(
+                f"{type(self.model).__name__} cannot be exported: its rows lay so far "
+                "off its manifold that rounding decides, which differs by runtime."
+            )
         objective, params = jax.tree.map(jnp.asarray, (self.objective, self.params))
         return lambda X: (
             measures.scores(objective, params, X).T,

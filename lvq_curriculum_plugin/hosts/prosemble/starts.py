@@ -10,6 +10,7 @@ from jax import Array
 from numpy.typing import NDArray
 
 from ...adapter import Params, Start
+from ...errors import warn
 from ...fitting.centres import class_centres
 from .families import ANNEALED, Family, overrides
 from .general import check_mean_over_rows
@@ -19,6 +20,7 @@ from .optimizers import check_frozen
 Placed = tuple[NDArray[Any], NDArray[Any]]
 Placer = Callable[[NDArray[Any], NDArray[Any], dict[int, int], Array], Placed]
 
+_FAR_OFF = 30
 _bits = jax.jit(jax.random.bits, static_argnums=(1, 2))
 _split = jax.jit(lambda key: tuple(jax.random.split(key)))
 
@@ -71,9 +73,23 @@ def first_params(
             fall = getattr(model, f"{name}_final") / float(params[entry])
             setattr(model, f"_{name}_decay", fall ** (1 / start.total_steps))
     check_frozen(model, params)
+    if family.on_manifold:
+        _note_rows_off_manifold(model, X)
     if family.own_loss:
         check_mean_over_rows(model, params, rows, labels)
     return params
+
+
+def _note_rows_off_manifold(model: Any, X: NDArray[Any]) -> None:
+    """Prototypes stay on the manifold, so far from it rounding picks the nearest."""
+    rows = X[:: -(-len(X) // 16)].reshape(-1, *model.manifold.point_shape)
+    nearest = np.asarray(jax.vmap(model.manifold.project)(rows))
+    if np.linalg.norm(rows - nearest) > _FAR_OFF * np.linalg.norm(nearest):
+        model._off_manifold_ = True
+        warn(
+            f"The rows lie far off the manifold {type(model.manifold).__name__}, so "
+            "the model cannot tell them apart. Project them onto it first."
+        )
 
 
 def _placer(model: Any, family: Family, y: NDArray[Any], start: Start) -> Placer | None:
