@@ -1,4 +1,4 @@
-"""Measure test accuracy beside prosemble's plain fit, on the same splits.
+"""Measure test accuracy beside the plain fit, on the same splits.
 
     python benchmarks/accuracy.py --data DIR --out results.jsonl --jobs 2
 
@@ -11,6 +11,7 @@ import warnings
 from itertools import groupby, product
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import jax
 import numpy as np
@@ -22,13 +23,13 @@ from sklearn.metrics import accuracy_score, balanced_accuracy_score
 from tables import report
 from tqdm import tqdm
 
-from lvq_curriculum_plugin import class_centres
+from lvq_curriculum_plugin.fitting import ranking
 
 PER_CLASS = 3
 MAIN_MODELS, OTHER_MODELS = ("GLVQ", "GMLVQ"), ("RSLVQ", "SNG", "LGMLVQ")
-RANKED_BY_TEACHER = "transfer", "random", "anti"
-NAMED = "vanilla", "hard", "soft", "superloss", "bootstrap", *RANKED_BY_TEACHER
-LABEL_REPAIRS = {"auto": {}, "no relabel": {"relabel": False}, "no cut": {"end": 1.0}}
+NAMED = "hard", "soft", "superloss", "bootstrap", "transfer", "random", "anti"
+CORE: dict[str, dict[str, Any]] = {"plain": {"strategy": "vanilla"}, "auto": {}}
+LABEL_REPAIRS = {"no relabel": {"relabel": False}, "no cut": {"end": 1.0}}
 STRATEGIES: dict[str, dict[str, Any]] = {
     **{name: {"strategy": name} for name in NAMED},
     "no pacing": {"start": 1.0},
@@ -49,37 +50,29 @@ def build(name: str, seed: int, n_features: int, **more: Any) -> Any:
     )
 
 
-def expert_fit(name: str, seed: int, data: Problem) -> Any:
-    """The host as an expert would set it up: a k-means init and a sigmoid."""
-    counts = dict.fromkeys(np.unique(data.y).tolist(), PER_CLASS)
-    start = class_centres(
-        data.X, data.y, counts, weight=np.ones(len(data.y)), seed=seed
-    )
-    options = {
-        "prototypes_initializer": lambda *_: jax.device_put(start),
-        "transfer_fn": sigmoid_beta,
-    }
-    return build(name, seed, data.X.shape[1], **options).fit(data.X, data.y)
+def host_fit(name: str, seed: int, data: Problem) -> Any:
+    """prosemble's own loop. Handing it its first rows saves most of a minute."""
+    model = build(name, seed, data.X.shape[1])
+    still = model.with_curriculum("vanilla").set_params(estimator__lr=1e-12)
+    return model.fit(data.X, data.y, still.fit(data.X, data.y, stop_at=1).prototypes_)
 
 
-def measure(folder: Path, name: str, source: str, condition: str, seed: int) -> Any:
+def measure(name: str, source: str, condition: str, seed: int, data: Problem) -> Any:
     """Fit everything on one problem, and return the percentages."""
-    warnings.simplefilter("ignore")
-    data, rare = problem(folder, source, condition, seed), source in RARE
+    rare, shown = source in RARE, name in MAIN_MODELS and is_showcase(source, condition)
     more = {"class_weight": "balanced"} if rare else {}
-    model, fits = build(name, seed, data.X.shape[1], **more), dict[str, Any]()
-    wanted: dict[str, Any] = {"auto": {}}
-    if name in MAIN_MODELS:
-        wanted = LABEL_REPAIRS | (STRATEGIES if is_showcase(source, condition) else {})
-    for label, options in wanted.items():
-        # These would ask the same teacher again, and get the same scores.
-        shared = label in (*RANKED_BY_TEACHER, "no cut")
-        scores = fits["auto"].difficulty_ if shared else None
-        classifier = model.with_curriculum(**options)
-        fits[label] = classifier.fit(data.X, data.y, difficulty=scores)
-    if "soft" in wanted:
-        fits["expert plain"] = expert_fit(name, seed, data)
-    fits["plain"] = model.fit(data.X, data.y)
+    model = build(name, seed, data.X.shape[1], **more)
+    wanted = CORE | (LABEL_REPAIRS if name in MAIN_MODELS else {})
+    fits = {
+        label: model.with_curriculum(**options).fit(data.X, data.y)
+        for label, options in (wanted | (STRATEGIES if shown else {})).items()
+    }
+    if shown:
+        expert = build(name, seed, data.X.shape[1], transfer_fn=sigmoid_beta)
+        expert = expert.with_curriculum("vanilla", init="trusted")
+        fits["expert plain"] = expert.fit(data.X, data.y)
+    if shown and seed == 0:
+        fits["prosemble"] = host_fit(name, seed, data)
 
     predicted = {label: np.asarray(f.predict(data.X_test)) for label, f in fits.items()}
     score = balanced_accuracy_score if rare else accuracy_score
@@ -94,10 +87,26 @@ def measure(folder: Path, name: str, source: str, condition: str, seed: int) -> 
 
 
 def measure_all(folder: Path, keys: list[Any]) -> list[Any]:
-    """Measure one model on one data set, so that the fits share compiled code."""
-    results = [measure(folder, *key) for key in keys]
+    """Measure one data set, so that the fits share compiled code."""
+    warnings.simplefilter("ignore")
+    results = []
+    for case, same in groupby(keys, lambda key: key[1:]):
+        data = problem(folder, *case)
+        # All fits on one problem would ask the same teacher the same question.
+        with patch.object(ranking, "_audit", once(ranking._audit)):
+            results += [measure(*key, data) for key in same]
     jax.clear_caches()  # The host keeps the compiled code of every model.
     return results
+
+
+def once(function: Any) -> Any:
+    answers: list[Any] = []
+
+    def first_answer(*arguments: Any) -> Any:
+        answers[:] = answers or [function(*arguments)]
+        return answers[0]
+
+    return first_answer
 
 
 def main() -> None:
@@ -120,11 +129,11 @@ def main() -> None:
     results = [json.loads(line) for line in options.out.read_text().splitlines()]
     done = {(r["model"], r["data"], r["condition"], r["seed"]) for r in results}
     chosen = [pair for pair in problems if pair[0] in options.sets]
-    wanted = ((m, *p, s) for m, p, s in product(options.models, chosen, options.seeds))
+    wanted = ((m, *p, s) for p, s, m in product(chosen, options.seeds, options.models))
     left = (key for key in wanted if key not in done and is_measured(*key[:3]))
     tasks = [
         delayed(measure_all)(options.data, list(keys))
-        for _, keys in groupby(left, lambda key: key[:2])
+        for _, keys in groupby(left, lambda key: key[1])
     ]
     running = Parallel(options.jobs, return_as="generator_unordered")(tasks)
     with options.out.open("a", buffering=1) as file:

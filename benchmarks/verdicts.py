@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from accuracy import MAIN_MODELS, build
+from accuracy import build
 from problems import RARE, problem
 from runs import command_line, run_all
 from sklearn.metrics import get_scorer
@@ -17,15 +17,15 @@ from tables import markdown
 
 from lvq_curriculum_plugin import compare
 
-SETS, SUBJECT_TABLES = ("vehicle", "satellite"), 12
+MODEL, SETS, SUBJECT_TABLES = "GMLVQ", ("vehicle", "satellite"), 12
 VERDICTS = "helps", "no clear effect", "hurts"
 
 
-def with_clean_test(folder: Path, source: str, name: str) -> str:
+def with_clean_test(folder: Path, source: str) -> str:
     data = problem(folder, source, "40%", 0)
-    model, test = build(name, 0, data.X.shape[1]), (data.X_test, data.y_test)
+    model, test = build(MODEL, 0, data.X.shape[1]), (data.X_test, data.y_test)
     lines = str(compare(model, data.X, data.y, test_data=test)).partition("\n\n")[0]
-    return f"{name} on {source}, 40% flipped\n{lines}\n"
+    return f"{MODEL} on {source}, 40% flipped\n{lines}\n"
 
 
 def judged(model: Any, train: Any, fresh: Any, scoring: str, groups: Any = None) -> Any:
@@ -39,13 +39,13 @@ def judged(model: Any, train: Any, fresh: Any, scoring: str, groups: Any = None)
     return verdict, np.mean(gains)
 
 
-def rare_class(folder: Path, source: str, name: str, condition: str) -> Any:
+def rare_class(folder: Path, source: str, condition: str) -> Any:
     data = problem(folder, source, condition, 0)
-    model = build(name, 0, data.X.shape[1], class_weight="balanced")
+    model = build(MODEL, 0, data.X.shape[1], class_weight="balanced")
     return judged(model, data[:2], data[3:], "balanced_accuracy")
 
 
-def subjects(folder: Path, name: str, seed: int) -> Any:
+def subjects(folder: Path, seed: int) -> Any:
     """Forty subjects of eight like rows. In odd tables a fifth are mislabelled."""
     rng, signal = np.random.default_rng(seed), (0.8, 1.5, 3.0)[seed % 3]
 
@@ -56,16 +56,16 @@ def subjects(folder: Path, name: str, seed: int) -> Any:
         return X, np.repeat(truth ^ (rng.random(count) < noise), each)
 
     train, fresh = sample(40, 8, 0.2 * (seed % 2)), sample(2000, 1, 0)
-    return judged(build(name, 0, 10), train, fresh, "roc_auc", np.arange(320) // 8)
+    return judged(build(MODEL, 0, 10), train, fresh, "roc_auc", np.arange(320) // 8)
 
 
 def main() -> None:
     options = command_line(__doc__)
-    print(*run_all(with_clean_test, product(SETS, MAIN_MODELS), options), sep="\n")
+    print(*run_all(with_clean_test, zip(SETS), options), sep="\n")
     rows = []
     for title, measure, keys in (
-        ("Rare class", rare_class, product(RARE, MAIN_MODELS, ("clean", "5%"))),
-        ("Subjects", subjects, product(MAIN_MODELS, range(SUBJECT_TABLES))),
+        ("Rare class", rare_class, product(RARE, ("clean", "5%"))),
+        ("Subjects", subjects, zip(range(SUBJECT_TABLES))),
     ):
         found = run_all(measure, keys, options)
         said = Counter(verdict for verdict, _ in found)

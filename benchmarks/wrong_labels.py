@@ -25,7 +25,7 @@ FINDERS = "audit", "cleanlab, logistic", "cleanlab, boosting"
 REGIMES = [
     (kind, sets, condition)
     for kind, (sets, conditions) in KINDS.items()
-    for condition in (("clean", *CROWD_LABELS) if CROWD in sets else conditions)
+    for condition in (CROWD_LABELS if CROWD in sets else conditions)
 ]
 
 
@@ -41,7 +41,9 @@ def measure(folder: Path, source: str, condition: str, seed: int) -> dict[str, A
     wrong, ours = data.y != data.truth, audit(data.X, data.y, random_state=seed)
     rivals = (
         LogisticRegression(max_iter=1000),
-        HistGradientBoostingClassifier(max_iter=50, random_state=seed),
+        HistGradientBoostingClassifier(
+            max_iter=50, max_leaf_nodes=15, max_bins=63, random_state=seed
+        ),
     )
     found = [(ours.probability, ours.probability > 0.5)]
     found += [by_cleanlab(rival, data.X, data.y, seed) for rival in rivals]

@@ -72,7 +72,7 @@ def test_own_code_gives_the_hosts_losses(build):
 def test_a_subclass_with_the_hosts_mixin():
     X, y = target_and_outliers()
     clf = Gas(**OPTIONS).with_curriculum("vanilla").fit(X, y)
-    first = Gas(**OPTIONS).fit(X, y).loss_history_[0]
+    first = float(Gas(**OPTIONS).fit(X, y).loss_history_[0])
     assert clf.history_["loss"][0] == pytest.approx(first, abs=1e-5)
     assert clf.gamma_ == pytest.approx(clf.gamma_final, rel=1e-3)
     twin = pickle.loads(pickle.dumps(clf))

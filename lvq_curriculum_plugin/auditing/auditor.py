@@ -40,8 +40,10 @@ class Table:
     names: list[str]
 
 
-def carry_out(table: Table, lesson: Lesson, partition: Partition, seed: int) -> Audit:
-    """Return the audit, and warn of labels that it could not check."""
+def carry_out(
+    table: Table, lesson: Lesson, partition: Partition, seed: int
+) -> tuple[Audit, NDArray[Any]]:
+    """Return the audit and ``Findings.unseen``; warn of labels left unchecked."""
     found = examine(lesson, table.y, partition, table.verified, seed)
     if not found.skilled:
         warn(
@@ -53,7 +55,7 @@ def carry_out(table: Table, lesson: Lesson, partition: Partition, seed: int) -> 
             f"The classes {listed(table.classes[lone].tolist())} each have a single "
             "row, group or set of copies, whose label no teacher can check. It is kept."
         )
-    return publish(table, found)
+    return publish(table, found), found.unseen
 
 
 def publish(table: Table, found: Findings) -> Audit:

@@ -16,7 +16,10 @@ _LEAST_DOUBT, _FAIR_LEAD = 0.05, 2
 
 
 class Findings(NamedTuple):
-    """``Audit``'s figures, with labels as codes. It describes the fields."""
+    """``Audit``'s figures, with labels as codes. It describes the fields.
+
+    ``unseen`` holds each row's chances of its true class before its label is seen.
+    """
 
     probability: NDArray[Any]
     suggested: NDArray[Any]
@@ -25,6 +28,7 @@ class Findings(NamedTuple):
     noise_range: tuple[float, float]
     noise_matrix: NDArray[Any]
     skilled: bool
+    unseen: NDArray[Any]
 
 
 def examine(
@@ -39,9 +43,8 @@ def examine(
     if model is None:
         unknown = 0.0, float(1 - given.mean(axis=0).max())
         nothing, other = np.zeros(len(y)), _likeliest_other(scores.astype(float), y)
-        return Findings(
-            nothing, other, difficulty, given, unknown, np.eye(scores.shape[1]), False
-        )
+        exact, sizes = np.eye(scores.shape[1]), _by_sizes(given)
+        return Findings(nothing, other, difficulty, given, unknown, exact, False, sizes)
 
     prior, truth = _two_rounds(lesson, model)
     others = truth * (1 - given)
@@ -49,8 +52,8 @@ def examine(
     suggested = _likeliest_other(np.where(probability[:, None] > 0, others, prior), y)
 
     # The teacher disputes most right labels of a rare class, but for its size.
-    prior /= prior.mean(axis=0)
-    unfit = judgement.sure & (prior.max(axis=1) > _FAIR_LEAD * prior[own])
+    fair = prior / prior.mean(axis=0)
+    unfit = judgement.sure & (fair.max(axis=1) > _FAIR_LEAD * fair[own])
     doubted, named = probability >= _LEAST_DOUBT, probability > 0.5
     line = by_share(probability + 1e-9 * difficulty, y, seed)
     core = np.zeros(len(y), bool)
@@ -59,18 +62,23 @@ def examine(
     plain = ~doubted | core & (unfit | (truth.argmax(axis=1) != y))
     truth[plain] = given[plain]
     span = model.rate_range(probability.mean())
-    return Findings(probability, suggested, difficulty, truth, span, model.matrix, True)
+    return Findings(
+        probability, suggested, difficulty, truth, span, model.matrix, True, prior
+    )
 
 
-def expected_classes(
-    lesson: Lesson, y: NDArray[Any], partition: Partition, verified: Any, true: bool
-) -> NDArray[Any]:
-    """Return each row's chances of its ``true`` class, or of its label, unseen."""
+def unseen_classes(
+    lesson: Lesson, y: NDArray[Any], partition: Partition, verified: Any
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return only ``unseen`` and the noise matrix, from one round."""
     given = np.eye(lesson.scores.shape[1], dtype=np.float32)[y]
     if (model := _noise_model(lesson.scores, given, partition, verified)) is None:
-        return np.broadcast_to(given.mean(axis=0), given.shape)
-    prior = model.classes(lesson.scores)[0]
-    return prior if true else prior @ model.matrix
+        return _by_sizes(given), np.eye(given.shape[1])
+    return model.classes(lesson.scores)[0], model.matrix
+
+
+def _by_sizes(given: NDArray[Any]) -> NDArray[Any]:
+    return np.broadcast_to(given.mean(axis=0), given.shape)
 
 
 def _noise_model(

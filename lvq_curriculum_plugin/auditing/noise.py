@@ -33,6 +33,7 @@ class NoiseModel:
         centre: The scores' means. Less those, they are divided by ``spread``.
         weights: How much each story counts.
         rates: The share of wrong labels in each.
+        least: A low rate that the labels allow, if the classes just overlap.
         fit: The stories' mean log-likelihood.
     """
 
@@ -43,6 +44,7 @@ class NoiseModel:
     stories: tuple[Story, ...] = ()
     weights: Any = None
     rates: Any = None
+    least: float = 0.0
     fit: float = 0.0
 
     @classmethod
@@ -53,7 +55,8 @@ class NoiseModel:
         skill = data.weight @ np.log(account.chance * data.total / data.sizes[data.y])
         if skill < _LEAST_SKILL:
             return None
-        stories, logs, rates = zip(*weigh_stories(data, clean, skill), strict=True)
+        weighed = weigh_stories(data, clean, skill)
+        stories, logs, rates, open_minded = zip(*weighed, strict=True)
         (used,) = np.nonzero(softmax(logs) > _LEAST_WEIGHT)
         weights = softmax(np.array(logs)[used])
         stories = tuple(stories[i] for i in used)
@@ -63,6 +66,7 @@ class NoiseModel:
             stories=stories,
             weights=weights,
             rates=np.array(rates)[used],
+            least=_quantile(rates, 0.2, softmax(open_minded)),
             fit=fit,
         )
 
@@ -128,13 +132,15 @@ class NoiseModel:
 
     def rate_range(self, rate: float) -> tuple[float, float]:
         """Return the stories' middle 90%, widened for chance and their own error."""
-        ends = np.quantile(
-            self.rates, [0.05, 0.95], weights=self.weights, method="inverted_cdf"
-        )
-        ends = np.array([min(ends[0], rate), max(ends[1], rate)])
+        ends = _quantile(self.rates, [0.05, 0.95], self.weights)
+        ends = np.array([min(ends[0], rate, self.least), max(ends[1], rate)])
         reach = np.sqrt(ends * (1 - ends) / self.labels.weight.sum()) / 2 + 0.05 * ends
         low, high = np.clip(ends + reach * [-1, 1], 0, 1).tolist()
         return low, high
+
+
+def _quantile(values: Any, share: Any, weights: Any) -> Any:
+    return np.quantile(values, share, weights=weights, method="inverted_cdf")
 
 
 def _standard(scores: NDArray[Any], centre: Any, spread: float) -> NDArray[np.float32]:

@@ -20,15 +20,20 @@ _ANY_RATE = np.gradient(_RATES) * _RATES / (_RATES + 0.02)
 _MOSTLY_LOW_RATE = _ANY_RATE * (100 * np.exp(-_RATES / 0.07) + 0.3)
 _TWO_CLASSES = ((1, 0), 0.14), ((0, 1), 0.14), ((1, 0.3), 0.06), ((0.3, 1), 0.06)
 _SPARSITY, _HOPELESS = 3.0, 10
-_FULL_SKILL, _FOR_CLUSTERS = 25, 2.5
+_FULL_SKILL, _FOR_CLUSTERS = np.array([25, 150]), 5.0
 
 
 class Weighed(NamedTuple):
-    """A story, its log-weight, and the share of wrong labels that it implies."""
+    """A story, its log-weight, and the share of wrong labels that it implies.
+
+    ``open_minded`` is the log-weight for one who asks far more proof of the teacher
+    before taking its errors for noise.
+    """
 
     story: Story
     log_weight: float
     rate: float
+    open_minded: float
 
 
 def weigh_stories(data: Likelihood, clean: Story, skill: float) -> Iterator[Weighed]:
@@ -139,6 +144,5 @@ def _weighed(
     )
     wrong = 1 - account.posterior[data.y, np.arange(len(data.y))]
     rate = (data.weight * ~data.verified) @ wrong / data.total
-    return Weighed(
-        story, value + belief - shrunk - min(1, skill / _FULL_SKILL) * unsure, rate
-    )
+    logs = value + belief - shrunk - np.minimum(1, skill / _FULL_SKILL) * unsure
+    return Weighed(story, logs[0], rate, logs[1])

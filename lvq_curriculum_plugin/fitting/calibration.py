@@ -18,15 +18,15 @@ from scipy.special import log_softmax
 
 from ..auditing.audit import Audit
 from ..auditing.blend import Blend
-from ..auditing.findings import expected_classes
+from ..auditing.findings import unseen_classes
 from ..auditing.partition import Partition
 from ..strategies.queue import by_share
 from .planning import Planned
 
-_MOST_ROWS, _MOST_WITNESSED = 20_000, 3000
+_MOST_ROWS, _MOST_WITNESSED = 20_000, 1500
 _NEGLIGIBLE_ROOM = 0.005
 _USUAL, _SPREAD, _CLASS_SPREAD = 1.5, 3.0, 1.0  # Of the logarithm of the sharpness.
-_OUTLYING = 10
+_OUTLYING, _BENEFIT = 10, 1.5
 
 
 def logits(scores: Any, sharpness: Any) -> Any:
@@ -41,7 +41,7 @@ def logits(scores: Any, sharpness: Any) -> Any:
 class Calibration(Mapping[str, NDArray[Any]]):
     """``{"sharpness": shape (K,)}``, which is fitted when it is first read.
 
-    Until then it holds a sample of the rows. Most fits in a search are never asked.
+    It may hold a sample of the rows for that. Most fits in a search are never asked.
     """
 
     def __init__(self, planned: Planned, params: Any, scores: Any = None) -> None:
@@ -57,10 +57,14 @@ class Calibration(Mapping[str, NDArray[Any]]):
         self._scores = np.nan_to_num(scores[:, self._present], posinf=0, neginf=0)
         self._y, self._targets = y[rows], np.eye(y.max() + 1, dtype="float32")[y[rows]]
         audit: Any = planned.findings.get("audit_")
-        self._of_truth = audit is not None and plan.recipe.audits
-        if self._of_truth:
-            where = np.flatnonzero(inputs.used)[rows]
-            self._targets = _true_classes(audit, where, self._targets)
+        # Noise that may be overlap is not taken out: that would make it too sure.
+        self._proven = 0.0
+        if audit is not None and plan.recipe.audits and audit.noise_range[0] > 0:
+            self._proven = min(1, _BENEFIT * audit.noise_range[0] / audit.noise_rate)
+            truth = _true_classes(
+                audit, np.flatnonzero(inputs.used)[rows], self._targets
+            )
+            self._targets += self._proven * (truth - self._targets)
         self._weight = (
             np.ones(len(rows)) if inputs.weight is None else inputs.weight[rows]
         )
@@ -70,12 +74,21 @@ class Calibration(Mapping[str, NDArray[Any]]):
 
         load = sum(map(np.size, jax.tree.leaves(params))) / len(y)
         self._room = (np.sqrt(load * (1 - self._hits(self._targets))) + load) / 2
-        self._witnessed = _sample(self._y, _MOST_WITNESSED)
-        seen = rows[self._witnessed]
-        self._rows: list[Any] = [
-            None if values is None else values[seen]
-            for values in (plan.X, inputs.groups, inputs.verified)
-        ]
+        self._unseen: Any = None
+        self._sample: list[Any] = []
+        if (unseen := planned.decisions["unseen"]) is not None:
+            self._unseen = slice(None), unseen[rows], audit.noise_matrix
+        elif self._room > _NEGLIGIBLE_ROOM:
+            some = _sample(self._y, _MOST_WITNESSED)
+            columns = plan.X, inputs.groups, inputs.verified
+            self._sample = [some, *(c if c is None else c[rows[some]] for c in columns)]
+
+    def _witness(self) -> tuple[Any, NDArray[Any], NDArray[Any]]:
+        """Ask the built-in teacher now, since the fit did not."""
+        rows, X, groups, verified = self._sample
+        y, partition = self._y[rows], Partition.of(X, groups)
+        lesson = Blend(X, y, partition, self._seed)
+        return rows, *unseen_classes(lesson, y, partition, verified)
 
     def _hits(self, targets: NDArray[Any], rows: Any = slice(None)) -> float:
         top = self._scores[rows].argmax(axis=1)
@@ -86,14 +99,9 @@ class Calibration(Mapping[str, NDArray[Any]]):
         rows: Any = slice(None)
         targets = self._targets
         if self._room > _NEGLIGIBLE_ROOM:
-            rows, (X, groups, verified) = self._witnessed, self._rows
-            y, partition, targets = (
-                self._y[rows],
-                Partition.of(X, groups),
-                targets[rows],
-            )
-            lesson = Blend(X, y, partition, self._seed)
-            blind = expected_classes(lesson, y, partition, verified, self._of_truth)
+            rows, unseen, noise = self._unseen or self._witness()
+            blind = self._proven * unseen + (1 - self._proven) * unseen @ noise
+            targets = targets[rows]
             optimism = self._hits(targets, rows) - self._hits(blind, rows)
             targets = targets + (blind - targets) * self._room / max(
                 optimism, self._room

@@ -65,12 +65,13 @@ def audit(
     )
     if isinstance(teacher, list | tuple) or hasattr(teacher, "__array__"):
         lesson = Lesson(_probabilities(teacher, classes, len(labels)))
-        return carry_out(table, lesson, Partition.of(comparable(X, X), groups), seed)
+        partition = Partition.of(comparable(X, X), groups)
+        return carry_out(table, lesson, partition, seed)[0]
     teacher = _teacher(teacher)
     if teacher.classifier is None:
         X = check_array(X, dtype=np.float32, input_name="X")
     lesson, partition = teacher.teach(X, codes, classes, seed, X, groups)
-    return carry_out(table, lesson, partition, seed)
+    return carry_out(table, lesson, partition, seed)[0]
 
 
 def _teacher(choice: Any) -> Teacher:

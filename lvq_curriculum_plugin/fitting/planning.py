@@ -125,6 +125,7 @@ def plan_fit(
         "seed": seed,
         "ranking": vars(plan.ranking),
         "class_factors": factors,
+        "unseen": paused.get("unseen") if paused else found.pop("unseen", None),
         "inputs": {name: getattr(inputs, name) for name in _USED_ONCE},
     }
     return Planned(plan, inputs, found, decisions)

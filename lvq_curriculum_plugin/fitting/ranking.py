@@ -32,6 +32,7 @@ def rank(
 ) -> tuple[Ranking, dict[str, Any]]:
     """Return the ranking and, if a teacher was asked, its findings as attributes.
 
+    The built-in teacher adds ``unseen``, which is no attribute, for the calibration.
     A scorer that needs the model's first parameters is left for later.
     """
     scores, features, found = inputs.difficulty, inputs.X, dict[str, Any]()
@@ -46,8 +47,10 @@ def rank(
             if recipe.cuts:
                 ranking = replace(ranking, kept=judgement.kept(y, seed))
         else:
-            audit = _audit(teacher, seen, inputs, y, seed)
+            audit, unseen = _audit(teacher, seen, inputs, y, seed)
             found = {"audit_": audit, "_issues": issues.of_audit(audit)}
+            if teacher.classifier is None and seen is inputs.X:
+                found["unseen"] = unseen
             difficulty = audit.difficulty[inputs.used]
             if recipe.audits:
                 ranking = _follow(audit.targets[inputs.used], recipe, ranking, y)
@@ -67,7 +70,9 @@ def _judge(teacher: Teacher, seen: Any, inputs: Inputs, y: Any, seed: int) -> Ju
     return Judgement(difficulty, top, sure & open_to_doubt)
 
 
-def _audit(teacher: Teacher, seen: Any, inputs: Inputs, y: Any, seed: int) -> Audit:
+def _audit(
+    teacher: Teacher, seen: Any, inputs: Inputs, y: Any, seed: int
+) -> tuple[Audit, NDArray[Any]]:
     present, codes = np.unique(y, return_inverse=True)
     names = inputs.columns.get("feature_names_in_")
     table = Table(

@@ -97,13 +97,20 @@ def _product(graph: Any, step: Any, left: Any, right: Any) -> Any:
 
 
 def _gather(graph: Any, step: Any, x: Any, positions: Any) -> Any:
-    """Only ``x[positions]``, along the first axis."""
+    """Only whole slices at known positions along one axis, as in ``x[:, 1::2]``."""
     numbers, shape = step.params["dimension_numbers"], step.invars[0].aval.shape
-    is_first = numbers.collapsed_slice_dims == numbers.start_index_map == (0,)
-    is_whole = tuple(step.params["slice_sizes"][1:]) == shape[1:]
-    if isinstance(positions, str) or not (is_first and is_whole):
+    sizes, result = step.params["slice_sizes"], step.outvars[0].aval.shape
+    (axis, *more), count = numbers.start_index_map, len(step.invars[1].aval.shape) - 1
+    others = [i for i in range(len(shape)) if i != axis]
+    is_whole = not more and all(sizes[i] == shape[i] for i in others)
+    if isinstance(positions, str) or not is_whole:
         raise graph.refusal("indexing by computed positions")
-    return graph.node("Gather", x, positions[..., 0])
+    if not count and not numbers.collapsed_slice_dims:
+        return graph.node("Gather", x, positions + np.arange(result[axis]), axis=axis)
+    in_place = tuple(i + (count - 1) * (i > axis) for i in others)
+    if numbers.collapsed_slice_dims != (axis,) or numbers.offset_dims != in_place:
+        raise graph.refusal("indexing that reorders the axes")
+    return graph.node("Gather", x, positions[..., 0], axis=axis)
 
 
 def _slice(graph: Any, step: Any, x: Any) -> Any:

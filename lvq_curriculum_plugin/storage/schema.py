@@ -87,7 +87,7 @@ _CHECKPOINT = [
     Field("seed", Integral),
     Field("preset", _PRESET, 2),
     Field("ranking", _RANKING),
-    Field("class_factors", ARRAY, 2, optional=True),
+    *_each("class_factors unseen", ARRAY, 2, optional=True),
     Field("given", _INPUTS, attribute="inputs"),
     Field("progress", _PROGRESS),
 ]
