@@ -33,10 +33,12 @@ validation:
 nav:
   - Getting started: index.md
   - Using it:
+      - A table, start to finish: walk-through.md
       - Choosing a strategy: strategies.md
       - Noisy labels: noisy-labels.md
       - Did it help?: comparing.md
       - The estimator: estimator.md
+      - Predicting, reading and exporting: predicting.md
       - Any JAX loop: jax-loop.md
       - Supported models: models.md
       - Coming from prosemble: migrating.md

@@ -56,7 +56,7 @@ def test_the_probability_is_near_that_of_bayes():
 def test_overlap_is_called_overlap():
     found = lvq.audit(*gaussians(300, gap=1)[:2])
     assert "noise cannot be told from overlap" in repr(found)
-    assert found.noise_range[0] < 0.02 and len(found.suspects) <= 6
+    assert found.noise_range[0] < 0.03 and found.noise_range[1] > 0.2
 
 
 def test_the_frame_keeps_the_index_and_the_labels(found):

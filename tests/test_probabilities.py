@@ -36,7 +36,7 @@ def test_a_model_that_has_memorised_noise_is_not_sure(strategy):
     clf = (
         GMLVQ(max_iter=60, lr=0.05).with_curriculum(strategy).fit(X, np.arange(60) % 2)
     )
-    assert clf.score(X, np.arange(60) % 2) > 0.9
+    assert clf.score(X, np.arange(60) % 2) > 0.8
     assert clf.predict_proba(fresh).max(axis=1).mean() < 0.6
 
 

@@ -63,11 +63,19 @@ def test_transform_is_the_space_in_which_the_model_is_euclidean():
         _ = fitted("LGMLVQ")[0].transform
 
 
-@pytest.mark.parametrize("name", ["GLVQ", "GRLVQ", "GMLVQ", "LGMLVQ", "SiameseGLVQ"])
+@pytest.mark.parametrize("name", ["GLVQ", "GRLVQ", "GMLVQ", "LGMLVQ"])
 def test_a_column_of_noise_is_the_least_important(name):
     model = CASES[name](max_iter=60, epsilon=0.0)[0]
     weights = model.with_curriculum().fit(X, Y).feature_importances_
     assert weights.argmin() == 3
+
+
+def test_a_column_that_the_backbone_ignores_has_no_importance():
+    model, X, y = CASES["SiameseGLVQ"](epsilon=0.0)
+    clf = model.with_curriculum("soft").fit(X, y)
+    (weights, bias), *rest = clf.estimator_.backbone_params_
+    clf.estimator_.backbone_params_ = [(weights.at[1].set(0), bias), *rest]
+    np.testing.assert_array_equal(clf.feature_importances_ > 0, [1, 0, 1, 1])
 
 
 def test_importances_are_the_diagonal_of_lambda():
