@@ -68,7 +68,7 @@ class Calibration(Mapping[str, NDArray[Any]]):
         self._weight = (
             np.ones(len(rows)) if inputs.weight is None else inputs.weight[rows]
         )
-        # Of the classes that a one-class model merges, each row keeps its own factor.
+        # The classes that a one-class model merges share the mean of their factors.
         factors = planned.decisions["class_factors"][inputs.y]
         self._factors = np.bincount(y, factors) / np.bincount(y)
 
