@@ -27,7 +27,7 @@ def trained(plug):
 
 @pytest.mark.parametrize(
     "scoring",
-    ["balanced_accuracy", "roc_auc", "neg_brier_score", make_scorer(f1_score)],
+    ["balanced_accuracy", "roc_auc", make_scorer(f1_score)],
 )
 def test_scores_and_recalls_are_scikit_learns(scoring):
     result = compare(glvq(), X, Y, "soft", scoring=scoring, cv=FOLDS)

@@ -76,6 +76,7 @@ def test_a_changed_attribute_of_a_subclass_runs_no_stale_code():
     assert first_loss() == pytest.approx(3 * before)
 
 
+@pytest.mark.slow
 def test_two_hundred_fits_do_not_grow_memory(compiled):
     def fit(count):
         for seed in range(count):

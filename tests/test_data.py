@@ -49,7 +49,7 @@ def test_every_output_speaks_the_users_labels(names):
     assert clf.predict(X).dtype == y.dtype
     np.testing.assert_array_equal(clf.predict(X), classes[coded.predict(X)])
     np.testing.assert_array_equal(clf.prototype_labels_, classes)
-    np.testing.assert_array_equal(
+    np.testing.assert_allclose(
         clf.prototype_win_ratios(X, y), coded.estimator_.prototype_win_ratios(X, codes)
     )
     answers = clf.predict_with_rejection(X, threshold=0.3).tolist()

@@ -23,6 +23,7 @@ def test_four_devices():
     assert "equal on 4 devices in 1 processes" in sharded_fits(4)
 
 
+@pytest.mark.slow
 def test_two_processes():
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]

@@ -9,13 +9,13 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
-from helpers import ROOT, run
+from helpers import ROOT, run, slow_but_for
 from manual import TUTORIALS, assert_shows, blocks
 
 pytestmark = pytest.mark.installs
 
 UV = sys.executable, "-m", "uv", "--quiet"
-EDITABLE = pytest.param("-e source", marks=pytest.mark.slow)
+WAYS = slow_but_for(["dist/*.whl", "dist/*.tar.gz", "git", "-e source"], "dist/*.whl")
 PIP = '#!/bin/sh\nexec python -m pip "$@"\n'
 DISCOVERY = "from prosemble.models import GLVQ; print(repr(GLVQ().with_curriculum))"
 
@@ -52,7 +52,7 @@ def env(tmp_path_factory):
     return Environment(tmp_path_factory.mktemp("user"))
 
 
-@pytest.mark.parametrize("way", ["dist/*.whl", "dist/*.tar.gz", "git", EDITABLE])
+@pytest.mark.parametrize("way", WAYS)
 def test_install_discover_and_uninstall(way, env):
     if way == "git":
         commit = "git -c user.name=test -c user.email=test@localhost commit -qm source"

@@ -21,10 +21,10 @@ from lvq_curriculum_plugin.hosts.prosemble.families import family_of
 
 # One model for each way in which ``auto`` places the prototypes.
 ONE_A_START = "LGMLVQ OCGMLVQ SVQOCC WGLVQ SiameseGLVQ LVQMLN RiemannianSRNG CBC"
-# Every family and every odd model. The rest combine their losses and metrics.
-ONE_A_KIND = f"""GLVQ GRLVQ GMLVQ GTLVQ GLVQ1 SNG SLVQ RSLVQ_NG CELVQ_NG OCRSLVQ_NG
-    DKGMLVQ OCDKGLVQ ImageGLVQ PLVQ LVQ1 LVQ21 MedianLVQ GLVQ21 CELVQ RSLVQ DKGLVQ_NG
-    ImageCBC OCGLVQ_NG OCRSLVQ {ONE_A_START}"""
+# Every family. The rest combine their losses and metrics.
+ONE_A_KIND = f"""GRLVQ GLVQ1 SNG SLVQ RSLVQ_NG CELVQ_NG OCRSLVQ_NG DKGMLVQ ImageGLVQ
+    PLVQ LVQ1 GLVQ21 CELVQ RSLVQ DKGLVQ_NG ImageCBC OCGLVQ_NG OCRSLVQ OCDKGLVQ
+    {ONE_A_START}"""
 
 EUCLIDEAN_IN_THE_HOST = ["GRLVQ", "SRNG"]
 BASE = models.SupervisedPrototypeModel

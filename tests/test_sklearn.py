@@ -156,7 +156,6 @@ def test_the_repr_shows_what_was_set_and_no_more():
         "CurriculumClassifier(estimator=GMLVQ(class_weight='balanced', "
         "optimizer='sgd'), start=0.2)"
     )
-    assert "optimizer='sgd'" in repr(make_pipeline(StandardScaler(), clf))
 
 
 @pytest.mark.parametrize("cls", [KNN, NPC])

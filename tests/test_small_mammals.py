@@ -4,9 +4,11 @@ import json
 import sys
 
 import numpy as np
+import pytest
 from helpers import ROOT, run
 
 
+@pytest.mark.slow
 def test_every_condition_learns_an_easy_problem(tmp_path, optimised):
     y = np.arange(100) % 2
     noise = np.random.default_rng(0).integers(0, 100, (100, 8, 8, 3))

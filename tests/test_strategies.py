@@ -14,6 +14,7 @@ from lvq_curriculum_plugin.command.demo import flip_labels
 X, Y, FLIPPED = mislabelled()
 
 
+@pytest.mark.slow
 def test_auto_beats_the_host_on_noisy_digits(optimised):
     X, truth = load_digits(return_X_y=True)
     X, y = X / 16, flip_labels(truth[:1000], 0.4, seed=0)

@@ -16,7 +16,7 @@ MOST_ODDS = 0.9
 """No wrong label is quite as likely as the right one."""
 
 _SLOPE_SPREAD, _BIAS_SPREAD, _MIXING_SPREAD = 2.0, 5.0, 0.3
-_SLIP = 0.01  # Even a checked row may be an outlier, and must not flatten the fit.
+_SLIP = 0.1  # People check the rows that look odd, which must not flatten the fit.
 
 
 class Seen(NamedTuple):

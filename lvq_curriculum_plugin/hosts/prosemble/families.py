@@ -107,13 +107,14 @@ def is_stock(thing: Any) -> bool:
 
 def original(value: Any) -> Any:
     """Return the host's own jitted function for a copy that cloudpickle made of it."""
-    home = sys.modules.get(str(getattr(value, "__module__", "")))
-    known = getattr(home, getattr(value, "__name__", ""), None)
-    if not (is_stock(known) and type(known) is type(value)):
+    if type(value) is not type(identity):
         return value
-    ours, theirs = (getattr(f, "__wrapped__", f) for f in (known, value))
-    code = getattr(ours, "__code__", None)
-    return known if code and code == getattr(theirs, "__code__", None) else value
+    inner = value.__getstate__()["fun"]
+    home = sys.modules.get(str(getattr(inner, "__module__", "")))
+    known: Any = getattr(home, getattr(inner, "__name__", ""), None)
+    is_jitted = is_stock(known) and type(known) is type(value)
+    same = is_jitted and known.__wrapped__.__code__ == getattr(inner, "__code__", None)
+    return known if same else value
 
 
 def stock_of(cls: type) -> type:

@@ -114,7 +114,8 @@ def _win_ratios(fit: Predictor, X: NDArray[Any], y: NDArray[Any]) -> NDArray[Any
     distances, right = fit.measure(measures.ranking, X), fit.predict(X) == y
     if fit.family.one_class:
         right &= y == fit.model.target_label
-    return np.bincount(distances.argmin(axis=1), right, distances.shape[1]) / len(y)
+    wins = np.bincount(distances.argmin(axis=1), right, distances.shape[1])
+    return (wins / len(y)).astype(np.float32)
 
 
 def _quantize(model: Any, family: Family, dtype: str) -> Any:
