@@ -109,7 +109,8 @@ def original(value: Any) -> Any:
     """Return the host's own jitted function for a copy that cloudpickle made of it."""
     if type(value) is not type(identity):
         return value
-    inner = value.__getstate__()["fun"]
+    state: Any = value.__getstate__()
+    inner = state["fun"]
     home = sys.modules.get(str(getattr(inner, "__module__", "")))
     known: Any = getattr(home, getattr(inner, "__name__", ""), None)
     is_jitted = is_stock(known) and type(known) is type(value)
