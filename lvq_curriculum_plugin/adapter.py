@@ -63,6 +63,11 @@ class Objective(ABC):
         means = self.rows(params, X, y).loss.mean(axis=0)
         return self.total(means) if means.ndim else means
 
+    @property
+    def has_plain_loss(self) -> bool:
+        """Whether ``plain_loss`` is worth a program for each number of rows."""
+        return type(self).plain_loss is not Objective.plain_loss
+
     def project(self, params: Params) -> Params:
         """Restore constraints, and anneal, after every step."""
         return params
@@ -78,6 +83,10 @@ class Objective(ABC):
     def block_rows(self, n_features: int, platform: str) -> int:
         """Return how many rows to evaluate at a time on a ``"cpu"`` or ``"gpu"``."""
         return 8192
+
+    def least_sample(self) -> int:
+        """Return the fewest rows that can stand for a table in a sampled step."""
+        return 1024
 
 
 @dataclass(frozen=True, kw_only=True)

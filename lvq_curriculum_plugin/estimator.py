@@ -53,6 +53,8 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         init: ``"host"``, or ``"trusted"`` for per-class k-means of the kept rows.
         relabel: Train on the audit's targets: a doubted row counts less, or for its
             likelier class. ``auto`` does so, unless ``end`` is set to a number.
+        sampling: On a large table, take most steps on a sample that is drawn by the
+            rows' weights. With False every step is exact, as in ``vanilla``.
         devices: JAX devices to shard the rows over. Default: the model's own.
         random_state: The seed. Default: the model's own.
         progress: Whether to show a bar. Default: on a terminal or in a notebook,
@@ -75,7 +77,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         audit_: The ``Audit`` of the labels, if the strategy asked a teacher.
         feature_importances_: Each column's share in the decisions; they add up to 1.
         recipe_: What each of ``difficulty``, ``cut``, ``relabel``, ``init``,
-            ``pacing`` and ``focus`` did, or why it was left out.
+            ``pacing``, ``focus`` and ``sampling`` did, or why it was left out.
         stop_reason_: ``"max_iter"``, ``"epsilon"``, ``"patience"``, or ``"paused"``
             if the run can be resumed.
     """
@@ -97,6 +99,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         focus: float | None = None,
         init: str | None = None,
         relabel: bool | None = None,
+        sampling: bool | None = None,
         devices: Any = None,
         random_state: Any = None,
         progress: bool | None = None,
@@ -115,6 +118,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         self.focus = focus
         self.init = init
         self.relabel = relabel
+        self.sampling = sampling
         self.devices = devices
         self.random_state = random_state
         self.progress = progress

@@ -1,19 +1,16 @@
 """The trusted start: prototypes at the k-means centres of each class."""
 
 from collections.abc import Mapping
-from functools import cache
-from threading import Lock
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.cluster import KMeans
 from sklearn.metrics import pairwise_distances_argmin
-from threadpoolctl import ThreadpoolController
+
+from ..common.threads import one_thread
 
 _MAX_ROWS = 10_000
-_threads = cache(ThreadpoolController)
-_LIMITING = Lock()  # The limit is process-wide: two fits must not restore each other's.
 
 
 def class_centres(
@@ -40,7 +37,7 @@ def class_centres(
     X, y, weight = np.asarray(X), np.asarray(y), np.asarray(weight, float)
     rng, centres = np.random.default_rng(seed), []
     # Threads would add up the clusters in an order that differs from run to run.
-    with _LIMITING, _threads().limit(limits=1):
+    with one_thread():
         for label, count in counts.items():
             mass = np.where(y == label, weight, 0)
             mass = mass if mass.any() else (y == label).astype(float)

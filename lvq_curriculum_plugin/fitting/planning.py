@@ -118,6 +118,12 @@ def plan_fit(
         steer=inputs.steer,
         notes=notes,
     )
+    if recipe.choices.sampling:
+        notes["sampling"] = (
+            f"{plan.sample_size} rows a step, between steps on all rows"
+            if plan.sample_size
+            else "left out: it would save nothing on so few rows"
+        )
     if rehearses and not paused:
         scores = scorer.rehearse(plan, classifier.progress)
         plan = replace(plan, ranking=replace(ranking, scores=scores))

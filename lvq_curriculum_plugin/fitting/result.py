@@ -2,14 +2,14 @@
 
 from typing import Any
 
-import jax
+import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
+from ..adapter import Rows
 from ..errors import warn
-from ..strategies.transform import RowFacts, Transform, measure_difficulty
-from ..training.blocks import inspect
-from ..training.caching import compiled
+from ..strategies.transform import RowFacts, measure_difficulty
+from ..training.blocks import for_each_row
 from ..training.state import Status
 from ..training.trainer import Trainer
 from .calibration import Calibration
@@ -24,21 +24,20 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
     plan, inputs, params = trainer.plan, planned.inputs, trainer.final_params()
     table, last = plan.timetable, trainer.step - 1
     plan.adapter.finish(params, trainer.summary())
-    loss, margin = inspect(plan.objective, params, plan.X, plan.y)
-    rows = RowFacts(loss, margin, plan.y, plan.ranking.scores)
+    rowwise, selection = plan.transform.part(rowwise=True), trainer.state().selection
+    rows, factors = RowFacts(scores=plan.ranking.scores), 1
+    if rowwise.links or (selection is None and plan.ranking.source != "fixed"):
+        model, extra = (plan.objective, params), (rowwise, table.tick(last).step)
+        loss, margin, factors = for_each_row(_weighed, extra, *model, plan.X, plan.y)
+        rows = rows._replace(loss=loss, margin=margin)
 
-    if (selection := jax.device_get(trainer.progress.state.selection)) is not None:
+    if selection is not None:
         difficulty, weights = selection.difficulty, selection.weights
         entry = selection.entry_step
     else:
         difficulty = measure_difficulty(plan.ranking.source, rows)
         weights, entry = table.admitted(last), table.entry_steps(trainer.step)
-    weights = weights * plan.weight
-    if (rowwise := plan.transform.part(rowwise=True)).links:
-        factors, _ = compiled(
-            Transform.update, rowwise, None, table.tick(last).step, rows
-        )
-        weights = weights * np.asarray(factors)
+    weights = weights * plan.weight * factors
     given, findings = plan.adapter.merge_labels(inputs.y), planned.findings
     # These two describe a row under its own label, which a relabelled row never has.
     weights, entry = weights * (plan.y == given), np.where(plan.y == given, entry, -1)
@@ -65,6 +64,13 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
             "_calibration": calibration,
         }
     )
+
+
+def _weighed(rows: Rows, y: Any, extra: Any) -> tuple[Any, Any, Any]:
+    """Return the rows' hardness and margins, and what the rowwise links give them."""
+    rowwise, step = extra
+    facts = RowFacts(rows.hardness, rows.margin, y, weight=jnp.ones(len(y)))
+    return rows.hardness, rows.margin, rowwise.update(None, step, facts)[0]
 
 
 def _history(trainer: Trainer) -> dict[str, NDArray[Any]]:

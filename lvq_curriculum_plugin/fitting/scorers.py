@@ -56,8 +56,8 @@ class PlainFit(Scorer):
         ranking = Ranking(self.measure, np.ones(len(plan.y), bool))
         plain = replace(plan, recipe=no_curriculum(), ranking=ranking, validation=None)
         (trainer := Trainer(plain)).run(progress=progress)
-        if (selection := trainer.progress.state.selection) is not None:
-            return np.asarray(selection.difficulty)
+        if (selection := trainer.state().selection) is not None:
+            return selection.difficulty
         return inspect(plan.objective, trainer.final_params(), plan.X, plan.y)[0]
 
 

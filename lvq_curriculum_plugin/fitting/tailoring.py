@@ -35,6 +35,11 @@ def tailor(
             raise ValueError(f"relabel=True cannot apply: {reason}.")
         notes["relabel"] = f"left out: {reason}"
         choices = replace(choices, relabel=False)
+    if choices.sampling and (reason := _why_no_sampling(settings, inputs, model)):
+        if "sampling" in recipe.given:
+            raise ValueError(f"sampling=True cannot apply: {reason}.")
+        notes["sampling"] = f"left out: {reason}"
+        choices = replace(choices, sampling=False)
     if choices.focus:
         notes["focus"] = f"sharpness growing to {choices.focus:g}"
         if "focus" not in recipe.given and not settings.linear_in_margin:
@@ -68,6 +73,7 @@ def _describe(recipe: Recipe, inputs: Inputs) -> dict[str, str]:
         "init": "initial_prototypes" if placed else "the model's own",
         "pacing": paced if recipe.paced else "none",
         "focus": "none",
+        "sampling": "none",
     }
 
 
@@ -86,6 +92,17 @@ def _why_no_relabel(scorer: Scorer, settings: Settings, model: str) -> str | Non
         return f"{model} has no loss that could weigh a label"
     if scorer.has_own_opinion:
         return f"{type(scorer).__name__}.opinion gives no probabilities"
+    return None
+
+
+def _why_no_sampling(settings: Settings, inputs: Inputs, model: str) -> str | None:
+    if not settings.has_loss:
+        return f"{model} has no loss"
+    if settings.batch_size:
+        return "batch_size sets the rows of a step"
+    is_validated = inputs.validation is not None and inputs.steer
+    if (settings.patience or settings.restore_best) and not is_validated:
+        return "patience and restore_best need the exact loss, or validation_data"
     return None
 
 

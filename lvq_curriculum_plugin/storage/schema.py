@@ -46,7 +46,7 @@ def _each(keys: str, kind: Any, since: int = 1, optional: bool = False) -> list[
 OPTIONS = [
     *_each("estimator strategy difficulty schedule weight_mode order", ANY),
     *_each("start end ramp threshold balance focus init", ANY),
-    Field("relabel", ANY, 2),
+    *_each("relabel sampling", ANY, 2),
     *_each("devices random_state progress", ANY),
 ]
 _HISTORY = [
@@ -58,6 +58,7 @@ _SELECTION = [
     *_each("difficulty weights mean_weight entry_step threshold admitted", ARRAY),
     Field("count", ARRAY, attribute="times"),
 ]
+_ANCHOR = [*_each("step due exact margin rows weight", ARRAY, 2), Field("offset", tuple, 2)]
 _RECORDS = _each("loss mean_weight threshold admitted val_loss val_accuracy", ARRAY)
 _PROGRESS = [
     *_each("step status", ARRAY),
@@ -66,6 +67,7 @@ _PROGRESS = [
     Field("watch", _STOPPING, attribute="stopping"),
     Field("weighing", _SELECTION, attribute="selection", optional=True),
     Field("pool", ARRAY, optional=True),
+    Field("anchor", _ANCHOR, 2, optional=True),
     Field("records", _RECORDS),
 ]
 _RANKING = [

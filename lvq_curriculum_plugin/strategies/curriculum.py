@@ -40,6 +40,11 @@ class Curriculum:
                 "a model: use model.with_curriculum. In your own loop, use "
                 "'transfer' with batches, or 'soft' with wrap."
             )
+        if keywords.get("sampling"):
+            raise ValueError(
+                "sampling spares rows in the loop of model.with_curriculum. Your own "
+                "loop chooses its batches itself."
+            )
 
     def wrap(
         self,

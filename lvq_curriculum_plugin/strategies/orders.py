@@ -27,7 +27,8 @@ def random(difficulty: Array, *, key: Array) -> Array:
     return jax.random.permutation(key, difficulty)
 
 
-BUILT_IN = easy_first, hard_first, random
+ROW_BY_ROW = easy_first, hard_first
+BUILT_IN = (*ROW_BY_ROW, random)
 
 
 @hookimpl

@@ -13,8 +13,8 @@ lvq_curriculum_api = 1
 class Strategy:
     """A set of choices. The fields are ``CurriculumClassifier``'s keywords.
 
-    The defaults make the strategy ``hard``. They name their source, so that they
-    stand when another plugin claims the same name.
+    The defaults make the strategy ``hard``, but for its ``sampling``. They name their
+    source, so that they stand when another plugin claims the same name.
     """
 
     difficulty: Any = f"{OWN}:loss"
@@ -29,18 +29,20 @@ class Strategy:
     focus: float = 0.0
     init: str = "host"
     relabel: bool = False
+    sampling: bool = False
 
 
 @hookimpl
 def lvq_curriculum_strategies() -> dict[str, Strategy]:
-    transfer = Strategy(difficulty=f"{OWN}:teacher", ramp=0.6)
+    hard = Strategy(sampling=True)
+    transfer = replace(hard, difficulty=f"{OWN}:teacher", ramp=0.6)
     return {
         "auto": replace(transfer, end="auto", focus=10.0, init="trusted", relabel=True),
         "transfer": transfer,
         "bootstrap": replace(transfer, difficulty=f"{OWN}:bootstrap"),
-        "hard": Strategy(),
-        "soft": Strategy(weight_mode=f"{OWN}:soft"),
-        "linear": Strategy(weight_mode=f"{OWN}:linear"),
+        "hard": hard,
+        "soft": replace(hard, weight_mode=f"{OWN}:soft"),
+        "linear": replace(hard, weight_mode=f"{OWN}:linear"),
         "superloss": Strategy(weight_mode=f"{OWN}:superloss", threshold="mean"),
         "vanilla": Strategy(start=1.0, ramp=0.6),
         "anti": replace(transfer, order=f"{OWN}:hard_first"),

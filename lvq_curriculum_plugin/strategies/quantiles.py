@@ -1,4 +1,4 @@
-"""Exact quantiles within groups, in linear time and without sorting."""
+"""Exact quantiles within groups, in linear time."""
 
 import jax.numpy as jnp
 from jax import Array, lax
@@ -6,6 +6,12 @@ from jax.typing import ArrayLike
 
 _BITS = 8
 _BINS = 1 << _BITS
+_MOST_SORTED = 256  # So few values are sorted sooner, and with less to compile.
+
+
+def _rank(share: ArrayLike, size: Array) -> Array:
+    wanted = (jnp.asarray(share, float) * size.astype(float)).astype("int32")
+    return jnp.clip(wanted, 0, size - 1)
 
 
 def quantiles(
@@ -31,13 +37,20 @@ def quantiles(
     >>> quantiles(jnp.array([3.0, -1.0, 2.0, 7.0]), 0.5).tolist()
     [3.0]
     """
+    group = jnp.zeros(values.shape, "int32") if groups is None else groups
+    counted = jnp.ones(values.shape, bool) if mask is None else mask
+    if len(values) <= _MOST_SORTED:
+        group = jnp.where(counted, group.astype("int32"), n_groups)
+        _, ordered = lax.sort((group, lax.stop_gradient(values)), num_keys=2)
+        each = jnp.arange(n_groups, dtype="int32")[:, None]
+        before, size = (group[None] < each).sum(axis=1), (group[None] == each).sum(axis=1)
+        return ordered[before + _rank(share, size)]
+
     width = 8 * values.dtype.itemsize
     unsigned = jnp.dtype(f"uint{width}")
     sign = unsigned.type(1 << (width - 1))
     bits = lax.bitcast_convert_type(lax.stop_gradient(values), unsigned)
     keys = jnp.where(bits >= sign, ~bits, bits | sign)
-    group = jnp.zeros(values.shape, "int32") if groups is None else groups
-    counted = jnp.ones(values.shape, bool) if mask is None else mask
 
     def narrow(index: Array, found: tuple[Array, Array]) -> tuple[Array, Array]:
         prefix, rank = found
@@ -48,9 +61,7 @@ def quantiles(
         counts = cells.add(matches.astype("int32")).reshape(n_groups, _BINS)
         totals = lax.cumsum(counts, axis=1)
         # The first pass matches every value, so it also gives the groups' sizes.
-        size = totals[:, -1]
-        wanted = (jnp.asarray(share, float) * size.astype(float)).astype("int32")
-        rank = jnp.where(index == 0, jnp.clip(wanted, 0, size - 1), rank)
+        rank = jnp.where(index == 0, _rank(share, totals[:, -1]), rank)
         below = totals <= rank[:, None]
         byte = below.sum(axis=1, dtype=unsigned)
         skipped = jnp.where(below, counts, 0).sum(axis=1, dtype="int32")

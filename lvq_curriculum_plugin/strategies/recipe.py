@@ -101,10 +101,7 @@ class Recipe:
     def progress(self, total_steps: int) -> np.ndarray:
         """Return the progress through the ramp for every step."""
         steps = np.arange(total_steps, dtype="float32")
-        return np.asarray(_progress(steps, total_steps, float(self.choices.ramp)))
-
-
-_progress = jax.jit(progress_at)
+        return np.asarray(progress_at(steps, total_steps, float(self.choices.ramp)))
 
 
 def resolve(
@@ -172,6 +169,9 @@ def check_schedule(schedule: Schedule, name: str, start: float, end: float) -> N
 def _tabulate(
     schedule: Schedule, progress: np.ndarray, start: float, end: float
 ) -> np.ndarray:
+    if schedule in schedules.TAKE_NUMPY:  # Which spares compiling each operation.
+        with np.errstate(all="ignore"):
+            return np.asarray(schedule(progress, *np.float32([start, end])), "float32")
     values = jax.vmap(lambda u: schedule(u, start, end))(jnp.asarray(progress))
     return np.asarray(values, "float32")
 
@@ -213,6 +213,7 @@ def _check_values(choices: Strategy) -> None:
         ),
         "balance": (isinstance(choices.balance, bool | np.bool_), "True or False"),
         "relabel": (isinstance(choices.relabel, bool | np.bool_), "True or False"),
+        "sampling": (isinstance(choices.sampling, bool | np.bool_), "True or False"),
         "focus": (_is_number(choices.focus, 0), "a finite number, 0 or more"),
         "init": (_is_word(choices.init, "host", "trusted"), "'host' or 'trusted'"),
     }

@@ -21,17 +21,27 @@ Schedule = Callable[[ArrayLike, ArrayLike, ArrayLike], Array]
 lvq_curriculum_api = 1
 
 
+def _module(values: Any) -> Any:
+    """Return NumPy for its own arrays, so that a whole table compiles nothing."""
+    return np if isinstance(values, np.ndarray) else jnp
+
+
+def _floats(values: Any) -> Any:
+    is_numpy = _module(values) is np
+    return np.asarray(values, "float32") if is_numpy else jnp.asarray(values, float)
+
+
 def progress_at(step: ArrayLike, total_steps: ArrayLike, ramp: float = 1.0) -> Array:
     """Return u = t / (ramp · (T − 1)), clipped to [0, 1]."""
-    span = ramp * jnp.maximum(jnp.asarray(total_steps, float) - 1, 1)
-    step = jnp.asarray(step, float)
+    xp, step = _module(step), _floats(step)
+    span = ramp * xp.maximum(xp.asarray(total_steps, step.dtype) - 1, 1)
     # Rounding must not keep the last step of the ramp just short of 1.
-    return jnp.where(step >= span * (1 - 2e-7), 1.0, jnp.maximum(step / span, 0))
+    return xp.where(step >= span * (1 - 2e-7), 1.0, xp.maximum(step / span, 0))
 
 
 def _between(height: ArrayLike, start: Any, end: Any) -> Array:
-    height = jnp.asarray(height, float)
-    return jnp.where(height >= 1, end, start + (end - start) * height)
+    xp, height = _module(height), _floats(height)
+    return xp.where(height >= 1, end, start + (end - start) * height)
 
 
 def linear(progress: ArrayLike, start: ArrayLike, end: ArrayLike) -> Array:
@@ -49,8 +59,9 @@ def exponential(progress: ArrayLike, start: ArrayLike, end: ArrayLike) -> Array:
     >>> round(float(exponential(0.5, 0.25, 1.0)), 6)
     0.5
     """
-    grown = start * jnp.divide(end, start) ** progress
-    return jnp.where(jnp.asarray(progress) >= 1, end, grown)
+    xp = _module(progress)
+    grown = start * xp.divide(end, start) ** progress
+    return xp.where(xp.asarray(progress) >= 1, end, grown)
 
 
 def cosine(progress: ArrayLike, start: ArrayLike, end: ArrayLike) -> Array:
@@ -59,7 +70,7 @@ def cosine(progress: ArrayLike, start: ArrayLike, end: ArrayLike) -> Array:
     >>> round(float(cosine(1 / 3, 0.0, 1.0)), 6)
     0.25
     """
-    return _between((1 - jnp.cos(jnp.pi * progress)) / 2, start, end)
+    return _between((1 - _module(progress).cos(np.pi * progress)) / 2, start, end)
 
 
 def quadratic(progress: ArrayLike, start: ArrayLike, end: ArrayLike) -> Array:
@@ -68,7 +79,7 @@ def quadratic(progress: ArrayLike, start: ArrayLike, end: ArrayLike) -> Array:
     >>> float(quadratic(0.5, 0.0, 1.0))
     0.25
     """
-    return _between(jnp.square(progress), start, end)
+    return _between(_module(progress).square(progress), start, end)
 
 
 def root(progress: ArrayLike, start: ArrayLike, end: ArrayLike) -> Array:
@@ -77,7 +88,7 @@ def root(progress: ArrayLike, start: ArrayLike, end: ArrayLike) -> Array:
     >>> float(root(0.25, 0.0, 1.0))
     0.5
     """
-    return _between(jnp.sqrt(progress), start, end)
+    return _between(_module(progress).sqrt(progress), start, end)
 
 
 def log(progress: ArrayLike, start: ArrayLike, end: ArrayLike) -> Array:
@@ -86,8 +97,9 @@ def log(progress: ArrayLike, start: ArrayLike, end: ArrayLike) -> Array:
     >>> round(float(log(0.1, 0.0, 1.0)), 2)
     0.77
     """
-    height = jnp.log1p(jnp.multiply(progress, float(np.exp(10)))) / 10
-    return _between(jnp.where(jnp.asarray(progress) >= 1, 1.0, height), start, end)
+    xp = _module(progress)
+    height = xp.log1p(xp.multiply(progress, float(np.exp(10)))) / 10
+    return _between(xp.where(xp.asarray(progress) >= 1, 1.0, height), start, end)
 
 
 def step(progress: ArrayLike, start: ArrayLike, end: ArrayLike) -> Array:
@@ -96,7 +108,7 @@ def step(progress: ArrayLike, start: ArrayLike, end: ArrayLike) -> Array:
     >>> float(step(0.99, 0.25, 1.0))
     0.25
     """
-    return _between(jnp.asarray(progress) >= 1, start, end)
+    return _between(_floats(progress) >= 1, start, end)
 
 
 @dataclass(frozen=True)
@@ -135,9 +147,9 @@ class Staircase:
 
 
 SAFE_ANYWHERE = (linear, cosine, quadratic, root, log, step)
+TAKE_NUMPY = (*SAFE_ANYWHERE, exponential)
 
 
 @hookimpl
 def lvq_curriculum_schedules() -> dict[str, Schedule]:
-    functions = (*SAFE_ANYWHERE, exponential)
-    return {**{f.__name__: f for f in functions}, "staircase": Staircase()}
+    return {**{f.__name__: f for f in TAKE_NUMPY}, "staircase": Staircase()}

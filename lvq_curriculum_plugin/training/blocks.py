@@ -8,11 +8,12 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jax.tree_util import Partial
 from numpy.typing import NDArray
 
 from ..adapter import Objective, Params, Rows
 from ..common.devices import AXIS, platform_of
-from .caching import compiled
+from .caching import compiled, is_small
 
 
 class Blocks(NamedTuple):
@@ -50,6 +51,17 @@ def constrain(tree: Any, mesh: Mesh | None, *axes: str | None) -> Any:
     return lax.with_sharding_constraint(tree, NamedSharding(mesh, PartitionSpec(*axes)))
 
 
+def rounded(n_rows: int) -> int:
+    """Return a few rows more, so that nearby counts share compiled code."""
+    unit = 1 << max(5, n_rows.bit_length() - 5)
+    return -(-n_rows // unit) * unit
+
+
+def padded(values: Any, length: int) -> Any:
+    """Return one value a row, with zeros up to a length."""
+    return np.pad(values, (0, length - len(values)))
+
+
 def lay_out(
     X: NDArray[Any],
     y: NDArray[Any],
@@ -57,49 +69,86 @@ def lay_out(
     block_rows: int,
     mesh: Mesh | None = None,
     order: NDArray[Any] | None = None,
+    room: int | None = None,
 ) -> Blocks:
-    """Cut the rows, taken in ``order``, into blocks of about ``block_rows``."""
+    """Cut the rows, taken in ``order``, into blocks of about ``block_rows``.
+
+    The blocks have ``room`` for at least so many rows. Default: ``rounded``.
+    """
     n, n_devices = len(X), 1 if mesh is None else mesh.size
-    n_blocks = -(-n // (block_rows * n_devices))
-    size = -(-n // (n_blocks * n_devices)) * n_devices
+    room = room or rounded(n)
+    n_blocks = -(-room // (block_rows * n_devices))
+    size = -(-room // (n_blocks * n_devices)) * n_devices
     # Padding repeats real rows, whose loss and gradient are known to be finite.
     index = np.resize(np.arange(n) if order is None else order, (n_blocks, size))
     weights = np.ones(index.shape) if weight is None else weight[index]
     weights.reshape(-1)[n:] = 0
-    rows = (
-        X.reshape(*index.shape, -1) if order is None and index.size == n else X[index]
-    )
-    blocks = Blocks(rows, y[index].astype("int32"), weights.astype("float32"))  # type: ignore[arg-type]
+    blocks = Blocks(X[index], y[index].astype("int32"), weights.astype("float32"))  # type: ignore[arg-type]
     return place(blocks, mesh, None, AXIS)
+
+
+def take(blocks: Blocks, rows: Array) -> Blocks:
+    """Return the rows at some places, as one block with no leading axis."""
+    return Blocks(*(array.reshape(-1, *array.shape[2:])[rows] for array in blocks))
 
 
 def evaluate(objective: Objective, params: Params, blocks: Blocks) -> Rows:
     """Evaluate every row, padding included, and return flat arrays."""
+    if len(blocks.X) == 1:
+        return objective.rows(params, blocks.X[0], blocks.y[0])
     rows = lax.map(lambda block: objective.rows(params, block.X, block.y), blocks)
     return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), rows)
 
 
-def add_up(term: Callable[[Any], Any], n_blocks: int, limit: Any) -> Any:
-    """Return the sum of the pytrees ``term(i)`` over the first ``limit`` blocks."""
+def add_up(term: Callable[[Any], Any], n_blocks: int, limit: Any) -> tuple[Any, Any]:
+    """Sum the first part of ``term(i)`` over ``limit`` blocks, and join the second.
+
+    Both are pytrees. The second has a value for each row, which is 0 past the limit.
+    """
     if n_blocks == 1:
         return term(0)
-    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(term, 0))
-    return lax.fori_loop(
-        0, limit, lambda i, total: jax.tree.map(jnp.add, total, term(i)), zeros
-    )
+    sums, rows = jax.eval_shape(term, 0)
+
+    def add(i: Array, found: Any) -> Any:
+        sums, rows = term(i)
+        return (
+            jax.tree.map(jnp.add, found[0], sums),
+            jax.tree.map(lambda all_, own: all_.at[i].set(own), found[1], rows),
+        )
+
+    sums = jax.tree.map(jnp.zeros_like, sums)
+    rows = jax.tree.map(lambda r: jnp.zeros((n_blocks, *r.shape), r.dtype), rows)
+    sums, rows = lax.fori_loop(0, limit, add, (sums, rows))
+    return sums, jax.tree.map(jnp.ravel, rows)
 
 
 def inspect(
     objective: Objective, params: Params, X: NDArray[Any], y: NDArray[Any]
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return each row's loss-based difficulty and its margin."""
+    return for_each_row(_hardness_and_margin, None, objective, params, X, y)
+
+
+def for_each_row(
+    read: Callable[[Rows, Array, Any], Any],
+    extra: Any,
+    objective: Objective,
+    params: Params,
+    X: NDArray[Any],
+    y: NDArray[Any],
+) -> Any:
+    """Evaluate the rows and return ``read(rows, labels, extra)``, in one program."""
     blocks = lay_out(X, y, None, objective.block_rows(X.shape[1], platform_of(None)))
-    hardness, margin = compiled(_inspect, objective, params, blocks)
-    return np.asarray(hardness)[: len(X)], np.asarray(margin)[: len(X)]
+    arguments = Partial(read), extra, objective, params, blocks
+    found = compiled(_read, *arguments, small=is_small(blocks.y.size, params))
+    return jax.tree.map(lambda values: np.asarray(values)[: len(X)], found)
 
 
-def _inspect(
-    objective: Objective, params: Params, blocks: Blocks
-) -> tuple[Array, Array]:
-    rows = evaluate(objective, params, blocks)
+def _read(
+    read: Any, extra: Any, objective: Objective, params: Params, blocks: Blocks
+) -> Any:
+    return read(evaluate(objective, params, blocks), blocks.y.ravel(), extra)
+
+
+def _hardness_and_margin(rows: Rows, y: Array, extra: None) -> tuple[Array, Array]:
     return rows.hardness, rows.margin

@@ -1,4 +1,4 @@
-"""Reuse compiled code across fits."""
+"""Reuse compiled code across fits, and compile small work in a hurry."""
 
 from collections.abc import Callable, Hashable
 from functools import lru_cache, partial
@@ -7,18 +7,33 @@ from typing import Any
 import jax
 import numpy as np
 
+_SMALL_WORK, _COST_OF_A_STEP = 1e7, 20_000
+_HURRY: dict[str, Any] = {"xla_backend_optimization_level": 0}
+if jax.__version_info__ < (0, 11):  # XLA refuses an option that it no longer has.
+    _HURRY |= {
+        "xla_cpu_use_fusion_emitters": False,
+        "xla_cpu_parallel_codegen_split_count": 2,
+    }
 
-def compiled(function: Callable[..., Any], *arguments: Any) -> Any:
-    """Call a function of pytrees under ``jax.jit``.
+
+def is_small(n_rows: int, params: Any, n_steps: int = 1) -> bool:
+    """Tell whether optimised code would save less time than it takes to compile."""
+    size = sum(map(np.size, jax.tree.leaves(params)))
+    return n_steps * (n_rows * size + _COST_OF_A_STEP) <= _SMALL_WORK
+
+
+def compiled(function: Callable[..., Any], *arguments: Any, small: bool = False) -> Any:
+    """Call a function of pytrees under ``jax.jit``; unoptimised if ``small``.
 
     Only the most recent programs are kept, so a long search does not grow memory.
     """
     leaves, structure = jax.tree.flatten(arguments)
     shapes = tuple(np.shape(leaf) for leaf in leaves)
-    return _program(function, structure, shapes)(*arguments)
+    hurry = small and jax.default_backend() == "cpu"
+    return _program(function, hurry, structure, shapes)(*arguments)
 
 
 @lru_cache(maxsize=48)
-def _program(function: Callable[..., Any], *signature: Hashable) -> Any:
+def _program(function: Callable[..., Any], hurry: bool, *signature: Hashable) -> Any:
     # JAX frees a program along with its function, so each gets one of its own.
-    return jax.jit(partial(function))
+    return jax.jit(partial(function), compiler_options=_HURRY if hurry else None)

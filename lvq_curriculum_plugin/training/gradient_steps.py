@@ -7,9 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.devices import mesh_of, platform_of
-from ..strategies import weights
-from .blocks import lay_out, place
-from .caching import compiled
+from ..adapter import Objective, Params
+from ..strategies import orders, weights
+from . import sampling
+from .blocks import lay_out, padded, place, rounded
+from .caching import compiled, is_small
 from .loop import advance
 from .plan import Plan
 from .state import MAX_STRIDE, Controls, Data, Program, Record, State
@@ -27,14 +29,18 @@ class GradientSteps:
         selects, mesh = recipe.cuts or recipe.paced, mesh_of(plan.settings.devices)
         is_hard = recipe.mode is weights.hard or not recipe.paced
         weighs = selects or plan.transform.part(rowwise=True).links
+        n, rows = len(plan.y), plan.objective.block_rows(plan.X.shape[1], platform_of(mesh))
+        alike = not (weighs or mesh or size or plan.sample_size or np.ptp(plan.weight))
+        uniform = alike and n <= rows and plan.objective.has_plain_loss
+        self._small = is_small(rounded(n), plan.params, plan.timetable.total_steps)
         self.program = Program(
             objective=place(plan.objective, mesh),
             transform=place(plan.transform, mesh),
-            data=_data(plan, mesh),
+            data=_data(plan, mesh, n if uniform else rounded(n)),
             controls=place(_controls(plan), mesh),
-            batch_size=size and min(size, len(plan.y)),
+            batch_size=size and min(size, n),
             draws=bool(size) and selects and is_hard,
-            uniform=not (weighs or mesh or np.ptp(plan.weight)),
+            uniform=uniform,
             mesh=mesh,
         )
 
@@ -45,8 +51,12 @@ class GradientSteps:
         if size and not (self.program.draws and state.selection is None):
             pool = np.zeros(plan.timetable.steps_per_pass * size, np.int32)
         best = params if settings.restore_best else None
+        opt_state = compiled(_first_opt_state, plan.objective, params, small=True)
+        sampled = plan.sample_size
+        anchor = sampling.first_anchor(params, len(plan.y), sampled) if sampled else None
         return state._replace(
-            opt_state=jax.tree.map(np.asarray, plan.objective.optimizer().init(params)),
+            opt_state=jax.device_get(opt_state),
+            anchor=anchor,
             slow=params if settings.lookahead else None,
             average=params if settings.ema_decay else None,
             stopping=state.stopping._replace(best=best),
@@ -57,9 +67,12 @@ class GradientSteps:
         """Take up to ``n_steps`` steps; return the state and a record for each."""
         first, table = int(state.step), self.plan.timetable
         if not isinstance(state.step, jax.Array):
+            data = self.program.data
+            state = resized(state, len(data.y), data.train.y.size)
             state = place(state, self.program.mesh)
         ticks = table.tick(first + np.arange(MAX_STRIDE) % n_steps)
-        state, log = compiled(advance, self.program, state, ticks, np.int32(n_steps))
+        arguments = self.program, state, ticks, np.int32(n_steps)
+        state, log = compiled(advance, *arguments, small=self._small)
         records = np.array(log)[: int(state.step) - first].copy()
         columns = Record(*records.T)
         columns.mean_weight[:] *= self.plan.weight.mean()
@@ -69,16 +82,39 @@ class GradientSteps:
         return state, records
 
 
-def _data(plan: Plan, mesh: Any) -> Data:
+def resized(state: State, n_weighed: int, n_laid_out: int) -> State:
+    """Pad, or cut back, the arrays of a state that have a value for each row."""
+
+    def resize(values: Any, length: int) -> Any:
+        return padded(values[:length], length) if np.ndim(values) else values
+
+    selection = jax.tree.map(lambda v: resize(v, n_weighed), state.selection)
+    if (anchor := state.anchor) is not None:
+        anchor = anchor._replace(margin=resize(anchor.margin, n_laid_out))
+    return state._replace(selection=selection, anchor=anchor)
+
+
+def _first_opt_state(objective: Objective, params: Params) -> Any:
+    return objective.optimizer().init(params)
+
+
+def _data(plan: Plan, mesh: Any, room: int) -> Data:
     order, platform, ranking = plan.timetable.rows, platform_of(mesh), plan.ranking
     size = usual = plan.objective.block_rows(plan.X.shape[1], platform)
     if order is not None and plan.recipe.paced and platform == "cpu":
-        size = min(size, max(_MIN_BLOCK_ROWS, -(-len(order) // _QUEUE_BLOCKS)))
-    train = lay_out(plan.X, plan.y, plan.weight / plan.weight.mean(), size, mesh, order)
+        size = min(size, max(_MIN_BLOCK_ROWS, -(-room // _QUEUE_BLOCKS)))
+    weight = plan.weight / plan.weight.mean()
+    train = lay_out(plan.X, plan.y, weight, size, mesh, order, room)
     validation = plan.validation and lay_out(*plan.validation, None, usual, mesh)
-    scores = ranking.scores if order is None else None
-    scores = None if scores is None else scores.astype(np.float32)
-    flat = plan.y.astype(np.int32), ranking.kept, scores
+    # Other orders and modes may read all rows at once, and so must see no padding.
+    pads = plan.recipe.order in orders.ROW_BY_ROW and plan.recipe.mode in weights.BUILT_IN
+    length = room if pads or order is not None else len(plan.y)
+    flat = [padded(plan.y.astype(np.int32), length), padded(ranking.kept, length), None]
+    if order is None and ranking.scores is not None:
+        flat[-1] = padded(ranking.scores.astype(np.float32), length)
+    if plan.sample_size:
+        rows = slice(None) if order is None else order
+        flat += sampling.by_class(plan.y[rows], (weight * ranking.kept)[rows], room)
     return Data(train, validation or None, *place(flat, mesh))
 
 
@@ -88,6 +124,7 @@ def _controls(plan: Plan) -> Controls:
     sync_period, slow_step = settings.lookahead or (1, 1.0)
     earliest = max(table.settled, plan.adapter.earliest_stop(table.total_steps))
     return Controls(
+        n_rows=np.int32(len(plan.y)),
         key=jax.random.PRNGKey(plan.seed),
         period=np.int32(passes * table.steps_per_pass),
         settled=np.int32(table.settled),

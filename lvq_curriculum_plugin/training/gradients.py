@@ -10,7 +10,7 @@ from jax import Array, lax
 from ..adapter import Objective, Params, Rows
 from ..common.devices import AXIS
 from ..strategies.transform import RowFacts
-from .blocks import Blocks, add_up, constrain, evaluate
+from .blocks import Blocks, add_up, constrain, evaluate, take
 from .state import Program, State, Tick
 
 _EXACT = lax.Precision.HIGHEST
@@ -42,33 +42,34 @@ class Forward(NamedTuple):
 
 def full_batch(
     program: Program, state: State, tick: Tick, known: Forward | None
-) -> StepGradient:
+) -> tuple[StepGradient, Any]:
     """Descend on all rows. A queue's blocks past the head are never touched.
 
     ``known`` is the pass over the only block, if the weights needed it already.
+    A run that samples also gets each row's margin, and its weight before and after
+    the rowwise links.
     """
     (X, y, weight), objective = program.data.train, program.objective
-    (n_blocks, size), n = y.shape, len(program.data.y)
-    if program.uniform and n_blocks == 1:
+    n_blocks, size = y.shape
+    if program.uniform:
         plain = jax.value_and_grad(objective.plain_loss)(state.params, X[0], y[0])
-        return StepGradient(*plain, jnp.ones(()))
+        return StepGradient(*plain, jnp.ones(())), None
     if state.selection is not None:
-        weight *= jnp.pad(state.selection.weights, (0, y.size - n)).reshape(y.shape)
+        chosen = state.selection.weights
+        weight *= jnp.pad(chosen, (0, y.size - len(chosen))).reshape(y.shape)
 
     def block(i: Any) -> Blocks:
         inside = i * size + jnp.arange(size) < tick.admitted
         return Blocks(X[i], y[i], jnp.where(inside, weight[i], 0))
 
     limit = (tick.admitted + size - 1) // size
-    loss, gradient, mass = _weighted_gradient(
-        program, state.params, tick, block, n_blocks, limit, known
-    )
-    return StepGradient(loss, gradient, mass / n)
+    found, rows = weighted_gradient(program, state, tick, block, n_blocks, limit, known)
+    return found._replace(mean_weight=found.mean_weight / program.controls.n_rows), rows
 
 
 def refill_pool(program: Program, state: State, tick: Tick) -> Array | None:
     """Return the rows that batches come from: the admitted, or this pass's order."""
-    pool, selection, n = state.pool, state.selection, len(program.data.y)
+    pool, selection, n = state.pool, state.selection, program.controls.n_rows
     if pool is None or program.batch_size is None:
         return None
     epoch, position = jnp.divmod(state.step, len(pool) // program.batch_size)
@@ -100,17 +101,14 @@ def mini_batch(program: Program, state: State, tick: Tick) -> StepGradient:
         rows = lax.dynamic_slice_in_dim(
             state.pool, state.step % (len(state.pool) // size) * size, size
         )
-    where = jnp.divmod(rows, data.train.y.shape[1])
-    batch = Blocks(*(array[where] for array in data.train))
+    batch = take(data.train, rows)
     if selection is None:
-        curriculum, overall = rows < admitted, admitted / len(data.y)
+        curriculum, overall = rows < admitted, admitted / program.controls.n_rows
     else:
         curriculum, overall = selection.weights[rows], selection.mean_weight
     batch = batch._replace(weight=batch.weight * curriculum)
     batch = constrain(batch, program.mesh, AXIS)
-    loss, gradient, mass = _weighted_gradient(
-        program, state.params, tick, lambda _: batch, 1, 1
-    )
+    (loss, gradient, mass), _ = weighted_gradient(program, state, tick, lambda _: batch)
     # Scale by the batch's weight against that of an average batch. Normalising
     # each batch on its own would undo the weights, wholly so for a single row.
     expected = 1.0 if program.draws else overall
@@ -131,38 +129,40 @@ def validate(objective: Objective, params: Params, blocks: Blocks) -> tuple[Any,
     return loss, hits / blocks.weight.sum()
 
 
-def _weighted_gradient(
+def weighted_gradient(
     program: Program,
-    params: Params,
+    state: State,
     tick: Tick,
     block: Callable[[Any], Blocks],
-    n_blocks: int,
-    limit: Any,
+    n_blocks: int = 1,
+    limit: Any = 1,
     known: Forward | None = None,
-) -> tuple[Array, Params, Array]:
-    """Return the weighted loss of some blocks, its gradient and their weight."""
+) -> tuple[StepGradient, Any]:
+    """Return what ``full_batch`` does for some blocks, but with their whole weight."""
     objective, rowwise = program.objective, program.transform.part(rowwise=True)
+    params = state.params
 
     @jax.jit  # So that it is traced once, however often add_up asks.
     def sums_and_gradient(i: Any, slope: Any = None) -> Any:
-        X, y, weight = block(i)
+        X, y, given = block(i)
         rows, pull_back = known or Forward.of(objective, params, X, y)
-        facts = RowFacts(rows.hardness, rows.margin, y, weight=weight)
+        facts = RowFacts(rows.hardness, rows.margin, y, weight=given)
         weight, _ = rowwise.update(None, tick.step, facts)
         total, gradient = jnp.dot(weight, rows.loss, precision=_EXACT), None
         if not total.ndim or slope is not None:
             pull = jnp.outer(weight, slope) if total.ndim else weight
             (gradient,) = pull_back(pull.astype(rows.loss.dtype))
-        return total, gradient, weight.sum()
+        each = None if state.anchor is None else (rows.margin, given, weight)
+        return (total, gradient, weight.sum()), each
 
-    total, gradient, mass = add_up(sums_and_gradient, n_blocks, limit)
+    (total, gradient, mass), each = add_up(sums_and_gradient, n_blocks, limit)
     means = _ratio(total, mass)
     if total.ndim:
         # A loss of several terms: its slope in each is known only after one pass.
         slope = jax.grad(objective.total)(means)
-        gradient = add_up(lambda i: sums_and_gradient(i, slope), n_blocks, limit)[1]
+        gradient = add_up(lambda i: sums_and_gradient(i, slope), n_blocks, limit)[0][1]
     gradient = jax.tree.map(lambda g: _ratio(g, mass), gradient)
-    return _total(objective, means), gradient, mass
+    return StepGradient(_total(objective, means), gradient, mass), each
 
 
 def _total(objective: Objective, means: Array) -> Array:

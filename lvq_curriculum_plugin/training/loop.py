@@ -12,7 +12,8 @@ from ..adapter import Objective, Params
 from ..strategies.transform import RowFacts, Selection
 from ..strategies.weighing import faulty
 from .blocks import constrain, evaluate
-from .gradients import Forward, full_batch, mini_batch, refill_pool, validate
+from .gradients import Forward, StepGradient, full_batch, mini_batch, refill_pool, validate
+from .sampling import sampled_step
 from .state import Controls, EarlyStopping, Program, Record, State, Status, Tick
 
 
@@ -41,22 +42,7 @@ def advance(
 
 def _step(program: Program, state: State, tick: Tick) -> tuple[State, Record]:
     objective, data, controls = program.objective, program.data, program.controls
-    known, last, every_step = None, state.selection, program.batch_size is None
-    if last is not None:
-        if every_step and len(data.train.X) == 1:
-            # The weights and the gradient share one pass, which XLA would repeat.
-            known = Forward.of(
-                objective, state.params, data.train.X[0], data.train.y[0]
-            )
-        anew = partial(_select, program, state, tick, known)
-        selection = anew() if every_step else lax.cond(tick.reweigh, anew, lambda: last)
-        state = state._replace(selection=selection)
-    if every_step:
-        found = full_batch(program, state, tick, known)
-    else:
-        state = state._replace(pool=refill_pool(program, state, tick))
-        found = mini_batch(program, state, tick)
-
+    state, found = _gradient(program, state, tick)
     updates, opt_state = objective.optimizer().update(
         found.gradient, state.opt_state, state.params
     )
@@ -88,6 +74,34 @@ def _step(program: Program, state: State, tick: Tick) -> tuple[State, Record]:
     return after, record
 
 
+def _gradient(program: Program, state: State, tick: Tick) -> tuple[State, StepGradient]:
+    """Weigh the rows if that is due, and return the step's gradient."""
+    train, last = program.data.train, state.selection
+
+    def whole() -> Any:
+        known, selection = None, last
+        if last is not None:
+            if len(train.X) == 1:
+                # The weights and the gradient share one pass, which XLA would repeat.
+                known = Forward.of(
+                    program.objective, state.params, train.X[0], train.y[0]
+                )
+            selection = _select(program, state, tick, known)
+        weighed = state._replace(selection=selection)
+        return selection, full_batch(program, weighed, tick, known)
+
+    if state.anchor is not None:
+        return sampled_step(program, state, tick, whole)
+    if program.batch_size is None:
+        selection, (found, _) = whole()
+        return state._replace(selection=selection), found
+    if last is not None:
+        anew = partial(_select, program, state, tick, None)
+        state = state._replace(selection=lax.cond(tick.reweigh, anew, lambda: last))
+    state = state._replace(pool=refill_pool(program, state, tick))
+    return state, mini_batch(program, state, tick)
+
+
 def _select(
     program: Program, state: State, tick: Tick, known: Forward | None
 ) -> Selection:
@@ -98,6 +112,7 @@ def _select(
         constrain(values.reshape(-1), program.mesh)[: len(data.y)].astype("float32")
         for values in (rows.hardness, rows.margin, data.train.weight)
     )
+    weight *= len(data.y) / program.controls.n_rows  # Its mean leaves out the padding.
     facts = RowFacts(loss, margin, data.y, data.scores, data.kept, weight)
     selecting = program.transform.part(rowwise=False)
     _, selection = selecting.update(state.selection, tick.step, facts)
@@ -138,6 +153,9 @@ def _check_progress(
     counted = due & (begun >= controls.earliest)
     stale = jnp.where(counted, jnp.where(gained, 0, stopping.stale + 1), stopping.stale)
     flat = jnp.abs(loss - stopping.previous) < controls.epsilon
+    if state.anchor is not None:
+        # The first anchor after sampled steps differs from them by their error too.
+        flat &= state.anchor.exact != 1
     status = jnp.where(
         controls.patience > 0,
         (stale >= controls.patience) * Status.PATIENCE,

@@ -9,10 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..adapter import Adapter, Objective, Params, Settings, Start
+from ..strategies import orders
 from ..strategies.presets import Strategy
 from ..strategies.recipe import Recipe, resolve
 from ..strategies.transform import Transform
+from .blocks import rounded
 from .timetable import Ranking, Timetable, tabulate, total_steps
+
+_ROWS_A_DRAW, _LEAST_ROWS_A_DRAW, _MOST_DRAWS = 16, 8, 4096
 
 
 def no_curriculum() -> Recipe:
@@ -73,17 +77,25 @@ class Plan:
     @cached_property
     def _chain(self) -> Transform:
         key = jax.random.PRNGKey(self.seed)
-        # With a loss, the seed's own key draws the batches.
-        key = jax.random.split(key)[1] if self.settings.has_loss else key
+        if self.settings.has_loss and self.recipe.order not in orders.ROW_BY_ROW:
+            key = jax.random.split(key)[1]  # The seed's own key draws the batches.
         return Transform.of(
             self.recipe, self.ranking.source, int(self.y.max()) + 1, key
         )
 
     @cached_property
+    def sample_size(self) -> int:
+        """The rows of a sampled step; 0 if every step takes all."""
+        room = rounded(len(self.y))
+        size = max(self.objective.least_sample(), min(room // _ROWS_A_DRAW, _MOST_DRAWS))
+        pays = room >= _LEAST_ROWS_A_DRAW * size
+        return size if self.recipe.choices.sampling and pays else 0
+
+    @cached_property
     def timetable(self) -> Timetable:
         ramps = bool(self._chain.part(rowwise=True).links)
         arguments = self.recipe, self.ranking, self.settings, self.y, self.seed
-        return tabulate(*arguments, ramps)
+        return tabulate(*arguments, ramps, bool(self.sample_size))
 
     @cached_property
     def transform(self) -> Transform:

@@ -26,13 +26,20 @@ class Status(IntEnum):
 
 
 class Data(NamedTuple):
-    """The rows. ``y``, ``kept`` and ``scores`` are flat and have no padding."""
+    """The rows. The arrays from ``y`` on are flat, and no padding is ``kept``.
+
+    Attributes:
+        by_class: For sampling, the rows' places in ``train``, in order of class.
+        boost: For each of those, how much likelier its class makes it to be drawn.
+    """
 
     train: Blocks
     validation: Blocks | None
     y: Any
     kept: Any
     scores: Any
+    by_class: Any = None
+    boost: Any = None
 
 
 class Controls(NamedTuple):
@@ -46,6 +53,7 @@ class Controls(NamedTuple):
         steer: Whether validation data decides on stopping and the best step.
     """
 
+    n_rows: Any
     key: Any
     period: Any
     settled: Any
@@ -66,7 +74,7 @@ class Program:
     Attributes:
         draws: Whether a batch is drawn from the admitted rows, or is the next
             slice of a shuffled pass over all rows.
-        uniform: Whether every step weighs all rows alike, on one device.
+        uniform: Whether every step takes the objective's own ``plain_loss``.
     """
 
     objective: Objective
@@ -102,6 +110,26 @@ class EarlyStopping(NamedTuple):
     best: Params | None
 
 
+class Anchor(NamedTuple):
+    """What the last step on all rows left for the sampled steps after it.
+
+    Attributes:
+        step: When that was. The next such step comes at ``due`` or sooner.
+        exact: How many steps in a row, up to the present one, were on all rows.
+        margin: Each row's margin then, in the order of ``Data.train``.
+        rows: The sample's places in ``Data.train``, and ``weight`` its weights.
+        offset: The loss, gradient and mean weight of all rows, less the sample's.
+    """
+
+    step: Any
+    due: Any
+    exact: Any
+    margin: Any
+    rows: Any
+    weight: Any
+    offset: Any
+
+
 class State(NamedTuple):
     """All that a run needs in order to go on from ``step``."""
 
@@ -114,6 +142,7 @@ class State(NamedTuple):
     slow: Params | None = None
     average: Params | None = None
     pool: Any = None
+    anchor: Anchor | None = None
 
 
 class Record(NamedTuple):

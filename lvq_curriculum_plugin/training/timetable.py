@@ -17,6 +17,8 @@ from .state import Tick
 _MIN_WEIGHINGS = 50
 # For a model with no loss each new subset size compiles again, so its stages are few.
 _GROWING_STAGES = 4
+# A run that samples takes all rows this often, where the schedule jumps, and at its end.
+_ANCHOR_EVERY, _JUMP, _EXACT_AT_LAST = 10, 0.05, 4
 
 
 @dataclass(frozen=True)
@@ -111,8 +113,12 @@ def tabulate(
     y: NDArray[Any],
     seed: int,
     ramps: bool,
+    samples: bool = False,
 ) -> Timetable:
-    """Tabulate a recipe. ``ramps`` says that weights follow the ramp's progress."""
+    """Tabulate a recipe. ``ramps`` says that weights follow the ramp's progress.
+
+    A run that ``samples`` admits more rows only at the steps that take all.
+    """
     per_pass, total = steps_per_pass(settings, len(y)), total_steps(settings, len(y))
     steps, levels = np.arange(total, dtype=np.int32), recipe.levels(total)
     progress = recipe.progress(total)
@@ -120,7 +126,11 @@ def tabulate(
     settled = int(changes[-1]) + 1 if len(changes) else 0
     if settings.has_loss:
         interval = max(1, min(per_pass, total // _MIN_WEIGHINGS))
+        interval = _ANCHOR_EVERY if samples else interval
         reweigh = (steps % interval == 0) | (steps == settled) | (steps == total - 1)
+        if samples:
+            reweigh[1:] |= np.abs(np.diff(levels)) > _JUMP * np.ptp(levels)
+            reweigh |= steps >= total - _EXACT_AT_LAST
     else:
         stages = np.unique(np.linspace(0, settled, _GROWING_STAGES + 1, dtype=int))
         levels = levels[stages[np.searchsorted(stages, steps, side="right") - 1]]
@@ -136,9 +146,10 @@ def tabulate(
     elif ranking.scores is not None and is_hard:
         line, ranked = line_up(recipe, ranking.scores, ranking.kept, y, seed)
         rows = np.concatenate([line.rows, np.flatnonzero(~ranking.kept)])
-        admitted = line.admitted(levels)
+        held = levels[np.maximum.accumulate(steps * reweigh)] if samples else levels
+        admitted = line.admitted(held)
         absolute = recipe.measure == "absolute"
-        thresholds = levels if absolute else np.maximum.accumulate(ranked)[admitted - 1]
+        thresholds = held if absolute else np.maximum.accumulate(ranked)[admitted - 1]
 
     ticks = Tick(Step(steps, levels, progress), admitted, reweigh)
     return Timetable(ticks, per_pass, settled, rows, thresholds)

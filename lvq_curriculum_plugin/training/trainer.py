@@ -13,10 +13,10 @@ from ..adapter import Params, Summary
 from ..errors import DivergenceError
 from ..strategies.transform import Selection
 from ..strategies.weighing import faulty_weights
-from .gradient_steps import GradientSteps
+from .gradient_steps import GradientSteps, resized
 from .host_passes import HostPasses
 from .plan import Plan
-from .state import MAX_STRIDE, EarlyStopping, Record, State, Status
+from .state import MAX_STRIDE, Anchor, EarlyStopping, Record, State, Status
 
 _SECONDS_A_STRIDE = 0.5
 
@@ -146,6 +146,10 @@ class Trainer:
             best_loss=best if np.isfinite(best) else None,
         )
 
+    def state(self) -> State:
+        """Return the state as NumPy arrays, without the padding of the rows."""
+        return resized(jax.device_get(self.progress.state), *[len(self.plan.y)] * 2)
+
     def final_params(self) -> Params:
         """Return the best parameters, or else the smoothed, or else the last."""
         state = jax.device_get(self.progress.state)
@@ -158,23 +162,25 @@ class Trainer:
 
     def checkpoint(self) -> dict[str, Any]:
         """Return the progress as plain containers of NumPy arrays."""
-        state = jax.device_get(self.progress.state)
+        state = self.state()
         return {
             **state._asdict(),
             "opt_state": jax.tree.leaves(state.opt_state),
             "stopping": state.stopping._asdict(),
             "selection": state.selection and state.selection._asdict(),
+            "anchor": state.anchor and state.anchor._asdict(),
             "records": self.records()._asdict(),
         }
 
     def _restore(self, checkpoint: dict[str, Any]) -> None:
         """Go on from what ``checkpoint`` returned."""
-        state = State(**{name: checkpoint[name] for name in State._fields})
+        state = State(**{name: checkpoint.get(name) for name in State._fields})
         structure = jax.tree.structure(self.progress.state.opt_state)
         state = state._replace(
             opt_state=jax.tree.unflatten(structure, checkpoint["opt_state"]),
             stopping=EarlyStopping(**checkpoint["stopping"]),
             selection=checkpoint["selection"] and Selection(**checkpoint["selection"]),
+            anchor=state.anchor and Anchor(**checkpoint["anchor"]),
         )
         self.progress = Progress(state, (np.stack(Record(**checkpoint["records"]), 1),))
 

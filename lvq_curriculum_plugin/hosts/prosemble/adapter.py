@@ -1,6 +1,7 @@
 """prosemble's supervised models behind the ``Adapter`` protocol."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,10 +12,12 @@ from numpy.typing import NDArray
 from ...adapter import Adapter, Objective, Params, Settings, Start, Summary
 from . import copies, dumping, labels, methods, reading
 from .families import ANNEALED, Family, family_of, overrides
+from .general import is_batched
 from .objective import HostObjective
 from .optimizers import chosen_optimizer, rate_factors
 from .prediction import Predictor
 from .settings import read_settings
+from .sizes import warn_of_size
 from .starts import first_params
 from .support import TOOLKIT, check_support
 
@@ -46,12 +49,17 @@ class ProsembleAdapter(Adapter):
         return methods.merged(self.model, self.family, y)
 
     def start(self, X: NDArray[Any], y: NDArray[Any], start: Start) -> Params:
+        warn_of_size(self.model, self.family, X.shape[1])
+        self._y = y
         self._first = first_params(self.model, self.family, X, y, start, self._classes)
         return self._first
 
     def objective(self, X: NDArray[Any], total_steps: int) -> Objective:
         factors = rate_factors(self.model, total_steps)
-        return HostObjective.of(self.model, X, self._first, factors)
+        objective = HostObjective.of(self.model, X, self._first, factors)
+        if not self.family.calls_its_loss:
+            return objective
+        return replace(objective, batched=is_batched(objective, self._first, X, self._y))
 
     def earliest_stop(self, total_steps: int) -> int:
         model = self.model

@@ -95,10 +95,18 @@ def glvq21(table: Distances, y: Array) -> Rows:
     return Rows(own - other, contrast(own, other))
 
 
+def undamped_gas(table: Distances, y: Array) -> Rows:
+    return _gas(table, y, 1)
+
+
 def neural_gas(table: Distances, y: Array) -> Rows:
+    return _gas(table, y, table.model.lr_ratio)
+
+
+def _gas(table: Distances, y: Array, rival_rate: Any) -> Rows:
     own, other = table.winners(y)
     fixed = lax.stop_gradient(other)
-    damped = fixed + table.model.lr_ratio * (other - fixed)
+    damped = fixed + rival_rate * (other - fixed)
     grouped, weights = (_of_class(part, y) for part in table.gas_by_class())
     costs = table.transfer(contrast(grouped, damped[None]))
     return Rows(jnp.sum(weights * costs, axis=0), contrast(own, other))
@@ -131,6 +139,39 @@ def likelihood_gas(table: Distances, y: Array) -> Rows:
     near = normalised(neighbourhood(table.matrix, table.params["gamma"]))
     shares, margin = normalised(near * table.posterior()), table.margin(y)
     return Rows(_minus_log_own(table, shares, y), margin, margin)
+
+
+def class_likelihood(table: Distances, y: Array) -> Rows:
+    """PLVQ decides by the classes' shares, so its margin compares those."""
+    costs = {"rslvq": likelihood, "nllr": likelihood_ratio}
+    if table.model.loss_type not in costs:
+        raise ValueError(f"loss_type must be one of {list(costs)}.")
+    grouped, real = table._replace(matrix=table.posterior()).by_class()
+    own, rival = _own_and_rival(jnp.where(real, grouped, 0).sum(axis=1), y)
+    return Rows(costs[table.model.loss_type](table, y).loss, contrast(rival, own))
+
+
+def reasoning(table: Distances, y: Array) -> Rows:
+    """The hinge of the CBCs. Many rows tie at a loss of 0, so the margin ranks them."""
+    closeness = -table.matrix / (2 * table.model.sigma**2)
+    own, rival = _own_and_rival(support(table.params["reasonings"], closeness), y)
+    return Rows(jax.nn.relu(rival - own + table.model.margin), *[rival - own] * 2)
+
+
+def support(reasonings: Array, closeness: Array) -> Array:
+    """Return each class's score. A component speaks by being seen, or by being missed."""
+    seen, unless = jnp.moveaxis(jnp.clip(reasonings, 0, 1), 2, 0)
+    missed = (1 - seen) * unless
+    votes = jnp.dot(
+        (seen - missed).T, jnp.exp(closeness), precision=lax.Precision.HIGHEST
+    )
+    whole = (seen + missed).sum(axis=0)[:, None] + 1e-8
+    return (votes + missed.sum(axis=0)[:, None]) / whole
+
+
+def _own_and_rival(scores: Array, y: Array) -> tuple[Array, Array]:
+    own = jnp.arange(len(scores), dtype=y.dtype)[:, None] == y[None]
+    return _of_class(scores, y), jnp.where(own, -jnp.inf, scores).max(axis=0)
 
 
 def _minus_log_own(table: Distances, shares: Array, y: Array) -> Array:

@@ -27,6 +27,17 @@ _TUNED = {
     "one_class_soft_gas": "OCRSLVQ_NG - OCMRSLVQ_NG OCLMRSLVQ_NG",
     "svq": "SVQOCC SVQOCC_R SVQOCC_M SVQOCC_LM SVQOCC_T",
 }
+# The first of these that a model descends from gives its cost over derived distances.
+_DERIVED = {
+    "undamped_gas": "RiemannianDKGLVQ RiemannianDKGRLVQ RiemannianDKGMLVQ",
+    "neural_gas": "RiemannianSRNG DKGLVQ_NG DKGRLVQ_NG DKGMLVQ_NG",
+    "one_class_gas": "OCDKGLVQ_NG OCDKGRLVQ_NG OCDKGMLVQ_NG",
+    "one_class": "OCDKGLVQ OCDKGRLVQ OCDKGMLVQ",
+    "glvq": """DKGLVQ DKGRLVQ DKGMLVQ WGLVQ WGRLVQ WGMLVQ LVQMLN SiameseGLVQ
+        SiameseGMLVQ SiameseGTLVQ ImageGLVQ ImageGMLVQ ImageGTLVQ""",
+    "class_likelihood": "PLVQ",
+    "reasoning": "CBC ImageCBC",
+}
 _NO_LOSS = "LVQ1", "LVQ21", "MedianLVQ"
 _KINDS = {
     **{
@@ -70,6 +81,17 @@ class Family:
         # No SVQOCC reads distance_fn, and none has a loss that vmap could split.
         custom = self.own_distance and self.cost not in ("svq", "bare_margin")
         return self.cost is not None and not (self.own_loss or custom)
+
+    @property
+    def derived_cost(self) -> str | None:
+        """Which of our costs stands in for the loss, if it has no plain metric."""
+        found = (cost for cost, n in _DERIVED.items() if self.descends(*n.split()))
+        return next(found, None)
+
+    @property
+    def calls_its_loss(self) -> bool:
+        """Whether it takes the general path."""
+        return not self.tuned and (self.own_loss or not self.derived_cost)
 
     @property
     def reads_distance_fn(self) -> bool:

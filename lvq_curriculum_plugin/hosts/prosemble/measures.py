@@ -11,7 +11,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from ...adapter import Params
-from .costs import Distances, contrast
+from .costs import Distances, contrast, support
 from .families import has_matching_proba
 from .metrics import anchors, encoded, through_metric
 from .objective import COSTS, HostObjective
@@ -116,14 +116,7 @@ def _log_shares(objective: HostObjective, params: Params, X: Array) -> Array:
         grouped = jnp.where(real, grouped, -jnp.inf)
         top = grouped.max(axis=1)
         return top + jnp.log(jnp.exp(grouped - top[:, None]).sum(axis=1))
-    # A component speaks for a class by being seen, or else by being missed.
-    seen, unless = jnp.moveaxis(jnp.clip(params["reasonings"], 0, 1), 2, 0)
-    missed = (1 - seen) * unless
-    support = jnp.dot(
-        (seen - missed).T, jnp.exp(closeness), precision=lax.Precision.HIGHEST
-    )
-    whole = (seen + missed).sum(axis=0)[:, None] + 1e-8
-    return logarithm((support + missed.sum(axis=0)[:, None]) / whole)
+    return logarithm(support(params["reasonings"], closeness))
 
 
 def scores(objective: HostObjective, params: Params, X: Array) -> Array:

@@ -16,6 +16,7 @@ from ...adapter import Objective, Params, Rows
 from ...common.static import Static
 from . import costs, general, one_class
 from .copies import DERIVED, is_learned
+from .derived import derived_distances
 from .distances import distances, find_centre
 from .families import ANNEALED, Family, family_of, is_stock, overrides
 from .optimizers import OWN_RATES, build_optimizer, frozen
@@ -34,6 +35,7 @@ _UNREAD = (
     "prototypes_initializer",
 )
 _IN_THE_LOOP = "_post_update", "_build_optimizer"
+_DRAWS_A_PROTOTYPE = 12
 _CPU_BLOCK_CELLS, _LARGE_BLOCK_CELLS = 160_000, 64_000_000
 
 
@@ -47,6 +49,7 @@ class HostObjective(Objective):
         labels: The prototypes' labels; ``slots`` groups them, as in ``Distances``.
         centre: A point amid the rows, if our distances can use one.
         factors: The learning-rate schedule, if any.
+        batched: Whether one call of the model's loss gives that of every row.
     """
 
     template: Static = field(metadata={"static": True})
@@ -56,6 +59,7 @@ class HostObjective(Objective):
     slots: Any
     centre: Any
     factors: Any
+    batched: bool = field(default=False, metadata={"static": True})
 
     @classmethod
     def of(cls, model: Any, X: Any, params: Params, factors: Any = None) -> Self:
@@ -80,9 +84,10 @@ class HostObjective(Objective):
         state.update(dict.fromkeys(unread))
         template.n_classes_ = model.n_classes_
         labels = np.asarray(model.prototype_labels_, np.int32)
-        centre = family.metric and find_centre(
-            X, np.asarray(params["prototypes"]), labels
-        )
+        centre = None
+        is_elsewhere = family.on_manifold or family.by_components or "backbone" in params
+        if family.metric or (family.derived_cost and not is_elsewhere):
+            centre = find_centre(X, np.asarray(params["prototypes"]), labels)
         slots = _slots(labels, model.n_classes_)
         return cls(Static(template), family, numbers, labels, slots, centre, factors)
 
@@ -94,10 +99,11 @@ class HostObjective(Objective):
         return twin
 
     def distances(self, params: Params, X: Array) -> costs.Distances:
-        """Return the distances of a family that has one of our metrics."""
+        """Return the distances that the stock loss sees."""
         family, model = self.family, self.model
-        assert family.metric is not None
-        if family.own_distance and family.reads_distance_fn and not family.tuned:
+        if family.metric is None:
+            matrix = derived_distances(model, family, params, X, self.labels, self.centre)
+        elif family.own_distance and family.reads_distance_fn and not family.tuned:
             matrix = model.distance_fn(X, params["prototypes"]).T
         else:
             matrix = distances(family.metric, params, X, self.labels, self.centre)
@@ -114,23 +120,26 @@ class HostObjective(Objective):
 
     def _rows(self, params: Params, X: Array, y: Array) -> Rows:
         family, model, batch = self.family, self.model, (params, X, y, self.labels)
-        ours = family.cost and COSTS[family.cost](self.distances(params, X), y)
-        if ours and family.tuned:
+        cost = family.cost or family.derived_cost
+        ours = cost and COSTS[cost](self.distances(params, X), y)
+        if ours and not family.calls_its_loss:
             return ours
-        if found := general.whole_batch(model, family, *batch):
-            return found._replace(margin=ours.margin) if ours else found
-        if ours:
-            margin, ties = ours.margin, ours.difficulty is not None
-        else:
-            margin, ties = general.margins(model, family, *batch), family.by_components
-        loss = general.each_row(general.batch_loss(model), *batch)
-        return Rows(loss, margin, margin if ties else None)
+        evaluate = general.all_rows if self.batched else general.each_row
+        loss = evaluate(general.batch_loss(model), *batch)
+        if not ours:
+            return Rows(loss, general.margins(model, *batch))
+        return Rows(loss, ours.margin, None if ours.difficulty is None else ours.margin)
+
+    @property
+    def has_plain_loss(self) -> bool:
+        model = self.model
+        is_altered = model.mixed_precision or model.gradient_checkpointing
+        return not (self.family.tuned or is_altered)
 
     def plain_loss(self, params: Params, X: Array, y: Array) -> Array:
-        model = self.model
-        if self.family.tuned or model.mixed_precision or model.gradient_checkpointing:
+        if not self.has_plain_loss:
             return super().plain_loss(params, X, y)
-        return general.batch_loss(model)(params, X, y, self.labels)
+        return general.batch_loss(self.model)(params, X, y, self.labels)
 
     def total(self, means: Array) -> Array:
         return one_class.svq_total(self.model, means)
@@ -149,15 +158,18 @@ class HostObjective(Objective):
     def constants(self, params: Params) -> dict[str, Any]:
         return {name: params[name] for name in frozen(self.model) & set(params)}
 
+    def least_sample(self) -> int:
+        return max(512, _DRAWS_A_PROTOTYPE * len(self.labels))
+
     def block_rows(self, n_features: int, platform: str) -> int:
         n_prototypes = len(self.labels)
-        if not self.family.tuned or self.centre is None:
+        if self.family.calls_its_loss or (self.family.metric and self.centre is None):
             # One block lets the weights and the gradient share a pass.
             return max(256, _LARGE_BLOCK_CELLS // (n_prototypes * n_features))
         if platform == "cpu":
             # The distances of a block should stay in the cache.
             return int(np.clip(_CPU_BLOCK_CELLS // n_prototypes, 256, 4096))
-        is_local = self.family.metric in ("local", "classwise", "tangent")
+        is_local = self.family.metric in (None, "local", "classwise", "tangent")
         cells = n_prototypes * n_features if is_local else n_prototypes + n_features
         return max(256, _LARGE_BLOCK_CELLS // cells)
 

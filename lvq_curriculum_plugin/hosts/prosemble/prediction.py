@@ -13,7 +13,7 @@ from scipy.special import softmax
 
 from ...adapter import Params
 from ...common.tables import finite
-from ...training.caching import compiled
+from ...training.caching import compiled, is_small
 from . import general, measures
 from .copies import in_floats
 from .families import Family, has_matching_proba, overrides
@@ -21,6 +21,7 @@ from .metrics import fitted_params
 from .objective import HostObjective
 
 _HOST_CELLS = 16_000_000
+_USES = 20  # A program that predicts is called again and again.
 Measure = Callable[[HostObjective, Params, Array], Array]
 
 
@@ -105,9 +106,12 @@ class Predictor:
         objective, X = self.objective, np.asarray(X, np.float32)
         params = self.params if params is None else params
         size = objective.block_rows(X.shape[1], jax.default_backend())
-        return _in_chunks(
-            lambda A: np.asarray(compiled(function, objective, params, A)).T, X, size
-        )
+
+        def apply(chunk: NDArray[Any]) -> NDArray[Any]:
+            small = len(chunk) >= len(X) and is_small(len(chunk), params, _USES)
+            return np.asarray(compiled(function, objective, params, chunk, small=small)).T
+
+        return _in_chunks(apply, X, size)
 
     def traceable(self) -> Callable[[Array], tuple[Array, Array]]:
         """Return ``X -> (scores, logits)``, or refuse what cannot be traced."""

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from ...adapter import Params, Start
 from ...errors import warn
 from ...fitting.centres import class_centres
+from . import keys
 from .families import ANNEALED, Family, overrides
-from .general import check_mean_over_rows
 from .labels import in_either_labels
 from .optimizers import check_frozen
 
@@ -21,8 +21,8 @@ Placed = tuple[NDArray[Any], NDArray[Any]]
 Placer = Callable[[NDArray[Any], NDArray[Any], dict[int, int], Array], Placed]
 
 _FAR_OFF = 30
-_bits = jax.jit(jax.random.bits, static_argnums=(1, 2))
-_split = jax.jit(lambda key: tuple(jax.random.split(key)))
+# Beside their prototypes, these start with nothing but a plain metric.
+_PLAIN_STARTS = "GLVQ GLVQ1 GLVQ21 GRLVQ GMLVQ LGMLVQ CELVQ SLVQ RSLVQ MRSLVQ LMRSLVQ"
 
 
 def trusted_start(family: Family) -> str | None:
@@ -44,11 +44,47 @@ def _needs_real_rows(family: Family) -> bool:
 def first_params(
     model: Any, family: Family, X: Any, y: Any, start: Start, classes: NDArray[Any]
 ) -> Params:
-    """Run the host's ``_init_state``, and note the prototypes' labels on the model."""
+    """Do what the host's ``_init_state`` does, and note the prototypes' labels on the model."""
     if start.seed != model.random_seed:
         model.random_seed, model.key = start.seed, jax.random.PRNGKey(start.seed)
+    placer = _placer(model, family, y, start)
+    is_plain = family.stock.__name__ in _PLAIN_STARTS.split() and keys.are_default()
+    if placer and is_plain and not overrides(model, "_init_state", "_init_prototypes"):
+        # The host would compile each operation on the way, and keep it for good.
+        key, wanted = keys.split(model.key)[0], model.n_prototypes_per_class
+        prototypes, model.prototype_labels_ = _initialize(placer, X, y, wanted, key)
+        params = {"prototypes": prototypes} | _plain_metric(model, family, prototypes)
+    else:
+        params = _by_host(model, family, placer, X, y, classes)
+
+    # The host's SVQOCC models forget that mini-batches make more steps.
+    for entry in set(params) & set(ANNEALED):
+        name = ANNEALED[entry]
+        if getattr(model, f"{name}_decay", 0) is None:
+            fall = getattr(model, f"{name}_final") / float(params[entry])
+            setattr(model, f"_{name}_decay", fall ** (1 / start.total_steps))
+    check_frozen(model, params)
+    if family.on_manifold:
+        _note_rows_off_manifold(model, X)
+    return params
+
+
+def _plain_metric(model: Any, family: Family, prototypes: Array) -> dict[str, Any]:
+    count, size = prototypes.shape
+    if family.metric == "euclidean":
+        return {}
+    if family.metric == "relevance":
+        return {"relevances": np.ones(size, np.float32) / size}
+    omega = np.eye(size, model.latent_dim or size, dtype=np.float32)
+    is_global = family.metric == "global"
+    return {"omega": omega} if is_global else {"omegas": np.tile(omega, (count, 1, 1))}
+
+
+def _by_host(
+    model: Any, family: Family, placer: Placer | None, X: Any, y: Any, classes: Any
+) -> Params:
     chosen = model.prototypes_initializer
-    if (placer := _placer(model, family, y, start)) is not None:
+    if placer is not None:
         model.prototypes_initializer = partial(_initialize, placer)
     own = {k: v for k, v in vars(model).items() if k == "_init_prototypes"}
     is_users = (placer is None and callable(chosen)) or overrides(
@@ -65,18 +101,6 @@ def first_params(
         params, model.prototype_labels_ = {"prototypes": placed[0]}, placed[1]
     vars(model).pop("_init_prototypes", None)
     vars(model).update(own, prototypes_initializer=chosen)
-
-    # The host's SVQOCC models forget that mini-batches make more steps.
-    for entry in set(params) & set(ANNEALED):
-        name = ANNEALED[entry]
-        if getattr(model, f"{name}_decay", 0) is None:
-            fall = getattr(model, f"{name}_final") / float(params[entry])
-            setattr(model, f"_{name}_decay", fall ** (1 / start.total_steps))
-    check_frozen(model, params)
-    if family.on_manifold:
-        _note_rows_off_manifold(model, X)
-    if family.own_loss:
-        check_mean_over_rows(model, params, rows, labels)
     return params
 
 
@@ -112,7 +136,8 @@ def _placer(model: Any, family: Family, y: NDArray[Any], start: Start) -> Placer
         return lambda X, y, counts, key: class_centres(
             X, y, counts, weight=weight, seed=start.seed, medoids=medoids
         )
-    return _random_rows if model.prototypes_initializer is None else None
+    is_default = model.prototypes_initializer is None and keys.are_default()
+    return _random_rows if is_default else None
 
 
 def _initialize(placer: Placer, X: Array, y: Array, wanted: Any, key: Array) -> Any:
@@ -149,21 +174,14 @@ def _given(
 def _random_rows(
     X: NDArray[Any], y: NDArray[Any], counts: dict[int, int], key: Array
 ) -> Placed:
-    """Pick the rows that the host's default would, without compiling for each class.
-
-    JAX shuffles by sorting on random bits, a few times over. A short draw is the
-    head of a longer one, so one length serves every class.
-    """
-    length, picked = 1 << int(np.bincount(y).max()).bit_length(), []
+    """Pick the rows that the host's default would, without compiling for each class."""
+    picked = []
     for label, count in counts.items():
-        key, own = _split(key)
+        key, own = keys.split(key)
         rows = np.flatnonzero(y == label)
         if len(rows) < count:
             rows = np.asarray(jax.random.choice(own, rows, (count,)))
         else:
-            for _ in range(int(np.ceil(3 * np.log(len(rows)) / np.log(2**32 - 1)))):
-                own, child = _split(own)
-                bits = _bits(child, (length,), np.uint32)
-                rows = rows[np.argsort(np.asarray(bits)[: len(rows)], kind="stable")]
+            rows = keys.shuffled(own, rows)
         picked.append(rows[:count])
     return X[np.concatenate(picked)], _labels_of(counts)

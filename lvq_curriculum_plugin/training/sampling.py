@@ -1,0 +1,99 @@
+"""Spare a large table most of its rows at most steps.
+
+An *anchor* is a step on all rows. It draws a sample by the rows' weights, and each
+step until the next anchor takes the anchor's gradient plus the change in the
+sample's. So the sample's error is only that of the change, which is small as long as
+the model has hardly moved. The further the margins moved between the last two
+anchors, the sooner the next one comes: with a high rate, every step is one.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from numpy.typing import NDArray
+
+from ..adapter import Params
+from ..common.devices import AXIS
+from .blocks import constrain, padded, take
+from .gradients import StepGradient, weighted_gradient
+from .state import Anchor, Program, State, Tick
+
+_MOST_DRIFT = 0.05  # The root mean square change of the margins, which lie in ±1.
+_LEAST_FOCUS = 0.02  # So that a row which comes nearer to the boundary can be drawn.
+_GOLDEN = (5**0.5 - 1) / 2
+
+
+def first_anchor(params: Params, n_rows: int, size: int) -> Anchor:
+    """Return the state before the first step, which is then an anchor."""
+    zero, blank = np.float32(0), np.zeros(n_rows, np.float32)
+    offset = zero, jax.tree.map(np.zeros_like, params), zero
+    sample = np.zeros(size, np.int32), np.zeros(size, np.float32)
+    return Anchor(np.int32(-1), np.int32(0), np.int32(0), blank, *sample, offset)
+
+
+def by_class(y: NDArray[Any], weight: NDArray[Any], length: int) -> tuple[Any, Any]:
+    """Return ``Data.by_class`` and ``Data.boost``, which favours the light classes."""
+    rows, mass = np.argsort(y, kind="stable"), np.bincount(y, weight)
+    boost = np.sqrt(mass.max() / np.maximum(mass, 1e-6 * mass.max()))[y[rows]]
+    return padded(rows.astype(np.int32), length), padded(np.float32(boost), length)
+
+
+def sampled_step(
+    program: Program, state: State, tick: Tick, whole: Callable[[], Any]
+) -> tuple[State, StepGradient]:
+    """Return the step's gradient. ``whole`` gives the selection and ``full_batch``."""
+    last = state.anchor
+    assert last is not None
+    is_anchor = tick.reweigh | (state.step >= last.due)
+
+    def anew() -> Any:
+        selection, (found, (margin, given, weight)) = whole()
+        margin, given, weight = constrain((margin, given, weight), program.mesh)
+        due = state.step + _gap(last, state.step, margin, weight)
+        rows, factor = _draw(program, len(last.rows), state.step, given, weight)
+        anchor = Anchor(state.step, due, last.exact, margin, rows, factor, tuple(found))
+        return selection, jax.tree.map(lambda a, b: a.astype(b.dtype), anchor, last)
+
+    selection, anchor = lax.cond(is_anchor, anew, lambda: (state.selection, last))
+
+    def on_sample() -> Any:
+        batch = take(program.data.train, anchor.rows)._replace(weight=anchor.weight)
+        batch = constrain(batch, program.mesh, AXIS)
+        found, _ = weighted_gradient(program, state, tick, lambda _: batch)
+        found = found._replace(mean_weight=found.mean_weight / program.controls.n_rows)
+        return jax.tree.map(lambda a, b: a.astype(b.dtype), tuple(found), last.offset)
+
+    is_idle = is_anchor & (anchor.due == state.step + 1)
+    nothing = jax.tree.map(jnp.zeros_like, last.offset)
+    part = lax.cond(is_idle, lambda: nothing, on_sample)
+    found = jax.tree.map(lambda o, p: o + jnp.where(is_anchor, 0, p), anchor.offset, part)
+    offset = jax.tree.map(lambda o, p: o - jnp.where(is_anchor, p, 0), anchor.offset, part)
+    anchor = anchor._replace(offset=offset, exact=is_anchor * (last.exact + 1))
+    return state._replace(selection=selection, anchor=anchor), StepGradient(*found)
+
+
+def _gap(last: Anchor, step: Array, margin: Array, weight: Array) -> Array:
+    """Return in how many steps the margins will have moved as far as they may."""
+    weight = jnp.where(last.margin == 0, 0, weight)  # Those were not admitted then.
+    drift = jnp.sqrt(jnp.sum(weight * (margin - last.margin) ** 2) / weight.sum())
+    allowed = _MOST_DRIFT * min(1, len(last.rows) / 1024) ** 0.5
+    growth = jnp.minimum(jnp.nan_to_num(allowed / drift), 3)
+    return jnp.maximum((step - last.step) * growth, 1).astype("int32")
+
+
+def _draw(
+    program: Program, size: int, step: Array, given: Array, weight: Array
+) -> tuple[Array, Array]:
+    """Draw one row from each of ``size`` equal slices of the classes' weight."""
+    data = program.data
+    chance = (weight + _LEAST_FOCUS * given)[data.by_class] * data.boost
+    reach = jnp.cumsum(chance)
+    slices, width = jnp.arange(size), reach[-1] / size
+    within = (slices * _GOLDEN + step % 4096 * 2**0.5) % 1
+    drawn = jnp.minimum(jnp.searchsorted(reach, (slices + within) * width), len(reach) - 1)
+    rows, chance = data.by_class[drawn], chance[drawn]
+    return rows, jnp.where(chance > 0, given[rows] * width / chance, 0)
