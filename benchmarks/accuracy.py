@@ -11,7 +11,6 @@ import warnings
 from itertools import groupby, product
 from pathlib import Path
 from typing import Any
-from unittest.mock import patch
 
 import jax
 import numpy as np
@@ -22,8 +21,6 @@ from prosemble.core.activations import sigmoid_beta
 from sklearn.metrics import accuracy_score, balanced_accuracy_score
 from tables import report
 from tqdm import tqdm
-
-from lvq_curriculum_plugin.fitting import ranking
 
 PER_CLASS = 3
 MAIN_MODELS, OTHER_MODELS = ("GLVQ", "GMLVQ"), ("RSLVQ", "SNG", "LGMLVQ")
@@ -92,21 +89,9 @@ def measure_all(folder: Path, keys: list[Any]) -> list[Any]:
     results = []
     for case, same in groupby(keys, lambda key: key[1:]):
         data = problem(folder, *case)
-        # All fits on one problem would ask the same teacher the same question.
-        with patch.object(ranking, "_audit", once(ranking._audit)):
-            results += [measure(*key, data) for key in same]
+        results += [measure(*key, data) for key in same]
     jax.clear_caches()  # The host keeps the compiled code of every model.
     return results
-
-
-def once(function: Any) -> Any:
-    answers: list[Any] = []
-
-    def first_answer(*arguments: Any) -> Any:
-        answers[:] = answers or [function(*arguments)]
-        return answers[0]
-
-    return first_answer
 
 
 def main() -> None:

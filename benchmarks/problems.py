@@ -52,20 +52,22 @@ def load(folder: Path, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
     return data["X"], np.unique(data["y"], return_inverse=True)[1]
 
 
-def problem(folder: Path, name: str, condition: str, seed: int) -> Problem:
-    """Return one split of a data set, its training labels spoilt as asked."""
+def problem(
+    folder: Path, name: str, condition: str, seed: int, whole: bool = False
+) -> Problem:
+    """Return one split of a data set, its training labels spoilt as asked.
+
+    With ``whole`` it has all rows, of which 80% are to train on.
+    """
     if name == CROWD:
         data = np.load(folder / f"{name}.npz")
         keys = "X", condition.replace("clean", "y_clean"), "y_clean", "X_test", "y_test"
         return standardised(*(data[key] for key in keys))
     X, y = load(folder, name)
+    train, test = (min(_MOST_ROWS, int(share * len(y))) for share in (0.7, 0.3))
+    sizes = {"train_size": 0.8} if whole else {"train_size": train, "test_size": test}
     X, X_test, truth, y_test = train_test_split(
-        X,
-        y,
-        train_size=min(_MOST_ROWS, int(0.7 * len(y))),
-        test_size=min(_MOST_ROWS, int(0.3 * len(y))),
-        stratify=y,
-        random_state=seed,
+        X, y, stratify=y, random_state=seed, **sizes
     )
     return standardised(X, spoil(truth, condition, seed), truth, X_test, y_test)
 

@@ -2,18 +2,21 @@
 
     python benchmarks/speed.py --data DIR
 
-Each figure is a median of runs that alternate between the two sides. Run it on an
-otherwise idle machine.
+Each figure is a median of runs that alternate between the sides. Run it on an
+otherwise idle machine. ``steps.py`` times a step of every model.
 """
 
 import argparse
 import multiprocessing
 import resource
+import subprocess
+import sys
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
+from timeit import timeit
 from typing import Any
 
 import jax
@@ -21,17 +24,19 @@ import jax.numpy as jnp
 import numpy as np
 from problems import load
 from prosemble import models
-from sklearn.datasets import load_iris
 from sklearn.preprocessing import scale
+from steps import seconds_in
 
+from lvq_curriculum_plugin.auditing.recall import forget
 from lvq_curriculum_plugin.strategies.quantiles import quantiles
+from lvq_curriculum_plugin.training.trainer import Trainer
 
 Row = tuple[str, float, float]
-REPEATS = 3
+REPEATS, LONG = 3, 10
 
 
 class OwnGLVQ(models.GLVQ):
-    """A user's subclass, whose loss can only be called row by row."""
+    """A user's subclass, whose loss gives only a mean."""
 
     def _compute_loss(self, *arguments: Any) -> Any:
         return super()._compute_loss(*arguments)
@@ -41,22 +46,38 @@ MODELS = vars(models) | {"OwnGLVQ": OwnGLVQ}
 
 
 def fit_seconds(
-    name: str, strategy: str | None, X: Any, y: Any, **options: Any
+    name: str, strategy: str | None, X: Any, y: Any, how: Any = None, **options: Any
 ) -> float:
     """Time a new model's fit: the host's own if there is no strategy."""
     begun = time.perf_counter()
     model = MODELS[name](epsilon=0.0, **options)
-    model = model if strategy is None else model.with_curriculum(strategy)
+    model = model if strategy is None else model.with_curriculum(strategy, **how or {})
     jax.block_until_ready(model.fit(X, y).prototypes_)
     seconds = time.perf_counter() - begun
     assert model.n_iter_ == model.max_iter
     return seconds
 
 
-def side_by_side(seconds: Callable[[str | None], float], strategy: str) -> Any:
-    """Return the host's time and ours, after one run of each that does not count."""
-    runs = [(seconds(None), seconds(strategy)) for _ in range(1 + REPEATS)]
-    return np.median(runs[1:], axis=0)
+def side_by_side(host: Callable[[], float], ours: dict[str, Any]) -> Iterator[Row]:
+    """Time each after one run that does not count. A long run is not repeated."""
+    ways = [host, *ours.values()]
+    times: list[list[float]] = [[] for _ in ways]
+    for way in ours.values():
+        way()
+    for _ in range(REPEATS):
+        for way, seconds in zip(ways, times, strict=True):
+            if not seconds or seconds[0] < LONG:
+                seconds.append(way())
+    theirs, *medians = map(np.median, times)
+    return ((work, theirs, s) for work, s in zip(ours, medians, strict=True))
+
+
+def soft_fits(work: str, name: str, X: Any, y: Any, **options: Any) -> Iterator[Row]:
+    fit = partial(fit_seconds, name, X=X, y=y, **options)
+    fit(None, max_iter=2)
+    exact = partial(fit, "soft", how={"sampling": False})
+    ours = {work: partial(fit, "soft"), f"{work}, `sampling=False`": exact}
+    return side_by_side(partial(fit, None), ours)
 
 
 def rows_of(data: Path, name: str, n: int | None = None) -> tuple[Any, Any]:
@@ -69,73 +90,90 @@ def fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(function, *arguments).result()
 
 
+def glvq(data: Path) -> Iterator[Row]:
+    X, y = rows_of(data, "letter")
+    fit = partial(fit_seconds, "GLVQ", X=X, y=y, n_prototypes_per_class=3, max_iter=200)
+    fit(None, max_iter=2)
+
+    def with_teacher() -> float:
+        forget()
+        return fit("auto")
+
+    ours = {
+        "`auto` with its teacher": with_teacher,
+        "`auto` with its audit reused": partial(fit, "auto"),
+        "`auto`'s loop alone": lambda: seconds_in(Trainer, "run", partial(fit, "auto")),
+        "`soft`": partial(fit, "soft"),
+        "`soft`, `sampling=False`": partial(fit, "soft", how={"sampling": False}),
+    }
+    return side_by_side(partial(fit, None), {f"GLVQ, {k}": v for k, v in ours.items()})
+
+
 def letter(data: Path) -> Iterator[Row]:
     X, y = rows_of(data, "letter")
-    for name in "GLVQ", "GRLVQ", "GMLVQ", "LGMLVQ":
-        fit = partial(fit_seconds, name, X=X, y=y, n_prototypes_per_class=3)
-        yield f"`letter`, {name}", *side_by_side(fit, "soft")
-
-
-def fashion(data: Path) -> Iterator[Row]:
-    X, y = rows_of(data, "fashion", 4000)
     for name in "GRLVQ", "GMLVQ", "LGMLVQ":
-        options = {"n_prototypes_per_class": 2, "max_iter": 20}
-        options |= {} if name == "GRLVQ" else {"latent_dim": 32}
-        fit = partial(fit_seconds, name, X=X, y=y, **options)
-        yield f"`fashion`, {name}", *side_by_side(fit, "soft")
+        yield from soft_fits(f"`letter`, {name}", name, X, y, n_prototypes_per_class=3)
 
 
-def first_fit_seconds(data: Path, strategy: str | None) -> float:
-    X, y = rows_of(data, "letter")
-    return fit_seconds("GMLVQ", strategy, X, y, n_prototypes_per_class=3)
-
-
-def first_fit(data: Path) -> Iterator[Row]:
-    times = (fresh_process(first_fit_seconds, data, s) for s in (None, "auto"))
-    yield "`auto`, first GMLVQ fit on `letter` in a process", *times
-
-
-def search_seconds(strategy: str | None) -> float:
-    X, y = load_iris(return_X_y=True)
-    rates = np.geomspace(0.001, 0.1, 20).tolist()
-    return sum(fit_seconds("GLVQ", strategy, X, y, lr=lr) for lr in rates)
-
-
-def search(data: Path) -> Iterator[Row]:
-    times = (fresh_process(search_seconds, s) for s in (None, "soft"))
-    yield "20 GLVQ fits on iris, from a fresh process", *times
-    yield "The same, again", *side_by_side(search_seconds, "soft")
-
-
-def general_path(data: Path) -> Iterator[Row]:
+def own_loss(data: Path) -> Iterator[Row]:
     """Subtract a short fit from a long one, so that the host's compiling cancels."""
     X, y = rows_of(data, "satellite")
 
-    def hundred_steps(name: str, strategy: str | None) -> float:
-        fit = partial(fit_seconds, name, strategy, X, y, n_prototypes_per_class=3)
-        return (fit(max_iter=520) - fit(max_iter=20)) / 5
+    def hundred_steps(strategy: str | None, **how: Any) -> float:
+        fit = partial(fit_seconds, "OwnGLVQ", strategy, X, y, how)
+        long, short = (fit(n_prototypes_per_class=3, max_iter=n) for n in (1020, 20))
+        return (long - short) / 10
 
-    for name in "DKGLVQ", "DKGMLVQ", "SiameseGLVQ", "WGLVQ", "PLVQ", "OwnGLVQ":
-        times = side_by_side(partial(hundred_steps, name), "soft")
-        yield f"General path, 100 steps of {name} on `satellite`", *times
+    ours = {
+        "100 steps of a subclass's loss": partial(hundred_steps, "soft"),
+        "The same, `sampling=False`": partial(hundred_steps, "soft", sampling=False),
+    }
+    return side_by_side(partial(hundred_steps, None), ours)
+
+
+def first_fits(data: Path) -> Iterator[Row]:
+    def seconds(*arguments: str) -> float:
+        script = Path(__file__).with_name("first_fit.py")
+        return float(subprocess.check_output([sys.executable, script, *arguments]))
+
+    for work, task, strategy in (
+        ("First `auto` GMLVQ fit and predict on iris", "one", "auto"),
+        ("20 `soft` GLVQ fits on iris", "search", "soft"),
+    ):
+        ours = {work: partial(seconds, task, strategy)}
+        yield from side_by_side(partial(seconds, task), ours)
 
 
 def quantile(data: Path) -> Iterator[Row]:
     losses = jax.random.normal(jax.random.key(0), (1_000_000,))
-    ways = {
-        None: jax.jit(lambda values: jnp.sort(values)[300_000]),
-        "ours": jax.jit(lambda values: quantiles(values, 0.3)),
-    }
 
-    def seconds(way: str | None) -> float:
-        begun = time.perf_counter()
-        ways[way](losses).block_until_ready()
-        return time.perf_counter() - begun
+    def timer(function: Callable[[Any], Any]) -> Callable[[], float]:
+        program = jax.jit(function).lower(losses).compile()
+        return lambda: timeit(lambda: program(losses).block_until_ready(), number=1)
 
-    yield (
-        "Quantile of a million losses, against `jnp.sort`",
-        *side_by_side(seconds, "ours"),
-    )
+    ours = timer(lambda values: quantiles(values, 0.3))
+    work = "Quantile of a million losses, against `jnp.sort`"
+    return side_by_side(timer(lambda values: jnp.sort(values)[300_000]), {work: ours})
+
+
+def peak_gib() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def new_shapes() -> list[float]:
+    """Return the peak memory after each hundred fits. No two share a program."""
+    rng, peaks = np.random.default_rng(0), []
+    for count in range(300):
+        y = np.arange(100 + 37 * (count % 10)) % 3
+        X = rng.normal(size=(len(y), 3 + count // 10)) + y[:, None]
+        models.GMLVQ(max_iter=10).with_curriculum("soft").fit(X, y).predict(X)
+        peaks.append(peak_gib())
+    return peaks[99::100]
+
+
+def memory() -> None:
+    peaks = ", ".join(f"{1024 * peak:.0f}" for peak in fresh_process(new_shapes))
+    print(f"Peak MiB after 100, 200 and 300 fits of new shapes: {peaks}.\n")
 
 
 def large_fit(n: int) -> tuple[float, float]:
@@ -145,7 +183,7 @@ def large_fit(n: int) -> tuple[float, float]:
     X = rng.standard_normal((n, 32), "float32")
     X += rng.normal(0, 0.6, (10, 32)).astype("float32")[y]
     seconds = fit_seconds("GMLVQ", "auto", X, y)
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    return seconds, peak_gib()
 
 
 def scaling() -> None:
@@ -156,10 +194,7 @@ def scaling() -> None:
     )
 
 
-PARTS = {
-    part.__name__: part
-    for part in (letter, fashion, first_fit, search, general_path, quantile)
-}
+PARTS = {part.__name__: part for part in (glvq, letter, own_loss, first_fits, quantile)}
 
 
 def main() -> None:
@@ -167,13 +202,15 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("--data", type=Path, required=True)
-    everything = [*PARTS, "scaling"]
+    everything = [*PARTS, "scaling", "memory"]
     parser.add_argument("--only", nargs="+", choices=everything, default=everything)
     options = parser.parse_args()
     print(f"JAX {jax.__version__} on {jax.devices()[0].device_kind}\n")
-    # A child process inherits its parent's peak memory, so this part goes first.
+    # A child process inherits its parent's peak memory, so these parts go first.
     if "scaling" in options.only:
         scaling()
+    if "memory" in options.only:
+        memory()
     print("| Work | Host (s) | Ours (s) | Ratio |\n|---|---|---|---|")
     for name in filter(options.only.__contains__, PARTS):
         for work, host, ours in PARTS[name](options.data):

@@ -11,7 +11,13 @@ import pytest
 from cases import CASES
 from helpers import assert_same_model, clouds, glvq
 from prosemble.core.activations import sigmoid_beta
-from prosemble.models import GLVQ
+from prosemble.models import GLVQ, GMLVQ
+
+from lvq_curriculum_plugin import CurriculumWarning
+from lvq_curriculum_plugin.hosts.prosemble import keys
+from lvq_curriculum_plugin.hosts.prosemble.starts import PLAIN_STARTS
+from lvq_curriculum_plugin.plugins.registry import adapt
+from lvq_curriculum_plugin.training.plan import Plan
 
 X, Y = clouds()
 
@@ -101,7 +107,60 @@ def test_new_class_sizes_compile_no_initializer(compiled):
         glvq().with_curriculum(strategy).fit(X, Y)
         compiled.clear()
         glvq().with_curriculum(strategy).fit(X, np.r_[Y[:-2], 0, 0][::-1] * 1)
-        assert len(compiled) <= (strategy == "soft")
+        assert not compiled
+
+
+@pytest.mark.parametrize(
+    ("strategy", "options"),
+    [("auto", {}), ("soft", {}), ("vanilla", {}), ("soft", {"batch_size": 50})],
+)
+def test_nearby_row_counts_share_their_programs(strategy, options, compiled):
+    rng, y = np.random.default_rng(0), np.arange(128) % 3
+    rows = rng.normal(size=(128, 4)) + 2 * y[:, None]
+    for count in 110, 101, 128:
+        compiled.clear()
+        clf = glvq(**options).with_curriculum(strategy).fit(rows[:count], y[:count])
+        assert clf.difficulty_.shape == (count,)
+        assert count == 110 or not compiled
+
+
+def test_a_new_shape_compiles_only_programs_that_can_be_dropped(compiled):
+    """What JAX compiles for a single operation stays in memory for good."""
+    for columns in 4, 11:
+        compiled.clear()
+        rows = np.tile(X, 3)[:, :columns]
+        for strategy in "auto", "soft":
+            GMLVQ(max_iter=columns).with_curriculum(strategy).fit(rows, Y).predict(rows)
+    ours = {
+        f"jit({name})" for name in ("advance", "_first_opt_state", "_read", "scores")
+    }
+    assert {about["fun_name"] for about in compiled} == ours
+
+
+@pytest.mark.parametrize("name", PLAIN_STARTS.split())
+def test_a_start_in_numpy_is_the_hosts(name):
+    wide = {"latent_dim": 2} if hasattr(CASES[name]()[0], "latent_dim") else {}
+    model, X, y = CASES[name](n_prototypes_per_class=2, random_seed=3, **wide)
+    ours = Plan.plain(adapt(model), X, y).params
+    _, theirs, _ = model._init_state(jax.device_put(X), jax.device_put(y), model.key)
+    jax.tree.map(np.testing.assert_array_equal, ours, theirs)
+
+
+@pytest.mark.parametrize("count", [1, 7, 5000])
+def test_keys_in_numpy_are_jaxs(count):
+    key, rows = jax.random.PRNGKey(2**31 - count), np.arange(count)
+    np.testing.assert_array_equal(keys.split(key, 3), jax.random.split(key, 3))
+    expected = jax.random.permutation(key, rows)
+    np.testing.assert_array_equal(keys.shuffled(key, rows), expected)
+
+
+@pytest.mark.parametrize(
+    ("name", "columns"), [("GMLVQ", 20_000), ("LGMLVQ", 5000), ("OCLGMLVQ", 6000)]
+)
+def test_a_huge_metric_is_announced_before_it_is_made(name, columns):
+    rows = np.random.default_rng(0).normal(size=(len(Y), columns))
+    with pytest.raises(CurriculumWarning, match=r"GiB .* latent_dim"):
+        CASES[name]()[0].with_curriculum("soft").fit(rows, Y)
 
 
 KNOB = {"share": 0.5}

@@ -177,6 +177,7 @@ def check_copies(name, strategy, folder):
         "difficulty",
         "cut",
         "relabel",
+        "sampling",
         "init",
         "pacing",
         "focus",

@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 from cases import CASES, WITH_LOSS
 from helpers import clouds, slow_but_for
+from jax.flatten_util import ravel_pytree
 from prosemble import models
 from prosemble.core.activations import sigmoid_beta
 from prosemble.core.distance import manhattan_distance_matrix
+from prosemble.core.manifolds import SPD, Grassmannian
 
 from lvq_curriculum_plugin import CurriculumWarning
 from lvq_curriculum_plugin.hosts.prosemble import general
@@ -21,6 +23,9 @@ from lvq_curriculum_plugin.training.plan import Plan
 TUNED = [name for name in WITH_LOSS if family_of(CASES[name]()[0]).tuned]
 EACH_COST_AND_METRIC = """GLVQ GRLVQ GMLVQ LGMLVQ GTLVQ GLVQ1 GLVQ21 SCMNG CELVQ
     CELVQ_NG SLVQ RSLVQ RSLVQ_NG OCGLVQ OCGLVQ_NG OCRSLVQ OCRSLVQ_NG SVQOCC"""
+DERIVED = [name for name in WITH_LOSS if name not in TUNED]
+EACH_DERIVED_KIND = """DKGRLVQ DKGMLVQ_NG WGMLVQ OCDKGLVQ SiameseGTLVQ CBC
+    RiemannianDKGLVQ RiemannianDKMSTNG"""
 UNEVEN = [name for name in TUNED if not name.startswith(("OC", "SVQ"))]
 
 
@@ -175,21 +180,97 @@ def test_a_row_on_top_of_two_rival_prototypes_pulls_neither(name):
     assert_agree(both(plan), plan, params, plan.X)
 
 
-@pytest.mark.parametrize(
-    "name", ["DKGMLVQ", "WGLVQ", "SiameseGTLVQ", "OCDKGLVQ", "GLVQ", "OCGLVQ"]
-)
-def test_the_general_path_reads_each_rows_loss_off_one_batch(name):
-    own = (
-        {"distance_fn": manhattan_distance_matrix} if name in ("GLVQ", "OCGLVQ") else {}
-    )
-    model, X, y = CASES[name](transfer_fn=sigmoid_beta, margin=0.1, **own)
+def assert_rows_agree(model, X, y):
+    """Compare each row's loss, and the gradient of their weighted sum."""
     plan = Plan.plain(adapt(model), X, y)
-    host = plan.adapter.model
-    alone = general.each_row(
-        host._compute_loss, plan.params, plan.X, plan.y, host.prototype_labels_
+    host, weight = plan.adapter.model, np.linspace(0.1, 1, len(y), dtype="float32")
+    rng, rows = np.random.default_rng(0), (jnp.asarray(plan.X), jnp.asarray(plan.y))
+    params = jax.tree.map(
+        lambda p: np.float32(p + rng.normal(0, 0.02, np.shape(p)) * bool(np.ndim(p))),
+        plan.params,
     )
-    found = plan.objective.rows(plan.params, plan.X, plan.y)
-    np.testing.assert_allclose(found.loss, alone, atol=1e-4)
+
+    def ours(params):
+        losses = plan.objective.rows(params, *rows).loss
+        return weight @ losses, losses
+
+    def theirs(params):
+        losses = general.each_row(host._compute_loss, params, *rows, labels)
+        return weight @ losses, losses
+
+    labels, sides = host.prototype_labels_, (ours, theirs)
+    found = jax.jit(lambda p: [jax.grad(f, has_aux=True)(p) for f in sides])(params)
+    (gradient, losses), (slopes, expected) = found
+    np.testing.assert_allclose(losses, expected, atol=5e-4)
+    for name in slopes.keys() - plan.objective.constants(params).keys():
+        got, wanted = (ravel_pytree(tree[name])[0] for tree in (gradient, slopes))
+        assert np.linalg.norm(got - wanted) <= 2e-3 * np.linalg.norm(wanted) + 1e-5, (
+            name
+        )
+    return plan.objective
+
+
+@pytest.mark.parametrize("name", slow_but_for(DERIVED, EACH_DERIVED_KIND))
+def test_derived_losses_and_gradients_are_the_hosts(name):
+    objective = assert_rows_agree(*CASES[name]())
+    assert not objective.family.calls_its_loss
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("PLVQ", {"loss_type": "nllr", "n_prototypes_per_class": [1, 3, 2]}),
+        ("SiameseGLVQ", {"both_path_gradients": False}),
+        ("DKGLVQ_NG", {"transfer_fn": sigmoid_beta, "margin": 0.1, "lr_ratio": 0.3}),
+    ],
+)
+def test_options_of_a_derived_loss(name, options):
+    assert_rows_agree(*CASES[name](**options))
+
+
+@pytest.mark.parametrize("manifold", ["Grassmannian", "SPD"])
+@pytest.mark.parametrize(
+    "name", slow_but_for(["RiemannianSMNG", "RiemannianSRNG"], "RiemannianSMNG")
+)
+def test_other_manifolds(name, manifold):
+    A, y = np.random.default_rng(0).normal(size=(36, 3, 2)), np.arange(36) % 3
+    if manifold == "SPD":
+        space, X = SPD(2), A.swapaxes(1, 2) @ A + np.eye(2)
+    else:
+        space, X = Grassmannian(3, 1), np.linalg.qr(A[..., :1])[0] * 0.9
+    assert_rows_agree(CASES[name](manifold=space)[0], X.reshape(36, -1), y)
+
+
+class Penalised(models.GLVQ):
+    """Two means over the rows, one inside a jitted function, and a term of none."""
+
+    def _compute_loss(self, params, X, y, labels):
+        pull = jax.jit(lambda W: jnp.mean(jax.nn.relu(X - W[y]) ** 2))
+        loss = super()._compute_loss(params, X, y, labels) + pull(params["prototypes"])
+        return 3 * loss + 0.01 * jnp.sum(params["prototypes"] ** 2)
+
+
+class HalfHidden(models.GLVQ):
+    """One of its means is a product, which leaves no sum to cut at."""
+
+    def _compute_loss(self, params, X, y, labels):
+        pull = (X @ params["prototypes"][0]) @ jnp.ones(len(y)) / len(y)
+        return super()._compute_loss(params, X, y, labels) + pull
+
+
+@pytest.mark.parametrize(
+    ("model", "batched"),
+    [
+        (Penalised(), True),
+        (HalfHidden(), False),
+        (models.GLVQ(distance_fn=manhattan_distance_matrix, margin=0.1), True),
+    ],
+    ids=["penalised", "half hidden", "own distance"],
+)
+def test_the_general_path_reads_each_rows_loss_off_one_batch(model, batched):
+    X, y = clouds()
+    assert assert_rows_agree(model, X, y).batched == batched
+    assert_rows_agree(model, X[:4], y[:4] * 0 + np.arange(4) % 3)  # As many as columns.
 
 
 @pytest.mark.parametrize("name", ["GRLVQ", "SRNG", "SMNG"])

@@ -12,8 +12,8 @@ from .audit import Audit
 from .exhibit import Exhibit
 from .findings import Findings, examine
 from .ledger import suspects
-from .lesson import Lesson
-from .partition import Partition
+from .recall import recalled
+from .teacher import Teacher, as_numbers
 
 NO_SKILL = "the teacher predicts the labels no better than the class sizes do"
 
@@ -40,22 +40,37 @@ class Table:
     names: list[str]
 
 
-def carry_out(
-    table: Table, lesson: Lesson, partition: Partition, seed: int
-) -> tuple[Audit, NDArray[Any]]:
-    """Return the audit and ``Findings.unseen``; warn of labels left unchecked."""
-    found = examine(lesson, table.y, partition, table.verified, seed)
+def consult(
+    teacher: Teacher, features: Any, X: Any, table: Table, groups: Any, seed: int
+) -> Findings:
+    """Have a teacher judge the table's labels from ``features``; ``X`` breaks ties."""
+
+    def find() -> Findings:
+        taught = teacher.teach(features, table.y, table.classes, seed, X, groups)
+        return examine(taught[0], table.y, taught[1], table.verified, seed)
+
+    # A user's classifier or subclass may answer otherwise when it is asked again.
+    is_built_in = type(teacher) is Teacher and teacher.classifier is None
+    if not is_built_in or (rows := as_numbers(features)) is None:
+        return find()
+    codes = None if groups is None else np.unique(groups, return_inverse=True)[1]
+    return recalled(find, rows, table.y, codes, table.verified, seed)
+
+
+def report(table: Table, found: Findings) -> Audit:
+    """Return the audit, and warn of labels that were left unchecked."""
     if not found.skilled:
         warn(
             f"No label is cut, changed or named, since {NO_SKILL}. There may be too "
             "few rows, or the columns may say too little. Another teacher may do more."
         )
-    elif len(lone := np.unique(table.y[partition.alone(table.y)])):
+    elif len(found.lone):
         warn(
-            f"The classes {listed(table.classes[lone].tolist())} each have a single "
-            "row, group or set of copies, whose label no teacher can check. It is kept."
+            f"The classes {listed(table.classes[found.lone].tolist())} each have a "
+            "single row, group or set of copies, whose label no teacher can check. It "
+            "is kept."
         )
-    return publish(table, found), found.unseen
+    return publish(table, found)
 
 
 def publish(table: Table, found: Findings) -> Audit:

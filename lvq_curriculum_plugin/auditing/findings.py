@@ -18,7 +18,8 @@ _LEAST_DOUBT, _FAIR_LEAD = 0.05, 2
 class Findings(NamedTuple):
     """``Audit``'s figures, with labels as codes. It describes the fields.
 
-    ``unseen`` holds each row's chances of its true class before its label is seen.
+    ``unseen`` holds each row's chances of its true class before its label is seen,
+    and ``lone`` the classes that lie within one group or one set of copies.
     """
 
     probability: NDArray[Any]
@@ -29,6 +30,7 @@ class Findings(NamedTuple):
     noise_matrix: NDArray[Any]
     skilled: bool
     unseen: NDArray[Any]
+    lone: NDArray[Any]
 
 
 def examine(
@@ -40,11 +42,14 @@ def examine(
     difficulty = judgement.difficulty + lesson.tie_break
     given = np.eye(scores.shape[1], dtype=np.float32)[y]
     model = _noise_model(scores, given, partition, verified)
+    lone = np.unique(y[partition.alone(y)])
     if model is None:
         unknown = 0.0, float(1 - given.mean(axis=0).max())
         nothing, other = np.zeros(len(y)), _likeliest_other(scores.astype(float), y)
         exact, sizes = np.eye(scores.shape[1]), _by_sizes(given)
-        return Findings(nothing, other, difficulty, given, unknown, exact, False, sizes)
+        return Findings(
+            nothing, other, difficulty, given, unknown, exact, False, sizes, lone
+        )
 
     prior, truth = _two_rounds(lesson, model)
     others = truth * (1 - given)
@@ -63,7 +68,7 @@ def examine(
     truth[plain] = given[plain]
     span = model.rate_range(probability.mean())
     return Findings(
-        probability, suggested, difficulty, truth, span, model.matrix, True, prior
+        probability, suggested, difficulty, truth, span, model.matrix, True, prior, lone
     )
 
 

@@ -66,7 +66,7 @@ class Story(NamedTuple):
         prior /= prior.sum(axis=0)
         checked = (1 - _SLIP) * np.eye(size) + _SLIP / size
         table = np.hstack([self.noise, checked]).astype(scores.dtype)
-        joint = prior * table.take(y + size * verified, axis=1)
+        joint = prior * table.take(y + size * verified, axis=1, mode="wrap")
         chance = joint.sum(axis=0)
         return Account(slopes, prior, np.divide(joint, chance, out=joint), chance)
 

@@ -8,12 +8,14 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.utils import gen_batches
 
+from ..common.threads import one_thread
 from ..strategies.queue import by_share
 from .clusters import Clusters
 from .likelihood import Likelihood, Seen, Story
 from .stories import weigh_stories
 
 _MOST_ROWS, _LEAST_WEIGHT = 10_000, 2e-3
+_MOST_CELLS, _ROWS_A_CLASS = 80_000, 110
 _LEAST_SKILL = 4.0
 
 
@@ -48,6 +50,7 @@ class NoiseModel:
     fit: float = 0.0
 
     @classmethod
+    @one_thread("blas")  # NumPy's and SciPy's threads would wait on each other.
     def of(cls, scores: NDArray[Any], labels: Labels) -> Self | None:
         """Return the model; None if the scores say no more than the class sizes do."""
         model, data = cls._scaled(scores, labels)
@@ -72,7 +75,9 @@ class NoiseModel:
 
     @classmethod
     def _scaled(cls, scores: NDArray[Any], labels: Labels) -> tuple[Self, Likelihood]:
-        rows = by_share(np.zeros(len(scores)), labels.y, 0).rows[:_MOST_ROWS]
+        rows = by_share(np.zeros(len(scores)), labels.y, 0).rows[
+            : _enough_rows(labels.y)
+        ]
         sample = scores[rows] - scores[rows].mean(axis=1, keepdims=True, dtype=float)
         y, verified, weight = (column[rows] for column in labels)
         centre = np.average(sample, 0, weight)
@@ -137,6 +142,13 @@ class NoiseModel:
         reach = np.sqrt(ends * (1 - ends) / self.labels.weight.sum()) / 2 + 0.05 * ends
         low, high = np.clip(ends + reach * [-1, 1], 0, 1).tolist()
         return low, high
+
+
+def _enough_rows(y: NDArray[Any]) -> int:
+    """Each row costs a cell for each class, but the rarest class must still be seen."""
+    sizes = np.bincount(y)
+    needed = _ROWS_A_CLASS * len(y) // max(sizes.min(), 1)
+    return min(_MOST_ROWS, max(_MOST_CELLS // len(sizes), needed))
 
 
 def _quantile(values: Any, share: Any, weights: Any) -> Any:

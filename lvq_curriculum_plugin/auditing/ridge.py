@@ -11,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh, lapack
 
+from ..common.threads import one_thread
+
 WIDTHS, NARROW_WIDTHS = (0.25, 1.0, 4.0), (16.0, 64.0, 256.0)
 _LANDMARKS = 500
 _RIDGES = np.array([0.01, 0.1, 1.0, 10.0], np.float32)
@@ -65,19 +67,24 @@ class Ridge:
         self._rate = np.float32(-width / space.unit)
         # A pivoted factor drops the landmarks that add nothing, so float32 will do.
         between = self._kernel(space.distances[:_LANDMARKS].copy()).astype(float)
-        factor, pivots, rank, _ = lapack.dpstrf(between, tol=_NEGLIGIBLE)
-        chosen, upper = pivots[:rank] - 1, np.triu(factor[:rank, :rank])
-        whiten = lapack.dtrtri(upper)[0].astype(np.float32)
-        features = self._kernel(space.distances.take(chosen, axis=1)) @ whiten
-        spectrum, rotation = eigh(features.T @ features, driver="evd")
+        with one_thread("blas"):  # SciPy's idle threads would then slow NumPy's.
+            factor, pivots, rank, _ = lapack.dpstrf(between, tol=_NEGLIGIBLE)
+            chosen, upper = pivots[:rank] - 1, np.triu(factor[:rank, :rank])
+            whiten = lapack.dtrtri(upper)[0].astype(np.float32)
+        if rank < len(between) * 0.8:
+            kernel, lift = space.distances.take(chosen, axis=1), whiten
+        else:  # A product with some zeros is quicker than picking the columns.
+            kernel = space.distances.copy()
+            (lift := np.zeros((len(between), rank), np.float32))[chosen] = whiten
+        features = self._kernel(kernel) @ lift
+        spectrum, rotation = _spectrum(features)
         self._features = features = features @ rotation
         self._landmarks, self._basis = space.landmarks[chosen], whiten @ rotation
         self._shrink = _shrinkage(spectrum)
         if sample.groups is None:
             self._leverage = np.minimum(self._shrink @ (features**2).T, 0.999)
         else:
-            parts = (features[rows] for rows in sample.teaches)
-            solved = (eigh(part.T @ part, driver="evd") for part in parts)
+            solved = (_spectrum(features[rows]) for rows in sample.teaches)
             self._folds = [(_shrinkage(values), vectors) for values, vectors in solved]
 
     def _kernel(self, distances: NDArray[Any]) -> NDArray[Any]:
@@ -92,8 +99,9 @@ class Ridge:
             return self._by_fold(
                 self._solutions(targets), features, self._sample.fold[rows]
             )
-        fitted = features @ self._solutions(targets)[0]
-        leverage = self._leverage[:, rows, None]
+        (solutions,), leverage = self._solutions(targets), self._leverage[:, rows, None]
+        fitted = features @ np.hstack(list(solutions))
+        fitted = fitted.reshape(-1, len(solutions), targets.shape[1]).swapaxes(0, 1)
         return (fitted - leverage * targets[rows]) / (1 - leverage)
 
     def predictor(self, targets: NDArray[Any], variant: int) -> Callable[..., Any]:
@@ -127,6 +135,12 @@ class Ridge:
         for k, solution in enumerate(solutions):
             scores[:, fold == k] = features[fold == k] @ solution
         return scores
+
+
+def _spectrum(features: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    gram = features.T @ features
+    with one_thread("blas"):
+        return eigh(gram, driver="evd", overwrite_a=True, check_finite=False)
 
 
 def _shrinkage(spectrum: NDArray[Any]) -> NDArray[np.float32]:

@@ -8,7 +8,8 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from ..auditing.audit import Audit
-from ..auditing.auditor import Table, carry_out
+from ..auditing.auditor import Table, consult, report
+from ..auditing.findings import examine
 from ..auditing.lesson import Lesson
 from ..auditing.partition import Partition
 from ..auditing.teacher import Teacher, as_numbers, comparable
@@ -66,12 +67,11 @@ def audit(
     if isinstance(teacher, list | tuple) or hasattr(teacher, "__array__"):
         lesson = Lesson(_probabilities(teacher, classes, len(labels)))
         partition = Partition.of(comparable(X, X), groups)
-        return carry_out(table, lesson, partition, seed)[0]
+        return report(table, examine(lesson, codes, partition, table.verified, seed))
     teacher = _teacher(teacher)
     if teacher.classifier is None:
         X = check_array(X, dtype=np.float32, input_name="X")
-    lesson, partition = teacher.teach(X, codes, classes, seed, X, groups)
-    return carry_out(table, lesson, partition, seed)[0]
+    return report(table, consult(teacher, X, X, table, groups, seed))
 
 
 def _teacher(choice: Any) -> Teacher:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..adapter import Adapter
 from ..auditing.audit import Audit
-from ..auditing.auditor import Table, carry_out
+from ..auditing.auditor import Table, consult, report
 from ..auditing.judgement import Judgement
 from ..auditing.scorer import Scorer
 from ..auditing.teacher import Teacher
@@ -87,8 +87,8 @@ def _audit(
         if names is None
         else list(names),
     )
-    taught = teacher.teach(seen, codes, table.classes, seed, inputs.X, inputs.groups)
-    return carry_out(table, *taught, seed)
+    found = consult(teacher, seen, inputs.X, table, inputs.groups, seed)
+    return report(table, found), found.unseen
 
 
 def _follow(targets: Any, recipe: Recipe, ranking: Ranking, y: Any) -> Ranking:

@@ -24,7 +24,7 @@ def upgrade(state: dict[str, Any]) -> dict[str, Any]:
     check_version(version := state.get("version", 1))
     for migrate in _MIGRATIONS[version - 1 :]:
         state = migrate(state)
-    added = {field.key: None for field in OPTIONS if field.since > version}
+    added = {f.key: None for f in OPTIONS if f.optional or f.since > version}
     return state | {"version": VERSION, "options": added | state["options"]}
 
 

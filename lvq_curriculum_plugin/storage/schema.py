@@ -46,7 +46,8 @@ def _each(keys: str, kind: Any, since: int = 1, optional: bool = False) -> list[
 OPTIONS = [
     *_each("estimator strategy difficulty schedule weight_mode order", ANY),
     *_each("start end ramp threshold balance focus init", ANY),
-    *_each("relabel sampling", ANY, 2),
+    Field("relabel", ANY, 2),
+    Field("sampling", ANY, 2, optional=True),
     *_each("devices random_state progress", ANY),
 ]
 _HISTORY = [
@@ -58,7 +59,10 @@ _SELECTION = [
     *_each("difficulty weights mean_weight entry_step threshold admitted", ARRAY),
     Field("count", ARRAY, attribute="times"),
 ]
-_ANCHOR = [*_each("step due exact margin rows weight", ARRAY, 2), Field("offset", tuple, 2)]
+_ANCHOR = [
+    *_each("step due exact margin rows weight", ARRAY, 2),
+    Field("offset", tuple, 2),
+]
 _RECORDS = _each("loss mean_weight threshold admitted val_loss val_accuracy", ARRAY)
 _PROGRESS = [
     *_each("step status", ARRAY),

@@ -43,7 +43,10 @@ def quantiles(
         group = jnp.where(counted, group.astype("int32"), n_groups)
         _, ordered = lax.sort((group, lax.stop_gradient(values)), num_keys=2)
         each = jnp.arange(n_groups, dtype="int32")[:, None]
-        before, size = (group[None] < each).sum(axis=1), (group[None] == each).sum(axis=1)
+        before, size = (
+            (group[None] < each).sum(axis=1),
+            (group[None] == each).sum(axis=1),
+        )
         return ordered[before + _rank(share, size)]
 
     width = 8 * values.dtype.itemsize

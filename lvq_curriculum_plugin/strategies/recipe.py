@@ -171,7 +171,9 @@ def _tabulate(
 ) -> np.ndarray:
     if schedule in schedules.TAKE_NUMPY:  # Which spares compiling each operation.
         with np.errstate(all="ignore"):
-            return np.asarray(schedule(progress, *np.float32([start, end])), "float32")
+            return np.asarray(
+                schedule(progress, np.float32(start), np.float32(end)), "float32"
+            )
     values = jax.vmap(lambda u: schedule(u, start, end))(jnp.asarray(progress))
     return np.asarray(values, "float32")
 

@@ -6,8 +6,8 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from ..common.devices import mesh_of, platform_of
 from ..adapter import Objective, Params
+from ..common.devices import mesh_of, platform_of
 from ..strategies import orders, weights
 from . import sampling
 from .blocks import lay_out, padded, place, rounded
@@ -29,7 +29,10 @@ class GradientSteps:
         selects, mesh = recipe.cuts or recipe.paced, mesh_of(plan.settings.devices)
         is_hard = recipe.mode is weights.hard or not recipe.paced
         weighs = selects or plan.transform.part(rowwise=True).links
-        n, rows = len(plan.y), plan.objective.block_rows(plan.X.shape[1], platform_of(mesh))
+        n, rows = (
+            len(plan.y),
+            plan.objective.block_rows(plan.X.shape[1], platform_of(mesh)),
+        )
         alike = not (weighs or mesh or size or plan.sample_size or np.ptp(plan.weight))
         uniform = alike and n <= rows and plan.objective.has_plain_loss
         self._small = is_small(rounded(n), plan.params, plan.timetable.total_steps)
@@ -53,7 +56,9 @@ class GradientSteps:
         best = params if settings.restore_best else None
         opt_state = compiled(_first_opt_state, plan.objective, params, small=True)
         sampled = plan.sample_size
-        anchor = sampling.first_anchor(params, len(plan.y), sampled) if sampled else None
+        anchor = (
+            sampling.first_anchor(params, len(plan.y), sampled) if sampled else None
+        )
         return state._replace(
             opt_state=jax.device_get(opt_state),
             anchor=anchor,
@@ -107,7 +112,9 @@ def _data(plan: Plan, mesh: Any, room: int) -> Data:
     train = lay_out(plan.X, plan.y, weight, size, mesh, order, room)
     validation = plan.validation and lay_out(*plan.validation, None, usual, mesh)
     # Other orders and modes may read all rows at once, and so must see no padding.
-    pads = plan.recipe.order in orders.ROW_BY_ROW and plan.recipe.mode in weights.BUILT_IN
+    pads = (
+        plan.recipe.order in orders.ROW_BY_ROW and plan.recipe.mode in weights.BUILT_IN
+    )
     length = room if pads or order is not None else len(plan.y)
     flat = [padded(plan.y.astype(np.int32), length), padded(ranking.kept, length), None]
     if order is None and ranking.scores is not None:

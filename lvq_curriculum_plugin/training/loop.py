@@ -12,7 +12,14 @@ from ..adapter import Objective, Params
 from ..strategies.transform import RowFacts, Selection
 from ..strategies.weighing import faulty
 from .blocks import constrain, evaluate
-from .gradients import Forward, StepGradient, full_batch, mini_batch, refill_pool, validate
+from .gradients import (
+    Forward,
+    StepGradient,
+    full_batch,
+    mini_batch,
+    refill_pool,
+    validate,
+)
 from .sampling import sampled_step
 from .state import Controls, EarlyStopping, Program, Record, State, Status, Tick
 

@@ -87,7 +87,9 @@ class Plan:
     def sample_size(self) -> int:
         """The rows of a sampled step; 0 if every step takes all."""
         room = rounded(len(self.y))
-        size = max(self.objective.least_sample(), min(room // _ROWS_A_DRAW, _MOST_DRAWS))
+        size = max(
+            self.objective.least_sample(), min(room // _ROWS_A_DRAW, _MOST_DRAWS)
+        )
         pays = room >= _LEAST_ROWS_A_DRAW * size
         return size if self.recipe.choices.sampling and pays else 0
 

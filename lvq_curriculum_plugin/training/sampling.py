@@ -70,8 +70,12 @@ def sampled_step(
     is_idle = is_anchor & (anchor.due == state.step + 1)
     nothing = jax.tree.map(jnp.zeros_like, last.offset)
     part = lax.cond(is_idle, lambda: nothing, on_sample)
-    found = jax.tree.map(lambda o, p: o + jnp.where(is_anchor, 0, p), anchor.offset, part)
-    offset = jax.tree.map(lambda o, p: o - jnp.where(is_anchor, p, 0), anchor.offset, part)
+    found = jax.tree.map(
+        lambda o, p: o + jnp.where(is_anchor, 0, p), anchor.offset, part
+    )
+    offset = jax.tree.map(
+        lambda o, p: o - jnp.where(is_anchor, p, 0), anchor.offset, part
+    )
     anchor = anchor._replace(offset=offset, exact=is_anchor * (last.exact + 1))
     return state._replace(selection=selection, anchor=anchor), StepGradient(*found)
 
@@ -94,6 +98,8 @@ def _draw(
     reach = jnp.cumsum(chance)
     slices, width = jnp.arange(size), reach[-1] / size
     within = (slices * _GOLDEN + step % 4096 * 2**0.5) % 1
-    drawn = jnp.minimum(jnp.searchsorted(reach, (slices + within) * width), len(reach) - 1)
+    drawn = jnp.minimum(
+        jnp.searchsorted(reach, (slices + within) * width), len(reach) - 1
+    )
     rows, chance = data.by_class[drawn], chance[drawn]
     return rows, jnp.where(chance > 0, given[rows] * width / chance, 0)

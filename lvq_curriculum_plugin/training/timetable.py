@@ -17,7 +17,7 @@ from .state import Tick
 _MIN_WEIGHINGS = 50
 # For a model with no loss each new subset size compiles again, so its stages are few.
 _GROWING_STAGES = 4
-# A run that samples takes all rows this often, where the schedule jumps, and at its end.
+# A run that samples takes all rows this often, at a jump of the schedule, and last.
 _ANCHOR_EVERY, _JUMP, _EXACT_AT_LAST = 10, 0.05, 4
 
 

@@ -174,7 +174,8 @@ class Trainer:
 
     def _restore(self, checkpoint: dict[str, Any]) -> None:
         """Go on from what ``checkpoint`` returned."""
-        state = State(**{name: checkpoint.get(name) for name in State._fields})
+        checkpoint = {"anchor": None} | checkpoint
+        state = State(**{name: checkpoint[name] for name in State._fields})
         structure = jax.tree.structure(self.progress.state.opt_state)
         state = state._replace(
             opt_state=jax.tree.unflatten(structure, checkpoint["opt_state"]),

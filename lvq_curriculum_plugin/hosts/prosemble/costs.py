@@ -159,7 +159,7 @@ def reasoning(table: Distances, y: Array) -> Rows:
 
 
 def support(reasonings: Array, closeness: Array) -> Array:
-    """Return each class's score. A component speaks by being seen, or by being missed."""
+    """Return each class's score. A component speaks by being seen, or missed."""
     seen, unless = jnp.moveaxis(jnp.clip(reasonings, 0, 1), 2, 0)
     missed = (1 - seen) * unless
     votes = jnp.dot(

@@ -54,13 +54,15 @@ def is_batched(objective: Any, params: Params, X: Any, y: Any) -> bool:
     """Tell whether ``all_rows`` is right for a loss; refuse one that is no mean."""
     sample = np.linspace(0, len(y) - 1, min(len(y), _SAMPLE_ROWS)).astype(int)
     arguments = objective, params, X[sample], y[sample].astype(np.int32)
-    whole, parts, batched = jax.device_get(compiled(_three_ways, *arguments, small=True))
+    whole, parts, batched = jax.device_get(
+        compiled(_three_ways, *arguments, small=True)
+    )
     size = abs(parts).mean() + 1e-3
     if abs(whole - parts.mean()) > 1e-2 * size:
         raise ValueError(
             f"The loss of {type(objective.model).__name__} is not a mean over rows: a "
-            f"batch gives {whole:.4g}, and its rows alone average {parts.mean():.4g}. A "
-            "curriculum cannot weigh its rows."
+            f"batch gives {whole:.4g}, and its rows alone average {parts.mean():.4g}. "
+            "A curriculum cannot weigh its rows."
         )
     return bool(abs(batched - parts).max() < 1e-3 * size)
 

@@ -15,8 +15,9 @@ _PARITY = 0x1BD11BDA
 
 def are_default() -> bool:
     """Tell whether JAX draws as this module does."""
-    is_threefry = jax.config.jax_default_prng_impl == "threefry2x32"
-    return is_threefry and jax.config.jax_threefry_partitionable
+    config = jax.config.values
+    is_threefry = config["jax_default_prng_impl"] == "threefry2x32"
+    return is_threefry and config["jax_threefry_partitionable"]
 
 
 def split(key: Any, count: int = 2) -> NDArray[np.uint32]:
@@ -24,7 +25,7 @@ def split(key: Any, count: int = 2) -> NDArray[np.uint32]:
     first, second = np.asarray(key).tolist()
     words = first, second, first ^ second ^ _PARITY
     left = np.full(count, first, np.uint32)
-    right = np.arange(count, dtype=np.uint32) + np.uint32(second)
+    right: Any = np.arange(count, dtype=np.uint32) + np.uint32(second)
     for stage in range(5):
         for turn in _ROTATIONS[stage % 2]:
             left += right

@@ -85,7 +85,9 @@ class HostObjective(Objective):
         template.n_classes_ = model.n_classes_
         labels = np.asarray(model.prototype_labels_, np.int32)
         centre = None
-        is_elsewhere = family.on_manifold or family.by_components or "backbone" in params
+        is_elsewhere = (
+            family.on_manifold or family.by_components or "backbone" in params
+        )
         if family.metric or (family.derived_cost and not is_elsewhere):
             centre = find_centre(X, np.asarray(params["prototypes"]), labels)
         slots = _slots(labels, model.n_classes_)
@@ -102,7 +104,9 @@ class HostObjective(Objective):
         """Return the distances that the stock loss sees."""
         family, model = self.family, self.model
         if family.metric is None:
-            matrix = derived_distances(model, family, params, X, self.labels, self.centre)
+            matrix = derived_distances(
+                model, family, params, X, self.labels, self.centre
+            )
         elif family.own_distance and family.reads_distance_fn and not family.tuned:
             matrix = model.distance_fn(X, params["prototypes"]).T
         else:

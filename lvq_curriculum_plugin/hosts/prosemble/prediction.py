@@ -109,7 +109,9 @@ class Predictor:
 
         def apply(chunk: NDArray[Any]) -> NDArray[Any]:
             small = len(chunk) >= len(X) and is_small(len(chunk), params, _USES)
-            return np.asarray(compiled(function, objective, params, chunk, small=small)).T
+            return np.asarray(
+                compiled(function, objective, params, chunk, small=small)
+            ).T
 
         return _in_chunks(apply, X, size)
 

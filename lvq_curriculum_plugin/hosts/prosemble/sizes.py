@@ -12,7 +12,7 @@ _LARGE_BYTES, _COPIES = 2**31, 8
 
 
 def warn_of_size(model: Any, family: Family, n_features: int) -> None:
-    """Training holds about eight copies of a metric: its gradient, moments and so on."""
+    """Training holds about eight copies of a metric: gradients, moments, updates."""
     if is_tangent(family) or hasattr(model, "backbone_params_"):
         return
     width = getattr(model, "latent_dim", 0)
@@ -27,8 +27,7 @@ def warn_of_size(model: Any, family: Family, n_features: int) -> None:
     if (size := 4 * _COPIES * int(count) * n_features * width) > _LARGE_BYTES:
         warn(
             f"{type(model).__name__} on {n_features} columns needs about "
-            f"{size / 2**30:.0f} GiB for its metric, of {count} × {n_features} × {width} "
-            "numbers. Set a small latent_dim, such as 16, or select columns first."
+            f"{size / 2**30:.0f} GiB for its metric, which has "
+            f"{count * n_features * width:,} entries. Set a small latent_dim, such as "
+            "16, or select columns first."
         )
-
-

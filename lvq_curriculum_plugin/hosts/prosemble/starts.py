@@ -22,7 +22,7 @@ Placer = Callable[[NDArray[Any], NDArray[Any], dict[int, int], Array], Placed]
 
 _FAR_OFF = 30
 # Beside their prototypes, these start with nothing but a plain metric.
-_PLAIN_STARTS = "GLVQ GLVQ1 GLVQ21 GRLVQ GMLVQ LGMLVQ CELVQ SLVQ RSLVQ MRSLVQ LMRSLVQ"
+PLAIN_STARTS = "GLVQ GLVQ1 GLVQ21 GRLVQ GMLVQ LGMLVQ CELVQ SLVQ RSLVQ MRSLVQ LMRSLVQ"
 
 
 def trusted_start(family: Family) -> str | None:
@@ -44,11 +44,11 @@ def _needs_real_rows(family: Family) -> bool:
 def first_params(
     model: Any, family: Family, X: Any, y: Any, start: Start, classes: NDArray[Any]
 ) -> Params:
-    """Do what the host's ``_init_state`` does, and note the prototypes' labels on the model."""
+    """Do what the host's ``_init_state`` does, and note the prototypes' labels."""
     if start.seed != model.random_seed:
         model.random_seed, model.key = start.seed, jax.random.PRNGKey(start.seed)
     placer = _placer(model, family, y, start)
-    is_plain = family.stock.__name__ in _PLAIN_STARTS.split() and keys.are_default()
+    is_plain = family.stock.__name__ in PLAIN_STARTS.split() and keys.are_default()
     if placer and is_plain and not overrides(model, "_init_state", "_init_prototypes"):
         # The host would compile each operation on the way, and keep it for good.
         key, wanted = keys.split(model.key)[0], model.n_prototypes_per_class
