@@ -21,8 +21,8 @@ def check(name, strategy, options):
     from cases import CASES  # Importing prosemble starts JAX's backend.
     from helpers import clouds
 
-    model, X, y = CASES[name](max_iter=6, **options)
-    # 35 rows fill no device evenly, and 20,001 make several blocks.
+    model, X, y = CASES[name](max_iter=10, **options)
+    # 35 rows fill no device evenly, and 20,001 make several blocks and are sampled.
     X, y = clouds(20_001) if name == "GMLVQ" else (X[1:], y[1:])
     one, all_ = (
         model.with_curriculum(strategy, devices=devices).fit(

@@ -49,6 +49,13 @@ def test_a_saved_fit_opens_resumes_and_can_be_saved_again(name, tmp_path):
             np.testing.assert_allclose(value, known[f"{path.stem}/{key}"], atol=1e-4)
 
 
+def test_a_fit_that_was_paused_between_sampled_steps_resumes():
+    known = np.load(SAVED / "format_2" / "sampled.npz")
+    clf = opened(SAVED / "format_2" / "sampled.lvq")
+    clf.fit(known["X"], known["y"], resume=True)
+    np.testing.assert_allclose(clf.prototypes_, known["prototypes"], atol=1e-3)
+
+
 def test_the_first_file_of_all_opens_and_resumes():
     expected = json.loads((SAVED / "format_1" / "first.json").read_text())
     rows, labels = expected["X"], expected["y"]

@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.cluster import KMeans
-from sklearn.metrics import pairwise_distances_argmin
+from scipy.spatial.distance import cdist
 
 from ..common.threads import one_thread
 
@@ -46,7 +45,7 @@ def class_centres(
                 rows = rng.choice(rows, _MAX_ROWS, replace=False)
             found = _centres(X[rows].astype(float), mass[rows], count, seed)
             if medoids:
-                found = X[rows[pairwise_distances_argmin(found, X[rows])]]
+                found = X[rows[cdist(found, X[rows]).argmin(axis=1)]]
             centres.append(found)
     labels = np.repeat(list(counts), list(counts.values()))
     return np.concatenate(centres).astype(np.float32), labels.astype(np.int32)
@@ -58,5 +57,7 @@ def _centres(X: NDArray[Any], weight: NDArray[Any], count: int, seed: int) -> An
     distinct = list({row.tobytes(): row for row in X + 0.0}.values())
     if len(distinct) <= count:
         return np.resize(distinct, (count, X.shape[1]))
+    from sklearn.cluster import KMeans  # Slow to import, and few strategies need it.
+
     means = KMeans(count, n_init=3, random_state=seed).fit(X, sample_weight=weight)
     return means.cluster_centers_

@@ -15,6 +15,8 @@ from ..adapter import Objective, Params, Rows
 from ..common.devices import AXIS, platform_of
 from .caching import compiled, is_small
 
+_FEW_CELLS = 1024
+
 
 class Blocks(NamedTuple):
     """Rows with the leading shape (blocks, rows a block); padding has no weight.
@@ -34,7 +36,7 @@ def place(tree: Any, mesh: Mesh | None, *axes: str | None) -> Any:
     only its own devices' parts.
     """
     if mesh is None:
-        return jax.device_put(tree)
+        return jax.tree.map(_upload, tree)
     sharding = NamedSharding(mesh, PartitionSpec(*axes))
 
     def put(leaf: Any) -> Array:
@@ -42,6 +44,11 @@ def place(tree: Any, mesh: Mesh | None, *axes: str | None) -> Any:
         return jax.make_array_from_callback(array.shape, sharding, array.__getitem__)
 
     return jax.tree.map(put, tree)
+
+
+def _upload(leaf: Any) -> Any:
+    """A small array is handed over sooner by each call than by ``device_put``."""
+    return jax.device_put(leaf) if np.size(leaf) > _FEW_CELLS else leaf
 
 
 def constrain(tree: Any, mesh: Mesh | None, *axes: str | None) -> Any:

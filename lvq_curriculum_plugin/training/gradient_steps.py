@@ -36,6 +36,8 @@ class GradientSteps:
         alike = not (weighs or mesh or size or plan.sample_size or np.ptp(plan.weight))
         uniform = alike and n <= rows and plan.objective.has_plain_loss
         self._small = is_small(rounded(n), plan.params, plan.timetable.total_steps)
+        # A small run takes no time worth interrupting, nor measuring first.
+        self.first_stride = MAX_STRIDE if self._small else 1
         self.program = Program(
             objective=place(plan.objective, mesh),
             transform=place(plan.transform, mesh),

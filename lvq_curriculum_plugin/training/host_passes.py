@@ -15,6 +15,8 @@ from .state import Record, State, Status
 class HostPasses:
     """Takes one pass a step, each from where the last one ended."""
 
+    first_stride = 1
+
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
 

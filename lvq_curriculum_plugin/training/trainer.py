@@ -83,7 +83,7 @@ class Trainer:
             self.plan.timetable.total_steps,
             self.plan.timetable.steps_per_pass,
         )
-        last, stride = min(stop_at or total, total), 1
+        last, stride = min(stop_at or total, total), self._stepper.first_stride
         with progress_bar(progress, total=total, initial=self.step, unit="step") as bar:
             while self.step < last and not self.finished:
                 begun, first = time.perf_counter(), self.step

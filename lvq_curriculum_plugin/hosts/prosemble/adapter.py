@@ -59,7 +59,9 @@ class ProsembleAdapter(Adapter):
         objective = HostObjective.of(self.model, X, self._first, factors)
         if not self.family.calls_its_loss:
             return objective
-        return replace(objective, batched=is_batched(objective, self._first, X, self._y))
+        return replace(
+            objective, batched=is_batched(objective, self._first, X, self._y)
+        )
 
     def earliest_stop(self, total_steps: int) -> int:
         model = self.model
@@ -81,14 +83,17 @@ class ProsembleAdapter(Adapter):
 
     def finish(self, params: Params, summary: Summary) -> None:
         model = self.model
+        # The host would compile its copy of the history anew for each length.
+        shown = slice(0 if overrides(model, "_extract_results") else -1, None)
         model._extract_results(
             jax.device_put(params),
             model.prototype_labels_,
-            summary.loss,
+            summary.loss[shown],
             len(summary.loss),
             val_loss_history=summary.val_loss,
             best_loss=summary.best_loss,
         )
+        model.loss_history_ = jax.device_put(summary.loss.astype(np.float32))
         model.classes_ = jax.device_put(model.classes_)
         if self.family.own_loss:
             model._trained_params_ = jax.device_get(params)
