@@ -56,6 +56,13 @@ def test_a_fit_that_was_paused_between_sampled_steps_resumes():
     np.testing.assert_allclose(clf.prototypes_, known["prototypes"], atol=1e-3)
 
 
+def test_a_fit_from_before_an_option_existed_does_not_resume_with_it():
+    known = np.load(SAVED / "format_1" / "expected.npz")
+    clf = opened(SAVED / "format_1" / "paused_soft.lvq").set_params(sampling=True)
+    with pytest.raises(ValueError, match="sampling changed"):
+        clf.fit(pd.DataFrame(known["X"], columns=list("abcd")), known["y"], resume=True)
+
+
 def test_the_first_file_of_all_opens_and_resumes():
     expected = json.loads((SAVED / "format_1" / "first.json").read_text())
     rows, labels = expected["X"], expected["y"]

@@ -74,6 +74,9 @@ def check_same(
 ) -> None:
     """Refuse to resume on other data or with other options."""
     before = before | {"once": dict.fromkeys(now["once"], "None") | before["once"]}
+    # A choice that did not exist when the fit began was off.
+    off = {name: _describe(False) for name in ("relabel", "sampling")}
+    before = before | {"options": off | before["options"]}
     changed = {
         group: [k for k, v in before[group].items() if now[group].get(k, v) != v]
         for group in before
