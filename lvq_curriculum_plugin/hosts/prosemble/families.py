@@ -77,7 +77,7 @@ class Family:
 
     @property
     def tuned(self) -> bool:
-        """Whether our distances and costs stand in for the host's loss."""
+        """Whether one of our plain metrics and a cost stand in for the host's loss."""
         # No SVQOCC reads distance_fn, and none has a loss that vmap could split.
         custom = self.own_distance and self.cost not in ("svq", "bare_margin")
         return self.cost is not None and not (self.own_loss or custom)
