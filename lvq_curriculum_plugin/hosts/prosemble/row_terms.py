@@ -54,12 +54,11 @@ def _run(
             found = [at_sum(values[0])]
         else:
             used = list(dict.fromkeys(v for v in step.invars if type(v) is not Literal))
-            part = Jaxpr([], used, step.outvars, [step], step.effects, _about(jaxpr))
+            about = jaxpr.debug_info._replace(
+                arg_names=("",) * len(used), result_paths=("",) * len(step.outvars)
+            )
+            part = Jaxpr([], used, step.outvars, [step], step.effects, about)
             found = jaxpr_as_fun(ClosedJaxpr(part, []))(*map(read, used))
         known.update(zip(step.outvars, found, strict=True))
         varying.update(step.outvars * any(varies))
     return list(map(read, jaxpr.outvars))
-
-
-def _about(jaxpr: Jaxpr) -> Any:
-    return jaxpr.debug_info._replace(arg_names=None, result_paths=None)
