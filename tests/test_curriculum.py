@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from helpers import of_rank
 
-from lvq_curriculum_plugin import Curriculum, CurriculumWarning
+from lvq_curriculum_plugin import Curriculum, CurriculumWarning, Strategy
 
 KEY = jax.random.key(0)
 VALUES = np.random.default_rng(0).uniform(0, 2, 41).astype("float32")
@@ -15,6 +15,10 @@ LABELS = (VALUES > 1.4).astype("int32")
 
 def scaled(scale, values, *_):
     return scale * values
+
+
+def draw(curriculum, *ranking):
+    return curriculum.batches(*ranking, batch_size=2, total_steps=2, key=KEY)
 
 
 def test_hard_weights_give_the_mean_of_the_easy_rows(compiled):
@@ -80,18 +84,24 @@ def test_batches_balance_the_classes_and_the_random_control_keeps_the_count():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: Curriculum("auto"), "need a model"),
+        (lambda: Curriculum("auto", init="trusted"), "need a model"),
+        (lambda: Curriculum(Strategy(init="trusted")), "need a model"),
+        (lambda: Curriculum("auto", sampling=True), "chooses its batches itself"),
+        (lambda: Curriculum("auto").wrap(scaled, 5), "Pass audit"),
+        (lambda: Curriculum("soft", end="auto").wrap(scaled, 5), "Pass audit"),
+        (lambda: Curriculum("soft", relabel=True).wrap(scaled, 5), "Pass audit"),
+        (lambda: draw(Curriculum("auto"), VALUES), "Pass the result of audit"),
+        (
+            lambda: draw(Curriculum("hard"), VALUES, np.eye(2)[LABELS]),
+            "one label a row",
+        ),
+        (lambda: draw(Curriculum("hard"), VALUES, [None] * 41), "missing values"),
         (lambda: Curriculum("transfer").wrap(scaled, 5), "pass the scores to batches"),
         (lambda: Curriculum(difficulty="boundary").wrap(scaled, 5), "margin="),
         (lambda: Curriculum(balance=True).wrap(scaled, 5), "needs labels"),
         (lambda: Curriculum().wrap(scaled, 0), "total_steps"),
         (lambda: Curriculum().wrap(jnp.dot, 5)(VALUES, 0, VALUES), "one value a row"),
-        (
-            lambda: Curriculum("hard").batches(
-                VALUES * np.nan, batch_size=2, total_steps=2, key=KEY
-            ),
-            "scores contains NaN",
-        ),
+        (lambda: draw(Curriculum("hard"), VALUES * np.nan), "scores contains NaN"),
     ],
 )
 def test_bad_arguments(call, message):
@@ -99,9 +109,11 @@ def test_bad_arguments(call, message):
         call()
 
 
-def test_batches_say_that_they_cannot_weigh():
+def test_batches_say_what_they_do_not_use():
     with pytest.warns(CurriculumWarning, match="'soft' is not used"):
-        Curriculum("soft").batches(VALUES, batch_size=2, total_steps=2, key=KEY)
+        draw(Curriculum("soft"), VALUES)
+    with pytest.warns(CurriculumWarning, match="difficulty= is not used"):
+        draw(Curriculum("transfer", difficulty="centroid"), VALUES)
 
 
 def test_a_label_out_of_range_is_not_dropped_in_silence():

@@ -12,9 +12,10 @@ from ..common.outliers import Fences
 from ..common.tables import listed
 from ..errors import warn
 from ..plugins.registry import adapt
+from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe
 from ..training.plan import Plan
-from ..training.timetable import Ranking, total_steps
+from ..training.timetable import total_steps
 from .class_weights import class_factors
 from .columns import strays, warn_of_scales
 from .inputs import Inputs, seed_of

@@ -15,8 +15,8 @@ from ..auditing.scorer import Scorer
 from ..auditing.teacher import Teacher
 from ..common.tables import column_names
 from ..plugins.registry import label
+from ..strategies.ranking import Ranking, follow, line_up
 from ..strategies.recipe import Recipe
-from ..training.timetable import Ranking, line_up
 from . import issues
 from .inputs import Inputs
 from .scorers import teacher_for
@@ -53,7 +53,7 @@ def rank(
                 found["unseen"] = unseen
             difficulty = audit.difficulty[inputs.used]
             if recipe.audits:
-                ranking = _follow(audit.targets[inputs.used], recipe, ranking, y)
+                ranking = follow(audit.targets[inputs.used], recipe, ranking, y)
         if scores is None and scorer.ranks_by_opinion:
             scores = check_scores(difficulty, len(y), label(recipe.choices.difficulty))
     if scores is None and scorer.needs == "rows":
@@ -89,21 +89,6 @@ def _audit(
     )
     found = consult(teacher, seen, inputs.X, table, inputs.groups, seed)
     return report(table, found), found.unseen
-
-
-def _follow(targets: Any, recipe: Recipe, ranking: Ranking, y: Any) -> Ranking:
-    """Train each row on its likeliest class, by that class's lead over the next.
-
-    Between two classes the margin for one is minus that for the other. So this is
-    the sum of both terms, each weighed by its target, at the cost of one.
-    """
-    second, best = np.partition(targets, -2)[:, -2:].T
-    labels, trust = np.unique(y)[targets.argmax(axis=1)], best - second
-    if not recipe.choices.relabel:
-        return replace(ranking, kept=(labels == y) & (trust > 0))
-    kept = (trust > 0) | (not recipe.cuts)
-    labels, trust = np.where(trust > 0, labels, y), np.where(trust > 0, trust, 1)
-    return replace(ranking, kept=kept, labels=labels, trust=trust)
 
 
 def _features(teacher: Teacher, inputs: Inputs) -> Any:

@@ -13,11 +13,11 @@ from ..auditing.scorer import FunctionScorer, Scorer
 from ..auditing.teacher import Teacher
 from ..hookspecs import hookimpl
 from ..plugins.registry import adapt, label, lookup
+from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe
 from ..strategies.transform import RowFacts, measure_difficulty
 from ..training.blocks import inspect
 from ..training.plan import Plan, no_curriculum
-from ..training.timetable import Ranking
 from ..training.trainer import Trainer
 
 lvq_curriculum_api = 1

@@ -6,14 +6,13 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
-from sklearn.utils import check_array, check_consistent_length, check_scalar
+from sklearn.utils import check_scalar
 
 from ..errors import warn
 from ..plugins.registry import label
-from . import queue, weights
+from . import batching, weights
 from .recipe import resolve
 from .transform import RowFacts, Step, Transform
 from .weighing import as_vector, weighted_mean
@@ -25,20 +24,26 @@ class Curriculum:
     """A strategy with no model attached.
 
     ``wrap`` weighs each batch by its current loss. ``batches`` picks the batches
-    by a ranking that you supply.
+    by a ranking that you supply, or by an ``Audit``. Of ``auto``, your loop gets the
+    pacing, the cut and the targets; its focus and its start are for prototypes.
 
     Args:
         strategy: A name or a ``Strategy``.
         **keywords: Any of ``Strategy``'s fields, which override it.
     """
 
+    _left_out: frozenset[str] = frozenset()
+
     def __init__(self, strategy: Any = "soft", **keywords: Any) -> None:
         self._recipe = resolve(strategy, keywords)
-        if self._recipe.audits or self._recipe.choices.init != "host":
+        # What a strategy like ``auto`` brings for prototypes is left out. What was
+        # asked for, by keyword or in a ``Strategy``, is refused instead.
+        if isinstance(strategy, str) and resolve(strategy, {}).audits:
+            self._left_out = frozenset({"focus", "init"}) - self._recipe.given
+        if self._recipe.choices.init != "host" and "init" not in self._left_out:
             raise ValueError(
-                "end='auto', relabel and init='trusted', which 'auto' has, need "
-                "a model: use model.with_curriculum. In your own loop, use "
-                "'transfer' with batches, or 'soft' with wrap."
+                "init='trusted' places prototypes, which need a model: use "
+                "model.with_curriculum."
             )
         if keywords.get("sampling"):
             raise ValueError(
@@ -72,6 +77,11 @@ class Curriculum:
         """
         recipe, choices = self._recipe, self._recipe.choices
         check_scalar(total_steps, "total_steps", Integral, min_val=1)
+        if recipe.audits:
+            raise ValueError(
+                "end='auto' and relabel, which 'auto' has, follow an audit of all the "
+                "rows, and wrap sees one batch. Pass audit(X, y) to batches."
+            )
         difficulty = label(choices.difficulty)
         if difficulty not in ("loss", "boundary"):
             raise ValueError(
@@ -117,7 +127,7 @@ class Curriculum:
 
     def batches(
         self,
-        scores: ArrayLike,
+        scores: ArrayLike | batching.Audited,
         y: ArrayLike | None = None,
         *,
         batch_size: int,
@@ -129,9 +139,15 @@ class Curriculum:
         Each batch is drawn uniformly, with replacement, from the rows admitted at
         its step. Index with a whole table row, as in ``X[indices[step]]``.
 
+        Under ``auto``, let your loss read ``audit.targets[rows]`` for the labels:
+        rows that the audit has corrected are drawn too. A loss that reads ``y[rows]``
+        needs ``relabel=False``, which leaves them out.
+
         Args:
-            scores: Each row's difficulty; larger is harder.
-            y: The rows' labels. With them, the share is taken within each class.
+            scores: Each row's difficulty; larger is harder. Or an ``Audit``, which
+                also brings the cut to a strategy that has one, such as ``auto``.
+            y: The rows' labels. With them, the share is taken within each class. An
+                ``Audit`` has its own, which these must then match.
             batch_size: Rows a batch.
             total_steps: The length of the run.
             key: A JAX random key.
@@ -139,37 +155,24 @@ class Curriculum:
         recipe = self._recipe
         check_scalar(batch_size, "batch_size", Integral, min_val=1)
         check_scalar(total_steps, "total_steps", Integral, min_val=1)
-        if recipe.measure == "mean" or recipe.choices.focus:
+        focuses = recipe.choices.focus and "focus" not in self._left_out
+        if recipe.measure == "mean" or focuses:
             raise ValueError("threshold='mean' and focus weigh the loss: use wrap.")
-        if y is None and recipe.balanced and "balance" in recipe.given:
-            raise ValueError("balance=True needs the labels y.")
         if recipe.mode is not weights.hard:
             warn(
                 f"batches admits a row or does not, so the weight mode "
                 f"{recipe.mode_name!r} is not used. Choose 'transfer' or 'hard'."
             )
-        check_consistent_length(scores, y)
-        scores = check_array(scores, ensure_2d=False, dtype=float, input_name="scores")
-        as_vector(scores, "scores")
-        order_key, tie_key, draw_key = jax.random.split(key, 3)
-        ranked = np.asarray(recipe.order(scores, key=order_key))
-        if recipe.measure == "absolute":
-            line = queue.by_threshold(ranked)
-        else:
-            groups = None
-            if y is not None and recipe.balanced:
-                _, groups = np.unique(np.ravel(y), return_inverse=True)
-            line = queue.by_share(ranked, groups, int(jax.random.bits(tie_key)))
-        counts = line.admitted(recipe.levels(total_steps))
-        if not counts.all():
-            raise ValueError(
-                f"threshold={recipe.span} admits no row at first: the lowest score "
-                f"is {ranked.min()}."
+        if "difficulty" in recipe.given:
+            warn(
+                "batches ranks by what it is given, so difficulty= is not used. For "
+                "a teacher of your own, pass it audit(X, y, teacher=...)."
             )
-        shape = total_steps, batch_size
-        return jnp.asarray(line.rows)[
-            jax.random.randint(draw_key, shape, 0, counts[:, None])
-        ]
+        if isinstance(scores, batching.Audited):
+            ranking = batching.by_audit(recipe, scores, y)
+        else:
+            ranking = batching.by_scores(recipe, scores, y)
+        return batching.draw(recipe, ranking, (total_steps, batch_size), key)
 
 
 def _one_if_valid(labels: Array, n_classes: Any) -> Array:

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 from ..adapter import Adapter, Objective, Params, Settings, Start
 from ..strategies import orders
 from ..strategies.presets import Strategy
+from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe, resolve
 from ..strategies.transform import Transform
 from .blocks import rounded
-from .timetable import Ranking, Timetable, tabulate, total_steps
+from .timetable import Timetable, tabulate, total_steps
 
 _ROWS_A_DRAW, _LEAST_ROWS_A_DRAW, _MOST_DRAWS = 16, 8, 4096
 

@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..adapter import Settings
-from ..strategies import orders, queue, weights
+from ..strategies import weights
+from ..strategies.ranking import Ranking, line_up
 from ..strategies.recipe import Recipe
 from ..strategies.transform import Step
 from .state import Tick
@@ -19,25 +20,6 @@ _MIN_WEIGHINGS = 50
 _GROWING_STAGES = 4
 # A run that samples takes all rows this often, at a jump of the schedule, and last.
 _ANCHOR_EVERY, _JUMP, _EXACT_AT_LAST = 10, 0.05, 4
-
-
-@dataclass(frozen=True)
-class Ranking:
-    """How the rows are ranked.
-
-    Attributes:
-        source: ``"fixed"``, or the current ``"loss"``, ``"boundary"`` or ``"aum"``.
-        kept: False for rows that are never admitted.
-        scores: The fixed difficulties, if any.
-        labels: The labels to train on, if any differ from those given.
-        trust: How much each of those counts, if not all in full.
-    """
-
-    source: str
-    kept: NDArray[np.bool_]
-    scores: NDArray[Any] | None = None
-    labels: NDArray[Any] | None = None
-    trust: NDArray[Any] | None = None
 
 
 @dataclass(frozen=True)
@@ -89,21 +71,6 @@ def steps_per_pass(settings: Settings, n_rows: int) -> int:
 def total_steps(settings: Settings, n_rows: int) -> int:
     """Return the planned length of a run."""
     return settings.max_iter * steps_per_pass(settings, n_rows)
-
-
-def line_up(
-    recipe: Recipe, scores: NDArray[Any], kept: NDArray[Any], y: NDArray[Any], seed: int
-) -> tuple[queue.Queue, NDArray[Any]]:
-    """Return the queue of the kept rows, and the values that it is sorted by."""
-    (rows,) = np.nonzero(kept)
-    ranked = scores[rows]
-    if recipe.order is not orders.easy_first:
-        ranked = np.asarray(recipe.order(ranked, key=jax.random.key(seed)))
-    if recipe.measure == "absolute":
-        line = queue.by_threshold(ranked)
-    else:
-        line = queue.by_share(ranked, y[rows] if recipe.balanced else None, seed)
-    return queue.Queue(rows[line.rows], line.needs), ranked[line.rows]
 
 
 def tabulate(

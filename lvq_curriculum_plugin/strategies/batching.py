@@ -1,0 +1,103 @@
+"""Draw a loop's batches by a fixed ranking: plain scores, or an audit's."""
+
+from typing import Any, Protocol, runtime_checkable
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import NDArray
+from sklearn.utils import check_array, check_consistent_length
+
+from ..common.tables import encode, plain_labels
+from .ranking import Ranking, follow, line_up
+from .recipe import Recipe
+from .weighing import as_vector
+
+
+@runtime_checkable
+class Audited(Protocol):
+    """What is read of an ``Audit``."""
+
+    @property
+    def difficulty(self) -> NDArray[Any]: ...
+    @property
+    def targets(self) -> NDArray[Any]: ...
+    @property
+    def labels(self) -> NDArray[Any]: ...
+    @property
+    def classes(self) -> NDArray[Any]: ...
+
+
+def by_scores(recipe: Recipe, scores: Any, y: Any) -> Ranking:
+    """Rank all rows by one number each."""
+    if recipe.audits:
+        raise ValueError(
+            f"end='auto' and relabel (strategy {recipe.name!r}) need to know which "
+            "labels are wrong, and scores do not say. Pass the result of audit(X, y) "
+            "in their place, or use 'transfer'."
+        )
+    if y is None and recipe.balanced and "balance" in recipe.given:
+        raise ValueError("balance=True needs the labels y.")
+    check_consistent_length(scores, y)
+    scores = check_array(scores, ensure_2d=False, dtype=float, input_name="scores")
+    as_vector(scores, "scores")
+    labels = np.zeros(len(scores), int) if y is None else _codes(y)
+    return Ranking("fixed", np.ones(len(scores), bool), scores, labels)
+
+
+def by_audit(recipe: Recipe, audit: Audited, y: Any) -> Ranking:
+    """Rank and cut the rows as a fit with that audit would."""
+    if y is not None:
+        _check_same_rows(_codes(y), _codes(audit.labels))
+    used = ~np.isnan(audit.difficulty)  # A fit's audit skips the rows of no weight.
+    given = encode(audit.labels[used], audit.classes, "The audit")
+    ranking = Ranking("fixed", np.ones(len(given), bool), labels=given)
+    if recipe.audits:
+        ranking = follow(audit.targets[used], recipe, ranking, given)
+    kept, labels = np.zeros(len(used), bool), np.zeros(len(used), int)
+    kept[used], labels[used] = ranking.kept, ranking.labels
+    return Ranking("fixed", kept, audit.difficulty, labels)
+
+
+def draw(recipe: Recipe, ranking: Ranking, shape: tuple[int, int], key: Array) -> Array:
+    """Return (steps, batch size) rows, each from those admitted at its step."""
+    assert ranking.scores is not None and ranking.labels is not None
+    order_key, tie_key, draw_key = jax.random.split(key, 3)
+    seed = int(jax.random.bits(tie_key))
+    line, ranked = line_up(
+        recipe, ranking.scores, ranking.kept, ranking.labels, seed, order_key
+    )
+    counts = line.admitted(recipe.levels(shape[0]))
+    if not counts.all():
+        raise ValueError(
+            f"threshold={recipe.span} admits no row at first: the lowest score "
+            f"is {ranked.min()}."
+        )
+    places = jax.random.randint(draw_key, shape, 0, counts[:, None])
+    return jnp.asarray(line.rows)[places]
+
+
+def _codes(y: Any) -> NDArray[Any]:
+    labels = np.asarray(plain_labels(y))
+    if labels.size != len(labels):
+        raise ValueError(
+            f"y must hold one label a row, but has shape {labels.shape}. For one-hot "
+            "labels, pass y.argmax(axis=1)."
+        )
+    return np.unique(labels.ravel(), return_inverse=True)[1]
+
+
+def _check_same_rows(y: NDArray[Any], audited: NDArray[Any]) -> None:
+    """Refuse labels that are not the audited ones, under whatever names."""
+    if len(y) != len(audited):
+        raise ValueError(
+            f"The audit has {len(audited)} rows, and y has {len(y)}. Audit the very "
+            "rows that you train on: split them first."
+        )
+    n_pairs = len(np.unique(y * (audited.max() + 1) + audited))
+    if not n_pairs == y.max() + 1 == audited.max() + 1:
+        raise ValueError(
+            "y is not the labels that were audited, or not in their order. Audit the "
+            "very rows that you train on: shuffle or correct them first."
+        )
