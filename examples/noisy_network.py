@@ -13,6 +13,7 @@ one a seed, to ``noisy_network.json``.
 
 import argparse
 import json
+from collections.abc import Iterable
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -79,15 +80,13 @@ def advance(state: Any, X: Array, targets: Array, batches: Array) -> Any:
     """Take a step on each batch. ``state`` is the parameters and the optimizer's."""
 
     def loss(params: Params, rows: Array) -> Array:
-        return optax.softmax_cross_entropy(
-            logits(params, X[rows]), targets[rows]
-        ).mean()
+        scores = logits(params, X[rows])
+        return optax.softmax_cross_entropy(scores, targets[rows]).mean()
 
     def step(state: Any, rows: Array) -> tuple[Any, None]:
         params, moments = state
-        change, moments = OPTIMIZER.update(
-            jax.grad(loss)(params, rows), moments, params
-        )
+        slope = jax.grad(loss)(params, rows)
+        change, moments = OPTIMIZER.update(slope, moments, params)
         return (optax.apply_updates(params, change), moments), None
 
     return jax.lax.scan(step, state, batches)[0]
@@ -106,15 +105,17 @@ def stop_early(state: Any, data: Data, given: Array, seed: int) -> Params:
     return best
 
 
-def predictions(data: Data, seed: int) -> dict[str, NDArray[Any]]:
-    """Train under each condition from one start, and label the test rows."""
+def predictions(
+    data: Data, seed: int, names: Iterable[str] = CURRICULA
+) -> dict[str, NDArray[Any]]:
+    """Label the test rows after each curriculum, and after stopping early."""
     found = audit(data.X, data.y, random_state=seed)
     given = jax.nn.one_hot(data.y, len(found.classes))
     start_key, key = jax.random.split(jax.random.key(seed))
     params = initialize(start_key, data.X.shape[1], HIDDEN, len(found.classes))
     start, trained = (params, OPTIMIZER.init(params)), {}
-    for name, curriculum in CURRICULA.items():
-        batches = curriculum.batches(
+    for name in names:
+        batches = CURRICULA[name].batches(
             found, data.y, batch_size=BATCH_SIZE, total_steps=STEPS, key=key
         )
         targets = found.targets if name == "auto" else given

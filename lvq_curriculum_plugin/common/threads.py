@@ -8,9 +8,8 @@ from threading import RLock
 from threadpoolctl import ThreadpoolController
 
 _pools = cache(ThreadpoolController)
-_LIMITING = (
-    RLock()
-)  # The limit is process-wide: two fits must not restore each other's.
+# The limit is process-wide: two fits must not restore each other's.
+_LIMITING = RLock()
 
 
 @contextmanager

@@ -21,7 +21,16 @@ from .gradients import (
     validate,
 )
 from .sampling import sampled_step
-from .state import Controls, EarlyStopping, Program, Record, State, Status, Tick
+from .state import (
+    Controls,
+    EarlyStopping,
+    Program,
+    Record,
+    State,
+    Status,
+    Tick,
+    cast_like,
+)
 
 
 def advance(
@@ -39,7 +48,7 @@ def advance(
         tick = jax.tree.map(lambda column: column[index], ticks)
         after, record = _step(program, before, tick)
         row = jnp.array(record, records.dtype)
-        return _like(before, after), lax.dynamic_update_index_in_dim(
+        return cast_like(before, after), lax.dynamic_update_index_in_dim(
             records, row, index, 0
         )
 
@@ -123,7 +132,7 @@ def _select(
     facts = RowFacts(loss, margin, data.y, data.scores, data.kept, weight)
     selecting = program.transform.part(rowwise=False)
     _, selection = selecting.update(state.selection, tick.step, facts)
-    return _like(state.selection, selection)
+    return cast_like(state.selection, selection)
 
 
 def _smooth(
@@ -184,8 +193,3 @@ def _check_progress(
 
 def _choose(condition: Array, yes: Any, no: Any) -> Any:
     return jax.tree.map(lambda a, b: jnp.where(condition, a, b), yes, no)
-
-
-def _like(template: Any, tree: Any) -> Any:
-    """Cast a pytree to the template's dtypes, which a loop's carry must keep."""
-    return jax.tree.map(lambda old, new: jnp.asarray(new, old.dtype), template, tree)

@@ -4,7 +4,7 @@ An *anchor* is a step on all rows. It draws a sample by the rows' weights, and e
 step until the next anchor takes the anchor's gradient plus the change in the
 sample's. So the sample's error is only that of the change, which is small as long as
 the model has hardly moved. The further the margins moved between the last two
-anchors, the sooner the next one comes: with a high rate, every step is one.
+anchors, the sooner the next one comes, down to the very next step.
 """
 
 from collections.abc import Callable
@@ -20,7 +20,7 @@ from ..adapter import Params
 from ..common.devices import AXIS
 from .blocks import constrain, padded, take
 from .gradients import StepGradient, weighted_gradient
-from .state import Anchor, Program, State, Tick
+from .state import Anchor, Program, State, Tick, cast_like
 
 _MOST_DRIFT = 0.05  # The root mean square change of the margins, which lie in ±1.
 _LEAST_FOCUS = 0.02  # So that a row which comes nearer to the boundary can be drawn.
@@ -56,7 +56,7 @@ def sampled_step(
         due = state.step + _gap(last, state.step, margin, weight)
         rows, factor = _draw(program, len(last.rows), state.step, given, weight)
         anchor = Anchor(state.step, due, last.exact, margin, rows, factor, tuple(found))
-        return selection, jax.tree.map(lambda a, b: a.astype(b.dtype), anchor, last)
+        return selection, cast_like(last, anchor)
 
     selection, anchor = lax.cond(is_anchor, anew, lambda: (state.selection, last))
 
@@ -65,7 +65,7 @@ def sampled_step(
         batch = constrain(batch, program.mesh, AXIS)
         found, _ = weighted_gradient(program, state, tick, lambda _: batch)
         found = found._replace(mean_weight=found.mean_weight / program.controls.n_rows)
-        return jax.tree.map(lambda a, b: a.astype(b.dtype), tuple(found), last.offset)
+        return cast_like(last.offset, tuple(found))
 
     is_idle = is_anchor & (anchor.due == state.step + 1)
     nothing = jax.tree.map(jnp.zeros_like, last.offset)

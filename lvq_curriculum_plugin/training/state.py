@@ -5,6 +5,7 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 import jax
+import jax.numpy as jnp
 from jax.sharding import Mesh
 
 from ..adapter import Objective, Params
@@ -154,3 +155,8 @@ class Record(NamedTuple):
     admitted: Any
     val_loss: Any
     val_accuracy: Any
+
+
+def cast_like(template: Any, tree: Any) -> Any:
+    """Cast a pytree to the template's dtypes, which a loop's carry must keep."""
+    return jax.tree.map(lambda old, new: jnp.asarray(new, old.dtype), template, tree)

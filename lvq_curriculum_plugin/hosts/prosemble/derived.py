@@ -3,7 +3,6 @@
 They are the ones that the host's losses see, in shape (prototypes, rows).
 """
 
-from functools import partial
 from typing import Any
 
 import jax.numpy as jnp
@@ -11,11 +10,10 @@ from jax import Array, lax
 from prosemble.core.manifolds import SO, Grassmannian
 
 from ...adapter import Params
-from .distances import distances
+from .distances import distances, einsum
 from .families import Family, overrides
 from .metrics import anchors, encoded, through_metric
 
-_product = partial(jnp.einsum, precision=lax.Precision.HIGHEST)
 _METRIC_OF = {"omega": "global", "omegas": "tangent", "relevances": "relevance"}
 _GEOMETRY = (
     *("_geodesic_distances", "_diff_distance_squared"),
@@ -52,9 +50,9 @@ def derived_distances(
 
 def _exponential(X: Array, W: Array, omega: Array) -> Array:
     """Return k(x, x) − 2k(x, w) + k(w, w), for k(a, b) = exp(aΩΩᵀb)."""
-    X, W = (_product("nd,dl->nl", A, omega) for A in (X, W))
+    X, W = (einsum("nd,dl->nl", A, omega) for A in (X, W))
     own, theirs = (jnp.exp(jnp.sum(A**2, axis=1)) for A in (X, W))
-    both = jnp.exp(_product("pl,nl->pn", W, X))
+    both = jnp.exp(einsum("pl,nl->pn", W, X))
     return jnp.maximum(own[None] + theirs[:, None] - 2 * both, 0)
 
 
@@ -79,4 +77,4 @@ def _on_manifold(
     # On these the host's logarithm is linear in the row: one matrix a prototype.
     units = jnp.eye(X.shape[1], dtype=X.dtype)
     maps = mapped(model._reshape_to_manifold(units, len(units)))
-    return jnp.sum(_product("pdl,nd->pln", maps, X) ** 2, axis=1)
+    return jnp.sum(einsum("pdl,nd->pln", maps, X) ** 2, axis=1)

@@ -19,25 +19,25 @@ from scipy.spatial.distance import cdist
 from ...adapter import Params
 
 # A GPU multiplies float32 with 10 bits of mantissa unless told otherwise.
-_product = partial(jnp.einsum, precision=lax.Precision.HIGHEST)
+einsum = partial(jnp.einsum, precision=lax.Precision.HIGHEST)
 _ROUNDING, _FAR = 1e-6, 50
 
 
 def _euclidean(X: Array, W: Array, params: Params) -> Array:
-    cross = _product("pd,nd->pn", -2 * W, X)
+    cross = einsum("pd,nd->pn", -2 * W, X)
     return cross + jnp.sum(W**2, axis=1)[:, None] + jnp.sum(X**2, axis=1)[None]
 
 
 def _relevance(X: Array, W: Array, params: Params) -> Array:
     relevance = jax.nn.softmax(params["relevances"])
     scaled = W * relevance[None]
-    cross = _product("pd,nd->pn", -2 * scaled, X)
-    norms = _product("nd,d->n", X**2, relevance)
+    cross = einsum("pd,nd->pn", -2 * scaled, X)
+    norms = einsum("nd,d->n", X**2, relevance)
     return cross + jnp.sum(scaled * W, axis=1)[:, None] + norms[None]
 
 
 def _global(X: Array, W: Array, params: Params) -> Array:
-    rows, prototypes = (_product("nd,dl->nl", A, params["omega"]) for A in (X, W))
+    rows, prototypes = (einsum("nd,dl->nl", A, params["omega"]) for A in (X, W))
     return _euclidean(rows, prototypes, params)
 
 
@@ -47,12 +47,12 @@ def _local(X: Array, W: Array, params: Params) -> Array:
     if n_features > min(n_latent, n_prototypes):
         return jnp.sum(_offsets(X, W, omegas) ** 2, axis=1)
     # With few features, the products of a row's features are the smaller array.
-    forms = _product("pdl,pel->pde", omegas, omegas)
-    pulled = _product("pde,pe->pd", forms, W)
+    forms = einsum("pdl,pel->pde", omegas, omegas)
+    pulled = einsum("pde,pe->pd", forms, W)
     squares = (X[:, :, None] * X[:, None]).reshape(-1, n_features**2)
     return (
-        _product("pf,nf->pn", forms.reshape(n_prototypes, -1), squares)
-        + _product("pd,nd->pn", -2 * pulled, X)
+        einsum("pf,nf->pn", forms.reshape(n_prototypes, -1), squares)
+        + einsum("pd,nd->pn", -2 * pulled, X)
         + jnp.sum(pulled * W, axis=1)[:, None]
     )
 
@@ -61,19 +61,14 @@ def _tangent(X: Array, W: Array, params: Params) -> Array:
     # |v − ΩΩᵀv|² in full. Setting ΩᵀΩ = I would keep the value but not the gradient.
     omegas = params["omegas"]
     along = _offsets(X, W, omegas)
-    gram = _product("pdl,pdm->plm", omegas, omegas)
-    inside = jnp.sum(
-        along * (2 * along - _product("plm,pmn->pln", gram, along)), axis=1
-    )
+    gram = einsum("pdl,pdm->plm", omegas, omegas)
+    inside = jnp.sum(along * (2 * along - einsum("plm,pmn->pln", gram, along)), axis=1)
     return _euclidean(X, W, params) - inside
 
 
 def _offsets(X: Array, W: Array, omegas: Array) -> Array:
     """Return Ω_pᵀ(x − w_p), of shape (prototypes, latent, rows)."""
-    return (
-        _product("pdl,nd->pln", omegas, X)
-        - _product("pdl,pd->pl", omegas, W)[..., None]
-    )
+    return einsum("pdl,nd->pln", omegas, X) - einsum("pdl,pd->pl", omegas, W)[..., None]
 
 
 _METRICS: dict[str, Callable[..., Array]] = {

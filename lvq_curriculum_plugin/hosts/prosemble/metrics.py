@@ -1,20 +1,18 @@
 """A fitted model's metric, as one linear map for each prototype."""
 
 import copy
-from functools import partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from ...adapter import Params
+from .distances import einsum
 from .families import Family
 
 WEIGHTS = frozenset({"omega", "omegas", "relevances", "omega_hat"})
 """The entries of the parameters that make a metric."""
-
-_product = partial(jnp.einsum, precision=lax.Precision.HIGHEST)
 
 
 def fitted_params(model: Any, family: Family) -> Params:
@@ -55,15 +53,15 @@ def is_tangent(family: Family) -> bool:
 def through_metric(family: Family, params: Params, labels: Any, offsets: Any) -> Array:
     """Map offsets of shape (prototypes, rows, d) to where the metric is Euclidean."""
     if "omega" in params:
-        offsets = _product("pnd,dl->pnl", offsets, params["omega"])
+        offsets = einsum("pnd,dl->pnl", offsets, params["omega"])
     if (omegas := params.get("omegas")) is not None:
         omegas = omegas[labels] if family.metric == "classwise" else omegas
-        along = _product("pnd,pdl->pnl", offsets, omegas)
+        along = einsum("pnd,pdl->pnl", offsets, omegas)
         if is_tangent(family):
-            along = offsets - _product("pnl,pdl->pnd", along, omegas)
+            along = offsets - einsum("pnl,pdl->pnd", along, omegas)
         offsets = along
     if "relevances" in params:
         offsets = offsets * jnp.sqrt(jax.nn.softmax(params["relevances"]))[None, None]
     if "omega_hat" in params:
-        offsets = _product("pnd,dl->pnl", offsets, params["omega_hat"])
+        offsets = einsum("pnd,dl->pnl", offsets, params["omega_hat"])
     return offsets

@@ -21,8 +21,7 @@ def warn_of_size(model: Any, family: Family, n_features: int) -> None:
     if family.metric == "classwise":
         count = model.n_classes_
     elif family.metric == "local" or family.descends("RiemannianSLNG"):
-        counts = list(wanted.values()) if isinstance(wanted, dict) else wanted
-        count = np.broadcast_to(counts, model.n_classes_).sum()
+        count = np.broadcast_to(wanted, model.n_classes_).sum()
         count = model.n_prototypes if family.one_class else count
     if (size := 4 * _COPIES * int(count) * n_features * width) > _LARGE_BYTES:
         warn(
