@@ -10,6 +10,8 @@ import optax
 import pandas as pd
 import pytest
 from helpers import clouds, glvq, mislabelled
+from prosemble.models import OCGLVQ
+from sklearn.svm import SVC
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin import Curriculum
@@ -48,7 +50,6 @@ def made_up(audit):
         ({}, {0, 2}, 2),
         ({"relabel": False}, {0, 1, 2}, 1),
         ({"end": 1.0}, set(), 1),
-        ({"end": 1.0, "relabel": True}, set(), 2),
     ],
 )
 def test_each_class_admits_its_easiest_kept_rows(
@@ -103,7 +104,7 @@ def test_without_relabelling_no_wrong_label_is_drawn(audit):
 
 
 def test_labels_may_go_by_other_names_or_be_left_out(audit):
-    names = pd.Series(np.array(["c", "a", "b"])[Y], index=np.arange(90)[::-1])
+    names = pd.Series(np.array(["a", "b", "c"])[Y], index=np.arange(90)[::-1])
     expected = admitted(Curriculum("auto"), audit, Y)
     for y in None, names, jnp.asarray(Y), Y[:, None]:
         assert admitted(Curriculum("auto"), audit, y) == expected
@@ -131,12 +132,29 @@ def test_a_clean_rare_class_is_in_from_the_first_step_and_whole_at_the_last():
         ({}, np.sort(Y), "not in their order"),
         ({}, np.arange(90) % 3, "not the labels that were audited"),
         ({}, Y > 0, "not the labels that were audited"),
+        ({}, (Y + 1) % 3, "would stand for the wrong ones"),
+        ({}, [None, *Y[1:]], "missing values"),
+        ({"end": 1.0, "relabel": True}, Y, "relabel=True needs end='auto'"),
         ({"focus": 3}, Y, "focus weigh the loss"),
     ],
 )
 def test_bad_arguments(audit, keywords, y, message):
     with pytest.raises(ValueError, match=message):
         admitted(Curriculum("auto", **keywords), audit, y)
+
+
+def test_the_audit_of_merged_classes_is_refused():
+    clf = lvq.CurriculumClassifier(OCGLVQ(target_label=0, max_iter=3)).fit(X, Y)
+    with pytest.raises(ValueError, match="only 2 of its 3 labels"):
+        admitted(Curriculum("auto"), clf.audit_)
+
+
+def test_what_can_have_no_effect_is_named(audit):
+    for strategy in "bootstrap", lvq.Strategy(difficulty=SVC(), end="auto"):
+        with pytest.warns(lvq.CurriculumWarning, match="is not used. Pass its scores"):
+            admitted(Curriculum(strategy), audit)
+    with pytest.warns(lvq.CurriculumWarning, match="ramp can have no effect"):
+        Curriculum("auto", start=1, ramp=0.2)
 
 
 def test_an_equinox_network_no_longer_learns_the_wrong_labels(optimised):

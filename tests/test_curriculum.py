@@ -95,7 +95,6 @@ def test_batches_balance_the_classes_and_the_random_control_keeps_the_count():
             lambda: draw(Curriculum("hard"), VALUES, np.eye(2)[LABELS]),
             "one label a row",
         ),
-        (lambda: draw(Curriculum("hard"), VALUES, [None] * 41), "missing values"),
         (lambda: Curriculum("transfer").wrap(scaled, 5), "pass the scores to batches"),
         (lambda: Curriculum(difficulty="boundary").wrap(scaled, 5), "margin="),
         (lambda: Curriculum(balance=True).wrap(scaled, 5), "needs labels"),
@@ -109,10 +108,16 @@ def test_bad_arguments(call, message):
         call()
 
 
+def test_labels_that_serve_nothing_may_have_any_shape():
+    curriculum = Curriculum("hard", balance=False)
+    found = draw(curriculum, VALUES, np.eye(2)[LABELS])
+    np.testing.assert_array_equal(found, draw(curriculum, VALUES))
+
+
 def test_batches_say_what_they_do_not_use():
     with pytest.warns(CurriculumWarning, match="'soft' is not used"):
         draw(Curriculum("soft"), VALUES)
-    with pytest.warns(CurriculumWarning, match="difficulty= is not used"):
+    with pytest.warns(CurriculumWarning, match="'centroid' is not used"):
         draw(Curriculum("transfer", difficulty="centroid"), VALUES)
 
 

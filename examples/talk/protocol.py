@@ -1,4 +1,4 @@
-"""What is run and how it is judged. This was fixed before any test image was scored.
+"""What is run and how it is judged: fixed before this network met a test image.
 
 The pacing is that of Hacohen and Weinshall (2019): 4% of the images at first, and 1.9
 times as many at each of five stages, which fill the first seventh of a run.

@@ -1,6 +1,7 @@
 """All the runs: first those that choose the rates, then those on the test images."""
 
 from collections.abc import Mapping, Sequence
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from .protocol import CONDITIONS, VANILLA
 from .runs import Job, Outcome
 
 
-def _run(data: Mapping[str, Any], job: Job, version: str) -> Outcome:
+def _run(data: Mapping[str, Any], job: Job, fingerprint: str) -> Outcome:
     return runs.run(data, job)
 
 
@@ -27,7 +28,7 @@ class Study:
         self.data, self.steps, self.n_jobs = data, steps, n_jobs
         self.run = joblib.Memory(folder, verbose=0).cache(_run, ignore=["data"])
         code = [Path(m.__file__).read_bytes() for m in (network, protocol, runs)]
-        self.version = joblib.hash((data, code))
+        self.fingerprint = joblib.hash((data, code, version("lvq-curriculum-plugin")))
 
     def tune(self, rates: Sequence[float], folds: int) -> dict[str, dict[float, float]]:
         """Return each condition's final validation accuracy at each rate."""
@@ -70,7 +71,7 @@ class Study:
         return Job(CONDITIONS[name], self.steps, rate, seed, folds, scores)
 
     def _all(self, jobs: list[Job], title: str) -> list[Outcome]:
-        calls = (joblib.delayed(self.run)(self.data, j, self.version) for j in jobs)
+        calls = (joblib.delayed(self.run)(self.data, j, self.fingerprint) for j in jobs)
         done = joblib.Parallel(self.n_jobs, return_as="generator")(calls)
         return list(tqdm(done, title, len(jobs), unit="run"))
 

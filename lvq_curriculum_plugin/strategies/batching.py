@@ -9,7 +9,7 @@ from jax import Array
 from numpy.typing import NDArray
 from sklearn.utils import check_array, check_consistent_length
 
-from ..common.tables import encode, plain_labels
+from ..common.tables import plain_labels
 from .ranking import Ranking, follow, line_up
 from .recipe import Recipe
 from .weighing import as_vector
@@ -42,16 +42,28 @@ def by_scores(recipe: Recipe, scores: Any, y: Any) -> Ranking:
     check_consistent_length(scores, y)
     scores = check_array(scores, ensure_2d=False, dtype=float, input_name="scores")
     as_vector(scores, "scores")
-    labels = np.zeros(len(scores), int) if y is None else _codes(y)
+    labels = (
+        _codes(y) if y is not None and recipe.balanced else np.zeros(len(scores), int)
+    )
     return Ranking("fixed", np.ones(len(scores), bool), scores, labels)
 
 
 def by_audit(recipe: Recipe, audit: Audited, y: Any) -> Ranking:
     """Rank and cut the rows as a fit with that audit would."""
+    if recipe.choices.relabel and not recipe.cuts:
+        raise ValueError(
+            "relabel=True needs end='auto' here: your loss reads audit.targets, in "
+            "which the cut is already made."
+        )
     if y is not None:
-        _check_same_rows(_codes(y), _codes(audit.labels))
+        _check_same_rows(_codes(plain_labels(y)), _codes(audit.labels), recipe)
     used = ~np.isnan(audit.difficulty)  # A fit's audit skips the rows of no weight.
-    given = encode(audit.labels[used], audit.classes, "The audit")
+    classes, given = np.unique(audit.labels[used], return_inverse=True)
+    if len(classes) != len(audit.classes):
+        raise ValueError(
+            f"The audit tells only {len(audit.classes)} of its {len(classes)} labels "
+            "apart, as that of a one-class model does. Pass audit(X, y) instead."
+        )
     ranking = Ranking("fixed", np.ones(len(given), bool), labels=given)
     if recipe.audits:
         ranking = follow(audit.targets[used], recipe, ranking, given)
@@ -79,7 +91,7 @@ def draw(recipe: Recipe, ranking: Ranking, shape: tuple[int, int], key: Array) -
 
 
 def _codes(y: Any) -> NDArray[Any]:
-    labels = np.asarray(plain_labels(y))
+    labels = np.asarray(y)
     if labels.size != len(labels):
         raise ValueError(
             f"y must hold one label a row, but has shape {labels.shape}. For one-hot "
@@ -88,7 +100,7 @@ def _codes(y: Any) -> NDArray[Any]:
     return np.unique(labels.ravel(), return_inverse=True)[1]
 
 
-def _check_same_rows(y: NDArray[Any], audited: NDArray[Any]) -> None:
+def _check_same_rows(y: NDArray[Any], audited: NDArray[Any], recipe: Recipe) -> None:
     """Refuse labels that are not the audited ones, under whatever names."""
     if len(y) != len(audited):
         raise ValueError(
@@ -100,4 +112,9 @@ def _check_same_rows(y: NDArray[Any], audited: NDArray[Any]) -> None:
         raise ValueError(
             "y is not the labels that were audited, or not in their order. Audit the "
             "very rows that you train on: shuffle or correct them first."
+        )
+    if recipe.choices.relabel and (y != audited).any():
+        raise ValueError(
+            "y numbers the classes in another order than audit.classes, so the columns "
+            "of audit.targets would stand for the wrong ones. Audit this y."
         )

@@ -32,15 +32,13 @@ class Curriculum:
         **keywords: Any of ``Strategy``'s fields, which override it.
     """
 
-    _left_out: frozenset[str] = frozenset()
-
     def __init__(self, strategy: Any = "soft", **keywords: Any) -> None:
-        self._recipe = resolve(strategy, keywords)
         # What a strategy like ``auto`` brings for prototypes is left out. What was
         # asked for, by keyword or in a ``Strategy``, is refused instead.
-        if isinstance(strategy, str) and resolve(strategy, {}).audits:
-            self._left_out = frozenset({"focus", "init"}) - self._recipe.given
-        if self._recipe.choices.init != "host" and "init" not in self._left_out:
+        is_like_auto = isinstance(strategy, str) and resolve(strategy, {}).audits
+        left_out = {"focus": 0.0, "init": "host"} if is_like_auto else None
+        self._recipe = resolve(strategy, keywords, left_out)
+        if self._recipe.choices.init != "host":
             raise ValueError(
                 "init='trusted' places prototypes, which need a model: use "
                 "model.with_curriculum."
@@ -147,7 +145,7 @@ class Curriculum:
             scores: Each row's difficulty; larger is harder. Or an ``Audit``, which
                 also brings the cut to a strategy that has one, such as ``auto``.
             y: The rows' labels. With them, the share is taken within each class. An
-                ``Audit`` has its own, which these must then match.
+                ``Audit`` has its own, which these must then match, row by row.
             batch_size: Rows a batch.
             total_steps: The length of the run.
             key: A JAX random key.
@@ -155,18 +153,24 @@ class Curriculum:
         recipe = self._recipe
         check_scalar(batch_size, "batch_size", Integral, min_val=1)
         check_scalar(total_steps, "total_steps", Integral, min_val=1)
-        focuses = recipe.choices.focus and "focus" not in self._left_out
-        if recipe.measure == "mean" or focuses:
-            raise ValueError("threshold='mean' and focus weigh the loss: use wrap.")
+        if recipe.measure == "mean" or recipe.choices.focus:
+            raise ValueError(
+                "threshold='mean' and focus weigh the loss, which batches never sees. "
+                "Leave them out, or use wrap with a self-paced strategy."
+            )
         if recipe.mode is not weights.hard:
             warn(
                 f"batches admits a row or does not, so the weight mode "
                 f"{recipe.mode_name!r} is not used. Choose 'transfer' or 'hard'."
             )
-        if "difficulty" in recipe.given:
+        difficulty = label(recipe.choices.difficulty)
+        is_audit = isinstance(scores, batching.Audited)
+        if "difficulty" in recipe.given or (
+            is_audit and difficulty not in ("teacher", "loss")
+        ):
             warn(
-                "batches ranks by what it is given, so difficulty= is not used. For "
-                "a teacher of your own, pass it audit(X, y, teacher=...)."
+                f"batches ranks by what it is given, so the difficulty {difficulty!r} "
+                "is not used. Pass its scores, or audit(X, y, teacher=...)."
             )
         if isinstance(scores, batching.Audited):
             ranking = batching.by_audit(recipe, scores, y)

@@ -109,7 +109,7 @@ def resolve(
 ) -> Recipe:
     """Return the recipe for a strategy and keywords; None leaves a choice as is.
 
-    ``pinned`` are the strategy's own choices as they were when a paused fit began.
+    ``pinned`` replace the strategy's own choices, such as by those of a paused fit.
     """
     base = lookup("strategy", strategy)
     if isinstance(base, Mapping):
