@@ -17,7 +17,7 @@ from tables import Results, gain, markdown, mean, select
 sys.path.append(str(Path(__file__).parents[1] / "examples"))
 from noisy_network import Data, predictions
 
-NAMES = "vanilla", "early_stopped", "cut_only", "auto"
+NAMES = "vanilla", "early_stopped", "cut_only", "unpaced", "auto"
 
 
 def measure(folder: Path, source: str, condition: str, seed: int) -> dict[str, Any]:

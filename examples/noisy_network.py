@@ -4,8 +4,9 @@
 
 FILE is a NumPy archive with the rows ``X`` and ``X_test``, and their labels ``y`` and
 ``y_test``. The network has one hidden layer. ``cut_only`` is ``auto`` with no label
-changed. ``early_stopped`` is ``vanilla`` on nine tenths of the rows, at the step that
-fits the other tenth's noisy labels best.
+changed, and ``unpaced`` is ``auto`` with all kept rows from the first step.
+``early_stopped`` is ``vanilla`` on nine tenths of the rows, at the step that fits the
+other tenth's noisy labels best.
 
 It prints a table, and writes each condition's final test accuracies, in percent and
 one a seed, to ``noisy_network.json``.
@@ -41,6 +42,7 @@ OPTIMIZER = optax.adamw(optax.cosine_decay_schedule(RATE, STEPS))
 CURRICULA = {
     "auto": Curriculum("auto"),
     "cut_only": Curriculum("auto", relabel=False),
+    "unpaced": Curriculum("auto", start=1),
     **{name: Curriculum(name) for name in ("transfer", "vanilla", "random", "anti")},
 }
 
@@ -118,7 +120,7 @@ def predictions(
         batches = CURRICULA[name].batches(
             found, data.y, batch_size=BATCH_SIZE, total_steps=STEPS, key=key
         )
-        targets = found.targets if name == "auto" else given
+        targets = found.targets if name in ("auto", "unpaced") else given
         trained[name] = advance(start, data.X, targets, batches)[0]
     trained["early_stopped"] = stop_early(start, data, given, seed)
     scores = {name: logits(last, data.X_test) for name, last in trained.items()}

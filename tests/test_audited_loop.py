@@ -120,7 +120,7 @@ def test_rows_that_a_fit_gave_no_weight_are_never_drawn(strategy):
 def test_a_clean_rare_class_is_in_from_the_first_step_and_whole_at_the_last():
     X, y = clouds(n=300, spread=0.35)
     rows = (y != 2) | (np.arange(300) < 18)
-    found = admitted(Curriculum("auto"), lvq.audit(X[rows], y[rows]))
+    found = admitted(Curriculum("auto", start=0.3), lvq.audit(X[rows], y[rows]))
     rare = set(np.flatnonzero(y[rows] == 2))
     assert (len(found[0] & rare), len(found[-1] & rare)) == (2, 6)
 
@@ -141,6 +141,14 @@ def test_a_clean_rare_class_is_in_from_the_first_step_and_whole_at_the_last():
 def test_bad_arguments(audit, keywords, y, message):
     with pytest.raises(ValueError, match=message):
         admitted(Curriculum("auto", **keywords), audit, y)
+
+
+def test_clean_labels_bring_a_warning_unless_the_pacing_was_chosen():
+    clean = lvq.audit(*clouds(spread=0.35))
+    with pytest.warns(lvq.CurriculumWarning, match="only 0 of 90 rows"):
+        found = admitted(Curriculum("auto"), clean)
+    assert admitted(Curriculum("auto", start=0.3), clean) == found
+    assert admitted(Curriculum("auto", start=1), clean)[0] == set(range(90))
 
 
 def test_the_audit_of_merged_classes_is_refused():

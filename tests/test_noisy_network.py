@@ -20,7 +20,7 @@ def test_auto_wins_where_labels_are_wrong(tmp_path, optimised):
     found = json.loads((tmp_path / "a" / "b" / "noisy_network.json").read_text())
     assert {"auto", "transfer", "vanilla", "random", "anti"} < set(found)
     [auto], [vanilla] = found.pop("auto"), found["vanilla"]
-    assert min(auto, *found.pop("cut_only")) > 90
+    assert min(auto, *found.pop("cut_only"), *found.pop("unpaced")) > 90
     assert 60 < min(found.values())[0] <= max(found.values())[0] < 85
     assert found["early_stopped"] > found["vanilla"]
     assert f"| auto | {auto:.1f} | {auto - vanilla:+.1f} |" in printed
