@@ -11,7 +11,9 @@ mouse, rabbit, shrew, squirrel; Krizhevsky, 2009), with these arrays:
                           network; the published results used DINOv2-small
 
 ``talk/protocol.py`` has the conditions and the claims. Each finished run is kept under
-``results/runs``: to resume, or to add seeds, give the command again.
+``results/runs``: to resume, or to add seeds, give the command again. Conditions may
+choose different rates, and a rate changes the early accuracy by itself. To see the
+claims without that, give the command once more with vanilla's rate alone in ``--rates``.
 """
 
 import argparse
