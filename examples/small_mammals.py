@@ -12,8 +12,8 @@ mouse, rabbit, shrew, squirrel; Krizhevsky, 2009), with these arrays:
 
 ``talk/protocol.py`` has the conditions and the claims. Each finished run is kept under
 ``results/runs``: to resume, or to add seeds, give the command again. Conditions may
-choose different rates, and a rate changes the early accuracy by itself. To see the
-claims without that, run it once more with vanilla's rate alone in ``--rates``.
+choose different rates, and a rate changes the accuracy by itself. To see the claims
+without that, run it once more with one common rate in ``--rates``.
 """
 
 import argparse
