@@ -91,15 +91,16 @@ def test_the_variants_are_shifts_and_mirror_images():
 @pytest.mark.slow
 def test_a_whole_study_learns_an_easy_problem_and_resumes(tmp_path, optimised):
     y = np.arange(100) % 2
-    noise = RNG(0).integers(0, 100, (100, 8, 8, 3))
-    images = (noise + 150 * y[:, None, None, None]).astype("uint8")
+    # The classes differ in contrast, which whitening keeps; brightness it would hide.
+    noise = RNG(0).integers(-10, 11, (100, 8, 8, 3))
+    images = (128 + noise * (1 + 10 * y[:, None, None, None])).astype("uint8")
     arrays = {"images": images, "y": y, "images_test": images[:20], "y_test": y[:20]}
     command = sys.executable, ROOT / "examples" / "small_mammals.py", "data.npz"
     command += "--steps=35", "--folds=2", "--jobs=1", "--rates", 1e-9, 0.03
     out = tmp_path / "results"
 
     def study(seeds, **changed):
-        features = {"teacher_features": images[:, 0, 0]}
+        features = {"teacher_features": images.std(axis=(1, 2))}
         np.savez(tmp_path / "data.npz", **arrays | features | changed)
         printed = run(*command, f"--seeds={seeds}", cwd=tmp_path)
         kept = {path: path.stat().st_mtime_ns for path in out.rglob("output.pkl")}
