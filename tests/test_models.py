@@ -109,7 +109,9 @@ def check_ways(clf, X, folder):
     assert [
         way for way, found in ways.items() if np.mean(found == predicted) < 0.99
     ] == []
-    np.testing.assert_allclose(exported_shares, shares, atol=5e-3)
+    # Far from zero, two float32 programs cannot agree better than X's last bit allows.
+    rounding = np.abs(clf.predict_proba(np.nextafter(X, np.inf)) - shares).max()
+    np.testing.assert_allclose(exported_shares, shares, atol=max(5e-3, rounding))
 
 
 def check_reading(name, strategy):
