@@ -27,7 +27,7 @@ from prosemble import models
 from sklearn.preprocessing import scale
 from steps import seconds_in
 
-from lvq_curriculum_plugin.auditing.recall import forget
+from lvq_curriculum_plugin.auditing.cache import forget
 from lvq_curriculum_plugin.strategies.quantiles import quantiles
 from lvq_curriculum_plugin.training.trainer import Trainer
 

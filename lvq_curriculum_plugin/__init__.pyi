@@ -20,7 +20,7 @@ from .analysis.drawing.theory import plot_gradient_angles as plot_gradient_angle
 from .analysis.drawing.theory import plot_landscape as plot_landscape
 from .auditing.audit import Audit as Audit
 from .auditing.report.plot import plot_noise as plot_noise
-from .auditing.teacher import Teacher as Teacher
+from .auditing.teachers.teacher import Teacher as Teacher
 from .errors import CurriculumWarning as CurriculumWarning
 from .errors import DivergenceError as DivergenceError
 from .errors import PluginWarning as PluginWarning

@@ -10,7 +10,7 @@ from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from sklearn.utils import check_scalar, column_or_1d
 
-from ..auditing.teacher import Teacher
+from ..auditing.teachers.teacher import Teacher
 from ..common.markup import html_table, text_table
 from ..common.tables import plain_labels
 from ..estimator import CurriculumClassifier

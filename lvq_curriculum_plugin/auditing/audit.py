@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from ..common.markup import html_table, paragraphs, text_table
-from .ledger import Ledger, worst_first
+from .figures import AuditFigures, worst_first
 from .report import page, summary
 
 _SHOWN = 5
 
 
-class Audit(Ledger):
+class Audit(AuditFigures):
     """Which labels are probably wrong. Printed, it says so in words."""
 
     def to_frame(self) -> Any:

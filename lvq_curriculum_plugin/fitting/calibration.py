@@ -17,9 +17,9 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from ..auditing.audit import Audit
-from ..auditing.blend import Blend
-from ..auditing.findings import unseen_classes
 from ..auditing.partition import Partition
+from ..auditing.pipeline import unseen_classes
+from ..auditing.teachers.blend import Blend
 from ..strategies.queue import by_share
 from .planning import Planned
 

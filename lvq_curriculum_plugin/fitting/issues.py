@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..auditing.audit import Audit
-from ..auditing.findings import examine
-from ..auditing.judgement import Judgement
-from ..auditing.ledger import suspects
-from ..auditing.lesson import Lesson
+from ..auditing.figures import suspects
 from ..auditing.partition import Partition
+from ..auditing.pipeline import examine
+from ..auditing.scores import OutOfFoldScores
+from ..auditing.teachers.opinion import Opinion
 from .inputs import Inputs
 
 Issues = Mapping[str, NDArray[Any]]
@@ -26,7 +26,7 @@ def of_audit(audit: Audit) -> Issues:
     return dict(zip(_KEYS, [rows, *(c[rows] for c in columns)], strict=True))
 
 
-def of_judgement(judgement: Judgement, inputs: Inputs) -> Issues:
+def of_judgement(judgement: Opinion, inputs: Inputs) -> Issues:
     """Name the rows that a user's own ``Teacher.opinion`` is sure of."""
     (rows,) = np.nonzero(judgement.sure)
     rows = rows[np.argsort(-judgement.difficulty[rows], kind="stable")]
@@ -40,7 +40,7 @@ class OwnIssues(Issues):
 
     def __init__(self, scores: Any, y: NDArray[Any], inputs: Inputs, seed: int) -> None:
         present, codes = np.unique(y, return_inverse=True)
-        lesson = Lesson(np.asarray(scores, np.float32)[:, present])
+        lesson = OutOfFoldScores(np.asarray(scores, np.float32)[:, present])
         partition = Partition.of(inputs.X, inputs.groups)
         self._case = lesson, codes, partition, inputs.verified, seed
         self._rows, self._classes = np.flatnonzero(inputs.used), inputs.classes[present]

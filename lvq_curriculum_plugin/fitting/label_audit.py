@@ -8,11 +8,11 @@ from sklearn.utils import check_array, column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from ..auditing.audit import Audit
-from ..auditing.auditor import Table, consult, report
-from ..auditing.findings import examine
-from ..auditing.lesson import Lesson
 from ..auditing.partition import Partition
-from ..auditing.teacher import Teacher, as_numbers, comparable
+from ..auditing.pipeline import examine
+from ..auditing.publishing import Table, consult, report
+from ..auditing.scores import OutOfFoldScores
+from ..auditing.teachers.teacher import Teacher, as_numbers, comparable
 from ..common.tables import column_names, plain_labels
 from ..plugins.registry import label
 from .inputs import index_of, seed_of
@@ -65,7 +65,7 @@ def audit(
         names=[] if rows is None else column_names(X, rows.shape[1]),
     )
     if isinstance(teacher, list | tuple) or hasattr(teacher, "__array__"):
-        lesson = Lesson(_probabilities(teacher, classes, len(labels)))
+        lesson = OutOfFoldScores(_probabilities(teacher, classes, len(labels)))
         partition = Partition.of(comparable(X, X), groups)
         return report(table, examine(lesson, codes, partition, table.verified, seed))
     teacher = _teacher(teacher)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..adapter import Start
-from ..auditing.auditor import NO_SKILL
+from ..auditing.publishing import NO_SKILL
 from ..common.devices import mesh_of
 from ..common.outliers import Fences
 from ..common.tables import listed

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from ..adapter import Adapter
 from ..auditing.audit import Audit
-from ..auditing.auditor import Table, consult, report
-from ..auditing.judgement import Judgement
-from ..auditing.scorer import Scorer
-from ..auditing.teacher import Teacher
+from ..auditing.publishing import Table, consult, report
+from ..auditing.teachers.opinion import Opinion
+from ..auditing.teachers.scorer import Scorer
+from ..auditing.teachers.teacher import Teacher
 from ..common.tables import column_names
 from ..plugins.registry import label
-from ..strategies.ranking import Ranking, follow, line_up
+from ..strategies.ranking import Ranking, line_up, ranking_from_targets
 from ..strategies.recipe import Recipe
 from . import issues
 from .inputs import Inputs
@@ -53,7 +53,9 @@ def rank(
                 found["unseen"] = unseen
             difficulty = audit.difficulty[inputs.used]
             if recipe.audits:
-                ranking = follow(audit.targets[inputs.used], recipe, ranking, y)
+                ranking = ranking_from_targets(
+                    audit.targets[inputs.used], recipe, ranking, y
+                )
         if scores is None and scorer.ranks_by_opinion:
             scores = check_scores(difficulty, len(y), label(recipe.choices.difficulty))
     if scores is None and scorer.needs == "rows":
@@ -64,10 +66,10 @@ def rank(
     return ranking, found
 
 
-def _judge(teacher: Teacher, seen: Any, inputs: Inputs, y: Any, seed: int) -> Judgement:
+def _judge(teacher: Teacher, seen: Any, inputs: Inputs, y: Any, seed: int) -> Opinion:
     difficulty, top, sure = teacher.opinion(seen, y, inputs.classes, seed, inputs.X)
     open_to_doubt = True if inputs.verified is None else ~inputs.verified
-    return Judgement(difficulty, top, sure & open_to_doubt)
+    return Opinion(difficulty, top, sure & open_to_doubt)
 
 
 def _audit(

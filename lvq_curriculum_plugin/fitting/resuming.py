@@ -14,7 +14,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from ..adapter import Adapter
-from ..auditing.teacher import chosen_params
+from ..auditing.teachers.teacher import chosen_params
 from ..plugins.registry import lookup, registered_name
 from ..strategies.presets import Strategy
 from ..strategies.recipe import KEYWORDS, Recipe

@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import is_classifier
 
-from ..auditing.scorer import FunctionScorer, Scorer
-from ..auditing.teacher import Teacher
+from ..auditing.teachers.scorer import FunctionScorer, Scorer
+from ..auditing.teachers.teacher import Teacher
 from ..hookspecs import hookimpl
 from ..plugins.registry import adapt, label, lookup
 from ..strategies.ranking import Ranking

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ..adapter import Settings
-from ..auditing.scorer import Scorer
+from ..auditing.teachers.scorer import Scorer
 from ..errors import warn
 from ..plugins.registry import label
 from ..strategies import weights

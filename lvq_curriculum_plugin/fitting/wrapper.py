@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from sklearn.base import BaseEstimator, clone
 
-from ..auditing.teacher import chosen_params
+from ..auditing.teachers.teacher import chosen_params
 from ..plugins.contract import closest
 from ..plugins.registry import adapt, find_adapter
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..auditing.audit import Audit
-from ..auditing.exhibit import Exhibit
+from ..auditing.neighbours import SuspectNeighbours
 
 
 def flatten(audit: Audit) -> dict[str, Any]:
@@ -32,7 +32,7 @@ def rebuild(stored: dict[str, Any]) -> Audit:
 
         levels = list(map(_level, index["levels"], index["dtypes"], index["names"]))
         index = levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
-    parts = {"index": index, "exhibit": exhibit and Exhibit(**exhibit)}
+    parts = {"index": index, "exhibit": exhibit and SuspectNeighbours(**exhibit)}
     return Audit(**stored | parts)
 
 

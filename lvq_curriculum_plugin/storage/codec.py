@@ -15,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils.discovery import all_estimators
 
-from ..auditing.teacher import Teacher, chosen_params
+from ..auditing.teachers.teacher import Teacher, chosen_params
 from ..errors import warn
 from ..plugins.registry import label, registered_name
 from ..strategies.presets import Strategy

@@ -12,14 +12,18 @@ _MODULES = {
     "analysis.trials": "analysis.comparison",
     "analysis.view": "analysis.drawing.prototypes",
     "attachment": "plugins.attaching",
+    "auditing.exhibit": "auditing.neighbours",
+    "auditing.judgement": "auditing.teachers.opinion",
+    "auditing.scorer": "auditing.teachers.scorer",
+    "auditing.teacher": "auditing.teachers.teacher",
     "cli": "command.cli",
     "demo": "command.demo",
     "registry": "plugins.registry",
     "scoring": "auditing",
     "scoring.centres": "fitting.centres",
     "scoring.scorers": "fitting.scorers",
-    "scoring.suspects": "auditing.judgement",
-    "scoring.teacher": "auditing.teacher",
+    "scoring.suspects": "auditing.teachers.opinion",
+    "scoring.teacher": "auditing.teachers.teacher",
 }
 
 

@@ -11,7 +11,7 @@ from sklearn.utils import check_array, check_consistent_length
 
 from ..common.tables import plain_labels
 from ..errors import warn
-from .ranking import Ranking, follow, line_up
+from .ranking import Ranking, line_up, ranking_from_targets
 from .recipe import Recipe
 from .weighing import as_vector
 
@@ -69,7 +69,7 @@ def by_audit(recipe: Recipe, audit: Audited, y: Any) -> Ranking:
         )
     ranking = Ranking("fixed", np.ones(len(given), bool), labels=given)
     if recipe.audits:
-        ranking = follow(audit.targets[used], recipe, ranking, given)
+        ranking = ranking_from_targets(audit.targets[used], recipe, ranking, given)
         same = ranking.kept & (ranking.labels == given)
         _warn_of_mere_pacing(recipe, np.sum(~same), len(given))
     kept, labels = np.zeros(len(used), bool), np.zeros(len(used), int)

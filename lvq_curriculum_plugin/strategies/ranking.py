@@ -31,7 +31,9 @@ class Ranking:
     trust: NDArray[Any] | None = None
 
 
-def follow(targets: Any, recipe: Recipe, ranking: Ranking, y: Any) -> Ranking:
+def ranking_from_targets(
+    targets: Any, recipe: Recipe, ranking: Ranking, y: Any
+) -> Ranking:
     """Train each row on its likeliest class, by that class's lead over the next.
 
     Between two classes the margin for one is minus that for the other. So this is

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ...common.markup import document, figure, html_table, paragraphs
 from ...common.tables import column_names
-from ..exhibit import MOST_SUSPECTS, NEIGHBOURS, Exhibit
-from ..ledger import Ledger
+from ..figures import AuditFigures
+from ..neighbours import MOST_SUSPECTS, NEIGHBOURS, SuspectNeighbours
 from .plot import plot_noise
 from .summary import chance, sentences, suspect_table
 
@@ -23,7 +23,7 @@ _HOW_TO_READ = (
 _NO_VALUES = "A saved classifier holds no rows. To see their values, pass X to to_html."
 
 
-def page(audit: Ledger, X: Any) -> str:
+def page(audit: AuditFigures, X: Any) -> str:
     """Return the HTML. ``X`` replaces the values that the audit has kept."""
     exhibit = audit.exhibit
     if X is not None:
@@ -48,7 +48,9 @@ def page(audit: Ledger, X: Any) -> str:
     return document("Label audit", body)
 
 
-def _filled(exhibit: Exhibit | None, X: Any, n_rows: int) -> Exhibit | None:
+def _filled(
+    exhibit: SuspectNeighbours | None, X: Any, n_rows: int
+) -> SuspectNeighbours | None:
     table: NDArray[Any] = np.asarray(X)
     wanted = (n_rows, len(exhibit.names)) if exhibit else (n_rows, *table.shape[1:])
     if table.shape != wanted:
@@ -60,7 +62,7 @@ def _filled(exhibit: Exhibit | None, X: Any, n_rows: int) -> Exhibit | None:
     return exhibit and exhibit.filled(table)
 
 
-def _case(audit: Ledger, exhibit: Exhibit, i: int) -> str:
+def _case(audit: AuditFigures, exhibit: SuspectNeighbours, i: int) -> str:
     suspect, values = exhibit.rows[i, 0], exhibit.values
     columns = [] if values is None else [exhibit.names[c] for c in exhibit.columns[i]]
     table, kinds = [["Row", "Label", "Distance", *columns]], []

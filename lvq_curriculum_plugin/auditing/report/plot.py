@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from ...common.canvas import axes, literal
-from ..ledger import Ledger
+from ..figures import AuditFigures
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 _MOST_WRITTEN, _MOST_NAMED, _LEAST_SCALE = 12, 60, 5
 
 
-def plot_noise(audit: Ledger, ax: "Axes | None" = None) -> "Axes":
+def plot_noise(audit: AuditFigures, ax: "Axes | None" = None) -> "Axes":
     """Draw which classes are mistaken for which: ``noise_matrix``, in percent.
 
     The diagonal, the labels that are right, is grey. The colours span at least five
@@ -21,7 +21,7 @@ def plot_noise(audit: Ledger, ax: "Axes | None" = None) -> "Axes":
     """
     from matplotlib import colormaps
 
-    if not isinstance(audit, Ledger):
+    if not isinstance(audit, AuditFigures):
         kind = type(audit).__name__
         raise TypeError(f"plot_noise takes an Audit, such as clf.audit_, got {kind}.")
     ax, size, percent = axes(ax), len(audit.classes), 100 * audit.noise_matrix

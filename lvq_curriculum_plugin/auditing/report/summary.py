@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ..ledger import Ledger
+from ..figures import AuditFigures
 
 _WIDE, _SLIGHT = 0.1, 0.02
 _MOST_PAIRS = 3
 
 
-def sentences(audit: Ledger) -> list[str]:
+def sentences(audit: AuditFigures) -> list[str]:
     """Say how many labels are wrong, how sure that is, and which way they run."""
     count, checked = np.sum(~np.isnan(audit.probability)), audit.verified.sum()
     marked = f", {checked:,} of them verified" if checked else ""
@@ -46,7 +46,7 @@ def sentences(audit: Ledger) -> list[str]:
     return said + _confusions(audit)
 
 
-def _confusions(audit: Ledger) -> list[str]:
+def _confusions(audit: AuditFigures) -> list[str]:
     """Name the largest cells of the noise matrix that any suspect bears out."""
     names, rows = audit.classes.tolist(), audit.suspects
     pairs = set(
@@ -65,7 +65,7 @@ def _confusions(audit: Ledger) -> list[str]:
     return [f"Most often mislabelled: {'; '.join(parts)}."]
 
 
-def suspect_table(audit: Ledger, most: int) -> list[list[str]]:
+def suspect_table(audit: AuditFigures, most: int) -> list[list[str]]:
     """Return the worst suspects as text, headings first."""
     return [["Row", "Label", "Suggested", "Wrong"]] + [
         [

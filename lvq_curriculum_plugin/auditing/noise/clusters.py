@@ -39,7 +39,7 @@ class Clusters(NamedTuple):
         spread = np.maximum(np.maximum(spread, spread.T), 1e-3)
         return cls(centres, (gaps >= _LEAST_GAP * spread) / (2 * spread**2))
 
-    def handicap(self, scores: NDArray[Any]) -> NDArray[Any]:
+    def cluster_penalty(self, scores: NDArray[Any]) -> NDArray[Any]:
         """Return the log-odds that Gaussian clusters give against each class.
 
         The first few units are waived and the rest capped, as real tails are heavy.

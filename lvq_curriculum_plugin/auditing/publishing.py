@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 from ..common.tables import listed
 from ..errors import warn
 from .audit import Audit
-from .exhibit import Exhibit
-from .findings import Findings, examine
-from .ledger import suspects
-from .recall import recalled
-from .teacher import Teacher, as_numbers
+from .cache import recalled
+from .figures import suspects
+from .neighbours import SuspectNeighbours
+from .pipeline import Findings, examine
+from .teachers.teacher import Teacher, as_numbers
 
 NO_SKILL = "the teacher predicts the labels no better than the class sizes do"
 
@@ -86,7 +86,9 @@ def publish(table: Table, found: Findings) -> Audit:
 
     if table.X is not None:
         named = suspects(found.probability, found.difficulty)
-        exhibit = Exhibit.of(table.X, table.y, found.suggested, named, table.names)
+        exhibit = SuspectNeighbours.of(
+            table.X, table.y, found.suggested, named, table.names
+        )
     if exhibit is not None:
         exhibit = exhibit._replace(rows=np.r_[np.flatnonzero(used), -1][exhibit.rows])
     suggested, verified = table.labels.copy(), np.zeros(len(used), bool)

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from ..common.tables import take
-from .lesson import Correct, Lesson
-from .partition import Partition
+from ...common.tables import take
+from ..partition import Partition
+from ..scores import Correct, OutOfFoldScores
 
 Split = tuple[NDArray[np.bool_], NDArray[np.bool_]]
 
@@ -17,7 +17,7 @@ _BAGS, _LEAST_IN_A_BAG = 40, 5
 _SURE_ENOUGH = 0.6
 
 
-class OutOfFold(Lesson):
+class OutOfFold(OutOfFoldScores):
     """Each row is scored by clones that saw neither it, nor its group or copies."""
 
     def __init__(
@@ -35,7 +35,7 @@ class OutOfFold(Lesson):
         self._partition, self._seed = partition, seed
         super().__init__(self._scores(y, np.ones(len(y), bool)))
 
-    def again(self, correct: Correct, noise: NDArray[Any]) -> NDArray[Any] | None:
+    def refit(self, correct: Correct, noise: NDArray[Any]) -> NDArray[Any] | None:
         """Not every classifier takes weights, so rows in doubt are left out."""
         if self._cv is None:
             return None

@@ -10,11 +10,11 @@ from scipy.optimize import nnls
 from scipy.sparse import csr_array
 from sklearn.utils import gen_batches
 
-from ..common.outliers import Fences
-from ..strategies.queue import by_share
+from ...common.outliers import Fences
+from ...strategies.queue import by_share
+from ..partition import Partition
+from ..scores import Correct, OutOfFoldScores
 from .forest import Forest
-from .lesson import Correct, Lesson
-from .partition import Partition
 from .ridge import NARROW_WIDTHS, WIDTHS, Ridge, Sample, Space, learned_metrics
 
 _MAX_FIT_ROWS, _FOLDS = 10_000, 5
@@ -31,7 +31,7 @@ class _Part(NamedTuple):
     error: float
 
 
-class Blend(Lesson):
+class Blend(OutOfFoldScores):
     """Learns from a stratified sample of the distinct rows, and predicts the rest."""
 
     def __init__(
@@ -65,7 +65,7 @@ class Blend(Lesson):
         self._mix = _mix(self._parts, sample.targets)
         super().__init__(self._all_rows(self._parts, self._mix, sample.targets))
 
-    def again(self, correct: Correct, noise: NDArray[Any]) -> NDArray[Any]:
+    def refit(self, correct: Correct, noise: NDArray[Any]) -> NDArray[Any]:
         """A row's label must not come back to it through its neighbours' corrections.
 
         So each fold is scored on corrections that were made without its labels.

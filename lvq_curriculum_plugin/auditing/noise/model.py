@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.utils import gen_batches
 
-from ..common.threads import one_thread
-from ..strategies.queue import by_share
+from ...common.threads import one_thread
+from ...strategies.queue import by_share
 from .clusters import Clusters
-from .likelihood import Likelihood, Seen, Story
-from .stories import weigh_stories
+from .hypotheses import weigh_stories
+from .likelihood import Likelihood, NoiseHypothesis, ScoredRows
 
 _MOST_ROWS, _LEAST_WEIGHT = 10_000, 2e-3
 _MOST_CELLS, _ROWS_A_CLASS = 80_000, 110
@@ -43,7 +43,7 @@ class NoiseModel:
     centre: NDArray[Any]
     spread: float
     clusters: Clusters
-    stories: tuple[Story, ...] = ()
+    stories: tuple[NoiseHypothesis, ...] = ()
     weights: Any = None
     rates: Any = None
     least: float = 0.0
@@ -87,9 +87,11 @@ class NoiseModel:
         model = cls(labels, centre, spread, clusters)
         return model, Likelihood(model._seen(sample, y, verified), weight)
 
-    def _seen(self, scores: NDArray[Any], y: Any, verified: Any) -> Seen:
+    def _seen(self, scores: NDArray[Any], y: Any, verified: Any) -> ScoredRows:
         standard = _standard(scores, self.centre, self.spread)
-        return Seen(standard, self.clusters.handicap(standard), y, verified)
+        return ScoredRows(
+            standard, self.clusters.cluster_penalty(standard), y, verified
+        )
 
     def refit(self, scores: NDArray[Any]) -> Self:
         """Keep the noise, and fit the links to a teacher that learned corrected labels.

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..strategies.queue import by_share
+from ...strategies.queue import by_share
 
 ALWAYS_KEPT = np.float32(0.3)
 _WIDE_GAP = 0.5
 
 
-class Judgement(NamedTuple):
+class Opinion(NamedTuple):
     """What a classifier thinks of each row's label.
 
     Attributes:
@@ -41,7 +41,7 @@ class Judgement(NamedTuple):
         return kept
 
 
-Opinion = Judgement  # The name in pickles of format 1.
+Judgement = Opinion  # The name in pickles of format 2.
 
 
 def _sure(

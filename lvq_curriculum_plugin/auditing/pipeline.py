@@ -6,10 +6,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..strategies.queue import by_share
-from .judgement import ALWAYS_KEPT, Judgement
-from .lesson import Lesson
-from .noise import Labels, NoiseModel
+from .noise.model import Labels, NoiseModel
 from .partition import Partition
+from .scores import OutOfFoldScores
+from .teachers.opinion import ALWAYS_KEPT, Opinion
 
 _WORTH_A_SECOND_ROUND = 0.02
 _LEAST_DOUBT, _FAIR_LEAD = 0.05, 2
@@ -34,11 +34,15 @@ class Findings(NamedTuple):
 
 
 def examine(
-    lesson: Lesson, y: NDArray[Any], partition: Partition, verified: Any, seed: int
+    lesson: OutOfFoldScores,
+    y: NDArray[Any],
+    partition: Partition,
+    verified: Any,
+    seed: int,
 ) -> Findings:
     """Fit the noise model, let the teacher learn again, and make the cut."""
     scores, own = lesson.scores, (np.arange(len(y)), y)
-    judgement = Judgement.from_scores(scores, y)
+    judgement = Opinion.from_scores(scores, y)
     difficulty = judgement.difficulty + lesson.tie_break
     given = np.eye(scores.shape[1], dtype=np.float32)[y]
     model = _noise_model(scores, given, partition, verified)
@@ -73,7 +77,7 @@ def examine(
 
 
 def unseen_classes(
-    lesson: Lesson, y: NDArray[Any], partition: Partition, verified: Any
+    lesson: OutOfFoldScores, y: NDArray[Any], partition: Partition, verified: Any
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return only ``unseen`` and the noise matrix, from one round."""
     given = np.eye(lesson.scores.shape[1], dtype=np.float32)[y]
@@ -94,12 +98,12 @@ def _noise_model(
     return NoiseModel.of(scores, Labels(y, trusted, weight))
 
 
-def _two_rounds(lesson: Lesson, model: NoiseModel) -> NDArray[np.float32]:
+def _two_rounds(lesson: OutOfFoldScores, model: NoiseModel) -> NDArray[np.float32]:
     """Average with a second round, unless that explains the labels clearly worse."""
     found = model.classes(lesson.scores)
     if model.weights @ model.rates < _WORTH_A_SECOND_ROUND:
         return found
-    scores = lesson.again(lambda s, rows: model.classes(s, rows)[1], model.matrix)
+    scores = lesson.refit(lambda s, rows: model.classes(s, rows)[1], model.matrix)
     if scores is not None and (second := model.refit(scores)).fit > model.fit - 3:
         found += second.classes(scores)
         found /= 2

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils import check_array, check_scalar
 
+from ..partition import Partition
+from ..scores import OutOfFoldScores
 from .blend import Blend
 from .classifiers import OutOfFold
-from .judgement import Judgement
-from .lesson import Lesson
-from .partition import Partition
+from .opinion import Opinion
 from .scorer import Scorer
 
 _TIE_BREAK = np.float32(1e-4)
@@ -65,12 +65,12 @@ class Teacher(Scorer):
 
     def opinion(
         self, features: Any, y: NDArray[Any], classes: NDArray[Any], seed: int, X: Any
-    ) -> Judgement:
+    ) -> Opinion:
         """Judge the labels ``classes[y]`` from ``features``; ``X`` breaks ties."""
         present, codes = np.unique(y, return_inverse=True)
         lesson, _ = self.teach(features, codes, classes[present], seed, X)
-        difficulty, top, sure = Judgement.from_scores(lesson.scores, codes)
-        return Judgement(difficulty + lesson.tie_break, present[top], sure)
+        difficulty, top, sure = Opinion.from_scores(lesson.scores, codes)
+        return Opinion(difficulty + lesson.tie_break, present[top], sure)
 
     def teach(
         self,
@@ -80,7 +80,7 @@ class Teacher(Scorer):
         seed: int,
         X: Any,
         groups: NDArray[Any] | None = None,
-    ) -> tuple[Lesson, Partition]:
+    ) -> tuple[OutOfFoldScores, Partition]:
         """Score each row without the labels of its group and of its copies."""
         if self.classifier is None:
             features = _numbers(features)
@@ -93,11 +93,11 @@ class Teacher(Scorer):
         partition = Partition.of(comparable(features, X), groups)
         arguments = self.classifier, self.cv, features, y, classes, partition, seed
         lesson = OutOfFold(*arguments)
-        values = np.unique(Judgement.from_scores(lesson.scores, y).difficulty)
+        values = np.unique(Opinion.from_scores(lesson.scores, y).difficulty)
         if len(values) < len(y) / 2 and (rows := as_numbers(X)) is not None:
             # Votes take few values, so the built-in teacher orders the equal ones.
             second = Blend(rows, y, Partition.of(rows, groups), seed).scores
-            lesson.tie_break = _TIE_BREAK * Judgement.from_scores(second, y).difficulty
+            lesson.tie_break = _TIE_BREAK * Opinion.from_scores(second, y).difficulty
         return lesson, partition
 
 

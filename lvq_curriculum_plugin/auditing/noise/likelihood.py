@@ -19,16 +19,16 @@ _SLOPE_SPREAD, _BIAS_SPREAD, _MIXING_SPREAD = 2.0, 5.0, 0.3
 _SLIP = 0.1  # People check the rows that look odd, which must not flatten the fit.
 
 
-class Seen(NamedTuple):
+class ScoredRows(NamedTuple):
     """Rows: their scores of unit deviation, and what is taken from their log-odds."""
 
     scores: NDArray[Any]
-    handicap: NDArray[Any]
+    cluster_penalty: NDArray[Any]
     y: NDArray[Any]
     verified: NDArray[np.bool_]
 
 
-class Story(NamedTuple):
+class NoiseHypothesis(NamedTuple):
     """One account of the labels.
 
     Attributes:
@@ -54,13 +54,13 @@ class Story(NamedTuple):
         matrix = np.exp(self.link[0]) * (np.eye(len(self.odds)) + self.mixing)
         return matrix.astype(scores.dtype) @ scores
 
-    def explain(self, seen: Seen) -> "Account":
+    def explain(self, seen: ScoredRows) -> "RowPosterior":
         """Return what the story says of some rows."""
-        scores, handicap, y, verified = seen
+        scores, cluster_penalty, y, verified = seen
         slopes, size = self.slopes(scores), len(self.odds)
         prior = slopes + self.link[1:, None].astype(scores.dtype)
         if self.clustered:
-            prior -= handicap
+            prior -= cluster_penalty
         prior -= prior.max(axis=0)
         np.exp(np.maximum(prior, -60, out=prior), out=prior)
         prior /= prior.sum(axis=0)
@@ -68,10 +68,10 @@ class Story(NamedTuple):
         table = np.hstack([self.noise, checked]).astype(scores.dtype)
         joint = prior * table.take(y + size * verified, axis=1, mode="wrap")
         chance = joint.sum(axis=0)
-        return Account(slopes, prior, np.divide(joint, chance, out=joint), chance)
+        return RowPosterior(slopes, prior, np.divide(joint, chance, out=joint), chance)
 
 
-class Account(NamedTuple):
+class RowPosterior(NamedTuple):
     """The true class before and after the label is seen, and that label's chance."""
 
     slopes: NDArray[Any]
@@ -83,10 +83,10 @@ class Account(NamedTuple):
 class Likelihood:
     """Weighted rows, to which stories are fitted."""
 
-    def __init__(self, seen: Seen, weight: NDArray[Any]) -> None:
+    def __init__(self, seen: ScoredRows, weight: NDArray[Any]) -> None:
         scores, _, y, verified = self._seen = seen
         self.scores, self.y, self.weight, self.verified = scores, y, weight, verified
-        self.has_clusters = bool(seen.handicap.any())
+        self.has_clusters = bool(seen.cluster_penalty.any())
         self.n_classes, self.total = len(scores), weight.sum()
         self.sizes = np.bincount(y, weight, self.n_classes)
         self._unchecked = (
@@ -95,12 +95,12 @@ class Likelihood:
         self._precision = np.r_[_SLOPE_SPREAD, [_BIAS_SPREAD] * self.n_classes] ** -2.0
         self._stiffness = self.n_classes / _MIXING_SPREAD**2
 
-    def blank(self) -> Story:
+    def blank(self) -> NoiseHypothesis:
         """Return a first guess, with no noise."""
         bias, zeros = np.log(self.sizes), np.zeros((self.n_classes,) * 2)
-        return Story(np.r_[0, bias - bias.mean()], zeros, zeros)
+        return NoiseHypothesis(np.r_[0, bias - bias.mean()], zeros, zeros)
 
-    def of(self, story: Story) -> tuple[float, Account]:
+    def of(self, story: NoiseHypothesis) -> tuple[float, RowPosterior]:
         """Return the log-likelihood, plus the log-prior of the link and the mixing."""
         account = story.explain(self._seen)
         cost = self._precision @ story.link**2 + self._stiffness * np.sum(
@@ -108,7 +108,9 @@ class Likelihood:
         )
         return self.weight @ np.log(account.chance) - cost / 2, account
 
-    def fit_link(self, story: Story) -> tuple[Story, float, Account]:
+    def fit_link(
+        self, story: NoiseHypothesis
+    ) -> tuple[NoiseHypothesis, float, RowPosterior]:
         """Fit τ and b alone, by Newton steps on the outer product of the gradients."""
         value, account = self.of(story)
         damping = np.diag(np.r_[1, [0.2] * self.n_classes])
@@ -130,8 +132,8 @@ class Likelihood:
         return story, value, account
 
     def fit_all(
-        self, story: Story, patterns: Any, amounts: Any, cost: Any = 0
-    ) -> tuple[Story, NDArray[Any]]:
+        self, story: NoiseHypothesis, patterns: Any, amounts: Any, cost: Any = 0
+    ) -> tuple[NoiseHypothesis, NDArray[Any]]:
         """Fit the link, the mixing, and how much of each pattern the odds hold.
 
         Args:
@@ -152,11 +154,11 @@ class Likelihood:
             ]
         )
 
-        def unpack(point: NDArray[Any]) -> tuple[Story, NDArray[Any]]:
+        def unpack(point: NDArray[Any]) -> tuple[NoiseHypothesis, NDArray[Any]]:
             link, mixing, amounts = np.split(point / units, cuts)
             odds = np.minimum(transposed @ amounts, MOST_ODDS)
             mixing, odds = np.reshape([mixing, odds], (2, size, size))
-            return Story(link, mixing, odds, story.clustered), amounts
+            return NoiseHypothesis(link, mixing, odds, story.clustered), amounts
 
         def loss(point: NDArray[Any]) -> tuple[float, NDArray[Any]]:
             story, amounts = unpack(point)
@@ -176,7 +178,7 @@ class Likelihood:
         )
         return unpack(found.x)
 
-    def _gradient(self, story: Story) -> tuple[float, tuple[Any, Any, Any]]:
+    def _gradient(self, story: NoiseHypothesis) -> tuple[float, tuple[Any, Any, Any]]:
         value, account = self.of(story)
         weight, noise = self.weight.astype(self.scores.dtype), story.noise
         surprise = (account.posterior - account.prior) * weight
@@ -188,7 +190,7 @@ class Likelihood:
         odds *= noise.diagonal()[:, None] * (story.odds < MOST_ODDS)
         return value, (link, mixing - self._stiffness * story.mixing, odds)
 
-    def loss_without(self, story: Story, extra: NDArray[Any]) -> NDArray[Any]:
+    def loss_without(self, story: NoiseHypothesis, extra: NDArray[Any]) -> NDArray[Any]:
         """Return how far the log-likelihood falls if one cell loses its extra odds."""
         account, losses = self.of(story)[1], np.zeros_like(extra)
         noise = story.noise

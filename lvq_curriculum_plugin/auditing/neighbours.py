@@ -12,7 +12,7 @@ MOST_SUSPECTS, NEIGHBOURS = 50, 2
 _MOST_COLUMNS = 6
 
 
-class Exhibit(NamedTuple):
+class SuspectNeighbours(NamedTuple):
     """Rows to show side by side, for each of m suspects.
 
     Attributes:
@@ -71,3 +71,6 @@ class Exhibit(NamedTuple):
     def filled(self, X: NDArray[Any]) -> Self:
         """Return the exhibit with the values from a table."""
         return self._replace(values=X[self.rows[..., None], self.columns[:, None]])
+
+
+Exhibit = SuspectNeighbours  # The name in pickles of format 2.

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .exhibit import Exhibit
+from .neighbours import SuspectNeighbours
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Ledger:
+class AuditFigures:
     """The figures of an ``Audit``. Rows are in the order in which they were given.
 
     Attributes:
@@ -39,7 +39,7 @@ class Ledger:
     skilled: bool
     verified: NDArray[np.bool_]
     index: Any
-    exhibit: Exhibit | None
+    exhibit: SuspectNeighbours | None
 
     @property
     def noise_rate(self) -> float:

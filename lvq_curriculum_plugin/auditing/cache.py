@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from .findings import Findings
+from .pipeline import Findings
 
 _MOST_ENTRIES, _MOST_BYTES = 64, 2**26
 _KNOWN: dict[bytes, Findings] = {}

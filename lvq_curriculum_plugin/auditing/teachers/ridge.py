@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import eigh, lapack
 
-from ..common.threads import one_thread
+from ...common.threads import one_thread
 
 WIDTHS, NARROW_WIDTHS = (0.25, 1.0, 4.0), (16.0, 64.0, 256.0)
 _LANDMARKS = 500

@@ -6,7 +6,8 @@ from helpers import clouds, glvq
 from sklearn.model_selection import GridSearchCV
 
 import lvq_curriculum_plugin as lvq
-from lvq_curriculum_plugin.auditing import recall, teacher
+from lvq_curriculum_plugin.auditing import cache
+from lvq_curriculum_plugin.auditing.teachers import teacher
 
 X, Y = clouds()
 
@@ -15,7 +16,7 @@ X, Y = clouds()
 def lessons(monkeypatch):
     taught, real = [], teacher.Blend
     monkeypatch.setattr(teacher, "Blend", lambda *a: taught.append(1) or real(*a))
-    recall.forget()
+    cache.forget()
     return taught
 
 
@@ -50,7 +51,7 @@ def test_a_recalled_audit_is_its_own_and_warns_again(lessons):
 
 
 def test_the_oldest_findings_make_room(lessons, monkeypatch):
-    monkeypatch.setattr(recall, "_MOST_ENTRIES", 2)
+    monkeypatch.setattr(cache, "_MOST_ENTRIES", 2)
     for seed in 0, 1, 0, 2, 0, 1:
         lvq.audit(X, Y, random_state=seed)
     assert len(lessons) == 4

@@ -11,7 +11,7 @@ Correct = Callable[[NDArray[Any], Any], NDArray[Any]]
 
 
 @dataclass
-class Lesson:
+class OutOfFoldScores:
     """Class scores of shape (n, K), each made without its row's label.
 
     Attributes:
@@ -21,6 +21,6 @@ class Lesson:
     scores: NDArray[Any]
     tie_break: Any = 0
 
-    def again(self, correct: Correct, noise: NDArray[Any]) -> NDArray[Any] | None:
+    def refit(self, correct: Correct, noise: NDArray[Any]) -> NDArray[Any] | None:
         """Learn from corrected labels, and return new scores; None if it cannot."""
         return None

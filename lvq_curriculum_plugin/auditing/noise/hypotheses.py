@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import betaln
 
-from .likelihood import MOST_ODDS, Account, Likelihood, Story
+from .likelihood import MOST_ODDS, Likelihood, NoiseHypothesis, RowPosterior
 
 _RATES = np.r_[0.002, 0.005, 0.01, 0.02, 0.035, np.arange(0.05, 0.8, 0.025)]
 # Against a weight of 1 for no noise. A rate near zero is hardly a story of its own.
@@ -30,13 +30,15 @@ class Weighed(NamedTuple):
     before taking its errors for noise.
     """
 
-    story: Story
+    story: NoiseHypothesis
     log_weight: float
     rate: float
     open_minded: float
 
 
-def weigh_stories(data: Likelihood, clean: Story, skill: float) -> Iterator[Weighed]:
+def weigh_stories(
+    data: Likelihood, clean: NoiseHypothesis, skill: float
+) -> Iterator[Weighed]:
     """Yield the story of no noise, and then those of each form.
 
     Args:
@@ -50,7 +52,7 @@ def weigh_stories(data: Likelihood, clean: Story, skill: float) -> Iterator[Weig
 
 
 def _stories(
-    data: Likelihood, clean: Story, skill: float, bonus: float
+    data: Likelihood, clean: NoiseHypothesis, skill: float, bonus: float
 ) -> Iterator[Weighed]:
     size, fitted = data.n_classes, clean
     if size > 2:
@@ -68,7 +70,9 @@ def _stories(
                 break
 
 
-def _forms(data: Likelihood, clean: Story) -> Iterator[tuple[Story, NDArray[Any]]]:
+def _forms(
+    data: Likelihood, clean: NoiseHypothesis
+) -> Iterator[tuple[NoiseHypothesis, NDArray[Any]]]:
     """Yield a story of each form, with the log-prior of each rate."""
     size = data.n_classes
     even = 1 - np.eye(size)
@@ -91,7 +95,9 @@ def _forms(data: Likelihood, clean: Story) -> Iterator[tuple[Story, NDArray[Any]
     yield from _pairs(data, *max(fits, key=lambda fit: fit[0])[1:])
 
 
-def _pairs(data: Likelihood, story: Story, base: Any, amount: float) -> Iterator[Any]:
+def _pairs(
+    data: Likelihood, story: NoiseHypothesis, base: Any, amount: float
+) -> Iterator[Any]:
     """Yield the form in which a few classes are often taken for one other class.
 
     All cells are fitted under a cost that favours zeros, and those that prove
@@ -121,9 +127,9 @@ def _weighed(
     data: Likelihood,
     skill: float,
     belief: float,
-    story: Story,
+    story: NoiseHypothesis,
     value: float,
-    account: Account,
+    account: RowPosterior,
 ) -> Weighed:
     """Add two beliefs that the labels alone cannot settle.
 

@@ -1,0 +1,1 @@
+"""The noise model, which turns scores and labels into chances of the true class."""

@@ -1,0 +1,1 @@
+"""Teachers: classifiers that score each row without having seen its label."""
