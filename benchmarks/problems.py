@@ -27,7 +27,15 @@ KINDS = {
 }
 """The sets of each kind, and the ways in which their labels are spoilt."""
 
-_MOST_ROWS = 2000
+BY_PEOPLE = (
+    *("music_genre", "sentiment_polarity", "leaves", "income94", "weather_amt"),
+    "gastro_lesions",
+)
+BY_RULES = "yoruba_topics", "youtube_spam", "trec_rules"
+REAL = *BY_PEOPLE, "wilms", *BY_RULES, "y_random1", "y_worst"
+"""The twelve sets whose wrong labels are real. The last two are CIFAR-10N's."""
+
+_MOST_ROWS, _MOST_REAL_ROWS, _LEAST_TO_SPLIT = 2000, 3000, 100
 
 
 class Problem(NamedTuple):
@@ -70,6 +78,39 @@ def problem(
         X, y, stratify=y, random_state=seed, **sizes
     )
     return standardised(X, spoil(truth, condition, seed), truth, X_test, y_test)
+
+
+def real_problem(folder: Path, name: str, seed: int) -> Problem:
+    """Return at most 3,000 training rows of a set whose wrong labels are real.
+
+    It is tested on its own test rows, or else on 30% of its rows. A set that is too
+    small to split is tested on the true labels of its training rows.
+    """
+    data = real_arrays(folder, name)
+    train, test = real_split(data, seed)
+    X, truth = data["X"], data["y_true"]
+    held = (data["X_test"], data["y_test"]) if test is None else (X[test], truth[test])
+    return standardised(X[train], data["y"][train], truth[train], *held)
+
+
+def real_arrays(folder: Path, name: str) -> dict[str, NDArray[Any]]:
+    """Return the arrays of one of ``REAL``, among them ``X``, ``y`` and ``y_true``."""
+    if name not in CROWD_LABELS:
+        return dict(np.load(folder / "noisy" / f"{name}.npz"))
+    data = dict(np.load(folder / f"{CROWD}.npz"))
+    return data | {"y": data[name], "y_true": data["y_clean"]}
+
+
+def real_split(data: dict[str, NDArray[Any]], seed: int) -> tuple[Any, Any]:
+    """Return the rows to train on, and those to test on unless the set has its own."""
+    train, test = np.random.default_rng(seed).permutation(len(data["y"])), None
+    if len(train) < _LEAST_TO_SPLIT:
+        test = train
+    elif "X_test" not in data:
+        train, test = train_test_split(
+            train, test_size=0.3, stratify=data["y_true"][train], random_state=seed
+        )
+    return train[:_MOST_REAL_ROWS], test
 
 
 def spoil(truth: Any, condition: str, seed: int) -> Any:

@@ -20,17 +20,20 @@ class Audit(AuditFigures):
         """Return a pandas DataFrame of every row, worst first, under your own index.
 
         Its columns are ``label``, ``suggested``, ``probability``, ``difficulty``,
-        ``verified`` and ``position``.
+        ``verified``, ``position``, ``disputed`` and ``consensus``.
         """
         import pandas as pd
 
+        positions = np.arange(len(self.labels))
         columns = {
             "label": self.labels,
             "suggested": self.suggested,
             "probability": self.probability,
             "difficulty": self.difficulty,
             "verified": self.verified,
-            "position": np.arange(len(self.labels)),
+            "position": positions,
+            "disputed": np.isin(positions, self.disputed),
+            "consensus": self.consensus,
         }
         frame = pd.DataFrame(columns, index=self.index)
         return frame.iloc[worst_first(self.probability, self.difficulty)]

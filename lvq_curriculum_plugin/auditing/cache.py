@@ -1,42 +1,40 @@
 """Remember the built-in teacher's latest findings, which a search asks for again."""
 
+import pickle
 from collections.abc import Callable
-from copy import deepcopy
 from hashlib import sha256
 from threading import Lock
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
-from .pipeline import Findings
-
 _MOST_ENTRIES, _MOST_BYTES = 64, 2**26
-_KNOWN: dict[bytes, Findings] = {}
+_KNOWN: dict[bytes, bytes] = {}
 _GUARD = Lock()
+Answer = TypeVar("Answer")
 
 
-def recalled(find: Callable[[], Findings], *question: Any) -> Findings:
-    """Return what ``find`` gave for equal arrays before, or else call it.
+def cached(find: Callable[[], Answer], *question: Any) -> Answer:
+    """Return what ``find`` gave for an equal question before, or else call it.
 
-    Only a digest of the arrays is kept, and no caller shares another's findings.
+    Only a digest of the question's arrays is kept. Answers are kept as bytes, so
+    that no caller shares another's arrays.
     """
     digest = sha256()
     for array in (np.asarray(() if part is None else part) for part in question):
         digest.update(f"{array.dtype}{array.shape}".encode())
         digest.update(np.ascontiguousarray(array).data)
+    key = digest.digest()
     with _GUARD:
-        found = _KNOWN.pop(key := digest.digest(), None)
-    found = found or find()
-    if _size(found) > _MOST_BYTES:
-        return found
-    with _GUARD:
-        _KNOWN[key] = found
-        while (
-            len(_KNOWN) > _MOST_ENTRIES
-            or sum(map(_size, _KNOWN.values())) > _MOST_BYTES
-        ):
-            del _KNOWN[next(iter(_KNOWN))]
-    return deepcopy(found)
+        stored = _KNOWN.pop(key, None)
+    answer = find() if stored is None else pickle.loads(stored)
+    stored = stored or pickle.dumps(answer)
+    if len(stored) <= _MOST_BYTES:
+        with _GUARD:
+            _KNOWN[key] = stored
+            while _is_full():
+                del _KNOWN[next(iter(_KNOWN))]
+    return answer
 
 
 def forget() -> None:
@@ -45,5 +43,5 @@ def forget() -> None:
         _KNOWN.clear()
 
 
-def _size(found: Findings) -> int:
-    return sum(getattr(part, "nbytes", 0) for part in found)
+def _is_full() -> bool:
+    return len(_KNOWN) > _MOST_ENTRIES or sum(map(len, _KNOWN.values())) > _MOST_BYTES

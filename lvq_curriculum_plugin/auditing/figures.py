@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .neighbours import SuspectNeighbours
+from .posterior import MORE_LIKELY_THAN_NOT, is_disputed
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -18,14 +19,18 @@ class AuditFigures:
             it is NaN for a row that a ``sample_weight`` of zero left out.
         labels: The labels as they were given.
         suggested: Each row's likeliest other label.
+        consensus: Each row's likeliest true label, which is mostly its own.
         difficulty: The teacher's score for the best other class, less the label's.
         targets: Shape (n, K): each row's weight on each class; zeros if it is cut.
         classes: The labels that the columns of ``targets`` stand for.
-        noise_range: ``(low, high)`` for the share of wrong labels.
+        noise_range: ``(low, high)`` for the share of wrong labels. Labels alone prove
+            no mistake, so it starts at 0; it ends above the share that is disputed.
         noise_matrix: ``[k, j]`` is the chance that a row of class k is labelled j.
         skilled: False if the teacher knew no more than the class sizes. Then no label
             could be checked, and every probability is 0.
         verified: Which labels were marked as checked.
+        index: Your pandas index, if the table had one.
+        exhibit: The rows that the page shows beside the worst suspects.
     """
 
     probability: NDArray[Any]
@@ -40,6 +45,16 @@ class AuditFigures:
     verified: NDArray[np.bool_]
     index: Any
     exhibit: SuspectNeighbours | None
+    consensus: Any = None
+
+    def __post_init__(self) -> None:
+        if self.consensus is None:  # Audits of format 2 have none.
+            is_suspect = self.probability > MORE_LIKELY_THAN_NOT
+            vars(self)["consensus"] = np.where(is_suspect, self.suggested, self.labels)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self.__post_init__()
 
     @property
     def noise_rate(self) -> float:
@@ -56,6 +71,18 @@ class AuditFigures:
         """The positions of the labels more likely wrong than right, worst first."""
         return suspects(self.probability, self.difficulty)
 
+    @property
+    def disputed(self) -> NDArray[Any]:
+        """The positions of all labels that the teacher disagrees with, worst first.
+
+        They begin with the suspects. A teacher with no skill disputes nothing.
+        """
+        mask = is_disputed(
+            self.probability, self.difficulty, self.verified, self.skilled
+        )
+        (rows,) = np.nonzero(mask)
+        return rows[worst_first(self.probability[rows], self.difficulty[rows])]
+
 
 def worst_first(probability: NDArray[Any], difficulty: NDArray[Any]) -> NDArray[Any]:
     """Return the positions of all rows, by falling probability."""
@@ -64,5 +91,5 @@ def worst_first(probability: NDArray[Any], difficulty: NDArray[Any]) -> NDArray[
 
 def suspects(probability: NDArray[Any], difficulty: NDArray[Any]) -> NDArray[Any]:
     """Return the head of ``worst_first``: the rows that are named."""
-    (rows,) = np.nonzero(probability > 0.5)
+    (rows,) = np.nonzero(probability > MORE_LIKELY_THAN_NOT)
     return rows[worst_first(probability[rows], difficulty[rows])]

@@ -7,10 +7,15 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.utils import gen_batches
 
+_CELLS_AT_ONCE = 2**20
+
 
 @dataclass(frozen=True)
 class Partition:
     """Numbers from 0 that rows share.
+
+    They follow from what the rows hold, and not from where they stand. So a random
+    choice that is made by these numbers is the same for a shuffled table.
 
     Attributes:
         copy: Shared by rows with equal features, whatever their labels.
@@ -22,23 +27,47 @@ class Partition:
 
     @classmethod
     def of(cls, X: NDArray[Any], groups: NDArray[Any] | None = None) -> Self:
-        copy = _by_first_row(_fingerprints(X))
-        return cls(copy, copy if groups is None else _by_first_row(groups))
+        """Find the copies among the rows, and number them and the groups."""
+        fingerprints, projections = _summaries(X)
+        _, first, distinct = np.unique(
+            fingerprints, return_index=True, return_inverse=True
+        )
+        copy = ranks(projections[first])[distinct]
+        return cls(copy, copy if groups is None else by_content(groups, copy))
 
     @property
     def grouped(self) -> bool:
+        """Whether the user gave groups."""
         return self.group is not self.copy
 
-    def folds(self, y: NDArray[Any], count: int, seed: Any) -> NDArray[Any]:
+    @property
+    def users_groups(self) -> NDArray[Any] | None:
+        """The groups, if the user gave any."""
+        return self.group if self.grouped else None
+
+    def folds(self, y: NDArray[Any], count: int, seed: int) -> NDArray[Any]:
         """Deal the groups of each class round the folds; return each row's fold."""
-        label = np.empty(self.group.max() + 1, int)
-        rarest_last = np.argsort(-np.bincount(y)[y], kind="stable")
-        label[self.group[rarest_last]] = y[rarest_last]
+        label = self.group_labels(y)
         shuffled = np.random.default_rng(seed).permutation(len(label))
-        fold = np.empty_like(label)
         order = shuffled[np.argsort(label[shuffled], kind="stable")]
+        fold = np.empty_like(label)
         fold[order] = np.arange(len(label)) % count
         return fold[self.group]
+
+    def group_labels(self, y: NDArray[Any]) -> NDArray[Any]:
+        """Return each group's rarest label, with the classes numbered by size."""
+        by_size = by_content(y, self.copy)
+        label = np.full(self.group.max() + 1, by_size.max())
+        np.minimum.at(label, self.group, by_size)
+        return label
+
+    def shuffled(self, y: NDArray[Any], seed: int) -> NDArray[Any]:
+        """Return all rows in a random order, any head of which is stratified."""
+        place = ranks(by_content(y, self.copy), self.group, self.copy)
+        ticket = np.random.default_rng(seed).permutation(len(y))[place]
+        sizes = np.bincount(y)
+        within_class = ranks(ticket, y) - (np.cumsum(sizes) - sizes)[y]
+        return np.lexsort((ticket, within_class / sizes[y]))
 
     def apart_from(self, held: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Return the rows that may teach about some whole groups."""
@@ -53,33 +82,36 @@ class Partition:
             lone |= np.bincount(y, ids != some[y]) == 0
         return lone[y]
 
-    def evidence(self, residuals: NDArray[Any]) -> NDArray[Any]:
-        """Return how much of an independent witness each row is.
 
-        Copies share one vote. So do the rows of a group, as far as the teacher's
-        errors on them go together: this is Kish's design effect.
-        """
-        weight = 1 / np.bincount(self.copy)[self.copy]
-        sizes = np.bincount(self.group, weight)
-        if not self.grouped or sizes.max() <= 1:
-            return weight
-        squares = np.einsum("nk,nk->n", residuals, residuals)
-        sums = sum(np.bincount(self.group, weight * r) ** 2 for r in residuals.T)
-        own, others = weight @ squares, np.maximum(sizes - 1, 0)[self.group]
-        alike = (np.sum(sums) - own) / max((weight * others) @ squares, 1e-12)
-        return weight / (1 + others * np.clip(alike, 0, 1))
+def ranks(*keys: NDArray[Any]) -> NDArray[Any]:
+    """Return each entry's place when sorted by the keys, of which the last leads."""
+    order = np.lexsort(keys)
+    place = np.empty(len(order), int)
+    place[order] = np.arange(len(order))
+    return place
 
 
-def _fingerprints(X: NDArray[Any]) -> NDArray[np.uint64]:
-    """Return 64 bits a row, without the copy of ``X`` that sorting its rows takes."""
-    factors = np.random.default_rng(0).integers(2**64, size=X.shape[1], dtype=np.uint64)
-    parts = []
-    for rows in gen_batches(len(X), max(1, 2**20 // X.shape[1])):
-        bits = np.add(X[rows], 0.0, dtype=float).view(np.uint64)
-        parts.append((bits ^ bits >> np.uint64(32)) @ factors)
-    return np.concatenate(parts)
+def by_content(names: NDArray[Any], copy: NDArray[Any]) -> NDArray[Any]:
+    """Number some classes or groups by their sizes and rows, whatever their names."""
+    codes = np.unique(names, return_inverse=True)[1]
+    contents = np.bincount(codes, np.sqrt(copy + 1.0)).round(6)
+    return ranks(contents, np.bincount(codes))[codes]
 
 
-def _by_first_row(values: NDArray[Any]) -> NDArray[Any]:
-    _, first, codes = np.unique(values, return_index=True, return_inverse=True)
-    return np.argsort(np.argsort(first))[codes]
+def _summaries(X: NDArray[Any]) -> tuple[NDArray[np.uint64], NDArray[Any]]:
+    """Return two numbers a row, without the copy of ``X`` that sorting it would take.
+
+    The first is a hash, which tells copies. The second is a random projection, which
+    puts the rows in an order that no column's unit or offset changes.
+    """
+    rng, lowest = np.random.default_rng(0), X.min(axis=0).astype(float)
+    factors = rng.integers(2**64, size=X.shape[1], dtype=np.uint64)
+    extent = X.max(axis=0) - lowest
+    direction = rng.normal(size=X.shape[1]) / np.where(extent > 0, extent, 1)
+    hashes, projections = [], []
+    for rows in gen_batches(len(X), max(1, _CELLS_AT_ONCE // X.shape[1])):
+        values = np.add(X[rows], 0.0, dtype=float)  # Adding 0 turns −0 into 0.
+        bits = values.view(np.uint64)
+        hashes.append((bits ^ bits >> np.uint64(32)) @ factors)
+        projections.append(np.einsum("nd,d->n", values - lowest, direction))
+    return np.concatenate(hashes), np.concatenate(projections)

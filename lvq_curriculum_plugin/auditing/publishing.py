@@ -1,4 +1,4 @@
-"""Carry out an audit: from a teacher's lesson to the user's rows and labels."""
+"""From findings to an ``Audit``, under the user's own rows and labels."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -9,102 +9,86 @@ from numpy.typing import NDArray
 from ..common.tables import listed
 from ..errors import warn
 from .audit import Audit
-from .cache import recalled
+from .evidence import Evidence
 from .figures import suspects
 from .neighbours import SuspectNeighbours
-from .pipeline import Findings, examine
-from .teachers.teacher import Teacher, as_numbers
+from .pipeline import Findings
 
 NO_SKILL = "the teacher predicts the labels no better than the class sizes do"
 
 
 @dataclass(frozen=True, kw_only=True)
-class Table:
-    """The rows to audit.
+class AuditedTable:
+    """The rows that were audited.
 
     Attributes:
         X: The used rows; None if they are not all numbers.
-        y: Their labels, as positions in ``classes``.
+        classes: The labels that the evidence's codes stand for.
         labels: The user's labels for all rows, and ``index`` their pandas index.
         used: Which of the user's rows are audited.
         names: The names of the columns.
     """
 
     X: NDArray[Any] | None
-    y: NDArray[Any]
     classes: NDArray[Any]
-    verified: NDArray[np.bool_] | None
     labels: NDArray[Any]
     index: Any
     used: NDArray[np.bool_]
     names: list[str]
 
 
-def consult(
-    teacher: Teacher, features: Any, X: Any, table: Table, groups: Any, seed: int
-) -> Findings:
-    """Have a teacher judge the table's labels from ``features``; ``X`` breaks ties."""
-
-    def find() -> Findings:
-        taught = teacher.teach(features, table.y, table.classes, seed, X, groups)
-        return examine(taught[0], table.y, taught[1], table.verified, seed)
-
-    # A user's classifier or subclass may answer otherwise when it is asked again.
-    is_built_in = type(teacher) is Teacher and teacher.classifier is None
-    if not is_built_in or (rows := as_numbers(features)) is None:
-        return find()
-    codes = None if groups is None else np.unique(groups, return_inverse=True)[1]
-    return recalled(find, rows, table.y, codes, table.verified, seed)
-
-
-def report(table: Table, found: Findings) -> Audit:
+def publish(table: AuditedTable, evidence: Evidence, found: Findings) -> Audit:
     """Return the audit, and warn of labels that were left unchecked."""
-    if not found.skilled:
-        warn(
-            f"No label is cut, changed or named, since {NO_SKILL}. There may be too "
-            "few rows, or the columns may say too little. Another teacher may do more."
-        )
-    elif len(found.lone):
-        warn(
-            f"The classes {listed(table.classes[found.lone].tolist())} each have a "
-            "single row, group or set of copies, whose label no teacher can check. It "
-            "is kept."
-        )
-    return publish(table, found)
+    posterior, used = found.posterior, table.used
+    _warn_of_unchecked(table, evidence, posterior.skilled)
 
-
-def publish(table: Table, found: Findings) -> Audit:
-    """Return findings for all of the user's rows, and in the user's labels."""
-    used, exhibit = table.used, None
-
-    def spread(values: NDArray[Any], fill: Any) -> NDArray[Any]:
+    def for_all_rows(values: NDArray[Any], fill: Any) -> NDArray[Any]:
         if used.all():
             return values
         full = np.full((len(used), *values.shape[1:]), fill, values.dtype)
         full[used] = values
         return full
 
+    def as_labels(codes: NDArray[Any]) -> NDArray[Any]:
+        labels, changed = table.labels.copy(), codes != evidence.y
+        labels[np.flatnonzero(used)[changed]] = table.classes[codes[changed]]
+        return labels
+
+    exhibit = None
     if table.X is not None:
-        named = suspects(found.probability, found.difficulty)
+        named = suspects(posterior.probability, posterior.difficulty)
         exhibit = SuspectNeighbours.of(
-            table.X, table.y, found.suggested, named, table.names
+            table.X, evidence.y, posterior.suggested, named, table.names
         )
     if exhibit is not None:
-        exhibit = exhibit._replace(rows=np.r_[np.flatnonzero(used), -1][exhibit.rows])
-    suggested, verified = table.labels.copy(), np.zeros(len(used), bool)
-    suggested[used] = table.classes[found.suggested]
-    verified[used] = False if table.verified is None else table.verified
+        positions = np.append(np.flatnonzero(used), -1)  # −1 stays "no such row".
+        exhibit = exhibit._replace(rows=positions[exhibit.rows])
     return Audit(
-        probability=spread(found.probability, np.nan),
+        probability=for_all_rows(posterior.probability, np.nan),
         labels=table.labels.copy(),
-        suggested=suggested,
-        difficulty=spread(found.difficulty, np.nan),
-        targets=spread(found.targets, 0),
+        suggested=as_labels(posterior.suggested),
+        consensus=as_labels(posterior.true_class.argmax(axis=1)),
+        difficulty=for_all_rows(posterior.difficulty, np.nan),
+        targets=for_all_rows(found.targets, 0),
         classes=table.classes,
-        noise_range=found.noise_range,
-        noise_matrix=found.noise_matrix,
-        skilled=found.skilled,
-        verified=verified,
+        noise_range=posterior.noise_range,
+        noise_matrix=posterior.noise_matrix,
+        skilled=posterior.skilled,
+        verified=for_all_rows(evidence.verified.copy(), False),
         index=table.index,
         exhibit=exhibit,
     )
+
+
+def _warn_of_unchecked(table: AuditedTable, evidence: Evidence, skilled: bool) -> None:
+    if not skilled:
+        warn(
+            f"No label is cut, changed or named, since {NO_SKILL}. There may be too "
+            "few rows, or the columns may say too little. Another teacher may do more."
+        )
+    elif evidence.lone.any():
+        lone = table.classes[np.unique(evidence.y[evidence.lone])]
+        warn(
+            f"The classes {listed(lone.tolist())} each have a single row, group or set "
+            "of copies, whose label no teacher can check. It is kept."
+        )

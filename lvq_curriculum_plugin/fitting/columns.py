@@ -6,11 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.outliers import Fences, spaced
-from ..common.tables import listed
+from ..common.tables import listed, take
 from ..errors import warn
 
 _LARGEST = 1e18
 _STRAY = 5
+_LEAST_LEVELS = 100
+"""A column should span this many of the smallest steps that its numbers can take."""
+
 _LOUD_SHARE, _STEPS_ACROSS = 0.99, 3
 _REMEDY = "Scale the columns first: make_pipeline(StandardScaler(), classifier)."
 
@@ -25,6 +28,24 @@ def check_size(X: NDArray[Any], names: Any = None) -> None:
             f"X has values too large to square, such as {X[rows[0], columns[0]]:.3g} "
             f"in column {column!r}, in the rows {listed(np.unique(rows).tolist())}. "
             "If that is a fill value for missing data, impute it."
+        )
+
+
+def warn_of_lost_digits(given: Any, X: NDArray[np.float32], names: Any) -> None:
+    """Name the columns whose offset leaves float32 too few digits for their values."""
+    rows = spaced(np.arange(len(X)))
+    resolution = np.spacing(np.abs(X[rows]).max(axis=0))
+    if not (np.ptp(X[rows], axis=0) < _LEAST_LEVELS * resolution).any():
+        return
+    exact = np.asarray(take(given, rows), float)
+    extent = np.ptp(exact, axis=0)
+    rounding = np.ptp(exact - X[rows], axis=0)
+    is_real = extent > _LEAST_LEVELS * np.spacing(np.abs(exact).max(axis=0))
+    if lost := np.flatnonzero(is_real & (_LEAST_LEVELS * rounding > extent)).tolist():
+        warn(
+            f"The columns {listed(lost if names is None else names[lost].tolist())} "
+            "vary so little beside their size that float32, in which the model "
+            f"computes, rounds their differences away. {_REMEDY}"
         )
 
 

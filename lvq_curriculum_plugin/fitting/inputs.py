@@ -16,7 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from ..common.tables import encode, plain_labels, take
-from .columns import check_size
+from .columns import check_size, warn_of_lost_digits
 from .marks import check_groups, check_indexes, check_lengths, check_verified, one_a_row
 
 _COLUMNS = "n_features_in_", "feature_names_in_"
@@ -104,7 +104,9 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: FitArguments) -> Inputs:
     per_row = {name: getattr(given, name) for name in PER_ROW}
     check_indexes({"X": X, "y": y, **per_row})
     table, index = X if hasattr(X, "iloc") else None, index_of(X, y)
+    as_given = X
     X, y = validate_data(estimator, X, plain_labels(y), dtype=np.float32, order="C")
+    warn_of_lost_digits(as_given, X, vars(estimator).get("feature_names_in_"))
     check_classification_targets(y)
     per_row["sample_weight"] = one_a_row(given.sample_weight, len(y))
     check_lengths(X, per_row)

@@ -1,64 +1,61 @@
 """The columns of ``label_issues()``, from whoever judged the labels."""
 
-from collections.abc import Iterator, Mapping
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..auditing.audit import Audit
-from ..auditing.figures import suspects
-from ..auditing.partition import Partition
+from ..auditing.evidence import Evidence
+from ..auditing.figures import suspects, worst_first
+from ..auditing.noise.constants import QUICK
 from ..auditing.pipeline import examine
-from ..auditing.scores import OutOfFoldScores
+from ..auditing.posterior import Posterior
+from ..auditing.scores import ScoreSource
 from ..auditing.teachers.opinion import Opinion
 from .inputs import Inputs
 
-Issues = Mapping[str, NDArray[Any]]
-_KEYS = "row", "label", "suggested", "score"
+Issues = dict[str, NDArray[Any]]
 
 
 def of_audit(audit: Audit) -> Issues:
     """Name the rows that are more likely wrong than right."""
     rows = audit.suspects
-    columns = audit.labels, audit.suggested, audit.probability
-    return dict(zip(_KEYS, [rows, *(c[rows] for c in columns)], strict=True))
+    return {
+        "row": rows,
+        "label": audit.labels[rows],
+        "suggested": audit.suggested[rows],
+        "score": audit.probability[rows],
+    }
 
 
-def of_judgement(judgement: Opinion, inputs: Inputs) -> Issues:
+def of_opinion(opinion: Opinion, y: NDArray[Any], inputs: Inputs, seed: int) -> Issues:
     """Name the rows that a user's own ``Teacher.opinion`` is sure of."""
-    (rows,) = np.nonzero(judgement.sure)
-    rows = rows[np.argsort(-judgement.difficulty[rows], kind="stable")]
-    labels = (inputs.classes[codes[rows]] for codes in (inputs.y, judgement.top))
-    columns = np.flatnonzero(inputs.used)[rows], *labels, judgement.difficulty[rows]
-    return dict(zip(_KEYS, columns, strict=True))
+    posterior = _judge(opinion.as_scores(np.unique(y)), y, inputs, seed)
+    order = worst_first(posterior.probability, np.asarray(opinion.difficulty))
+    rows = order[np.asarray(opinion.sure)[order]]
+    return _columns(rows, np.asarray(opinion.top), posterior, inputs)
 
 
-class OwnIssues(Issues):
-    """The noise model on a fitted model's own scores, run when it is first read."""
+def of_own_scores(scores: Any, y: NDArray[Any], inputs: Inputs, seed: int) -> Issues:
+    """Name the rows that a fitted model's own class scores speak against."""
+    present = np.unique(y)
+    posterior = _judge(np.asarray(scores, np.float32)[:, present], y, inputs, seed)
+    rows = suspects(posterior.probability, posterior.difficulty)
+    return _columns(rows, present[posterior.suggested], posterior, inputs)
 
-    def __init__(self, scores: Any, y: NDArray[Any], inputs: Inputs, seed: int) -> None:
-        present, codes = np.unique(y, return_inverse=True)
-        lesson = OutOfFoldScores(np.asarray(scores, np.float32)[:, present])
-        partition = Partition.of(inputs.X, inputs.groups)
-        self._case = lesson, codes, partition, inputs.verified, seed
-        self._rows, self._classes = np.flatnonzero(inputs.used), inputs.classes[present]
-        self._labels = inputs.classes[inputs.y]
 
-    @cached_property
-    def _columns(self) -> Issues:
-        found = examine(*self._case)
-        rows = suspects(found.probability, found.difficulty)
-        suggested = self._classes[found.suggested]
-        columns = self._rows, self._labels, suggested, found.probability
-        return dict(zip(_KEYS, (column[rows] for column in columns), strict=True))
+def _judge(scores: NDArray[Any], y: Any, inputs: Inputs, seed: int) -> Posterior:
+    codes = np.unique(y, return_inverse=True)[1]
+    evidence = Evidence.of(inputs.X, codes, inputs.groups, inputs.verified)
+    source = ScoreSource.given(scores, are_shares=False)
+    return examine(evidence, source, seed, QUICK).posterior
 
-    def __getitem__(self, key: str) -> NDArray[Any]:
-        return self._columns[key]
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(_KEYS)
-
-    def __len__(self) -> int:
-        return len(_KEYS)
+def _columns(rows: Any, suggested: Any, posterior: Posterior, inputs: Inputs) -> Issues:
+    return {
+        "row": np.flatnonzero(inputs.used)[rows],
+        "label": inputs.classes[inputs.y[rows]],
+        "suggested": inputs.classes[suggested[rows]],
+        "score": posterior.probability[rows],
+    }

@@ -3,16 +3,16 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-from sklearn.utils import check_array, column_or_1d
+from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
 from ..auditing.audit import Audit
-from ..auditing.partition import Partition
+from ..auditing.evidence import Evidence
 from ..auditing.pipeline import examine
-from ..auditing.publishing import Table, consult, report
-from ..auditing.scores import OutOfFoldScores
-from ..auditing.teachers.teacher import Teacher, as_numbers, comparable
+from ..auditing.publishing import AuditedTable, publish
+from ..auditing.scores import ScoreSource
+from ..auditing.teachers.probabilities import checked_probabilities
+from ..auditing.teachers.teacher import Teacher, as_numbers, checked_numbers, comparable
 from ..common.tables import column_names, plain_labels
 from ..plugins.registry import label
 from .inputs import index_of, seed_of
@@ -53,25 +53,26 @@ def audit(
             f"An audit needs two classes or more; y has {classes.tolist()}."
         )
     groups, seed = check_groups(groups), seed_of(random_state, 0)
-    rows = as_numbers(X)
-    table = Table(
+    rows, verified = as_numbers(X), check_verified(verified)
+    table = AuditedTable(
         X=rows,
-        y=codes,
         classes=classes,
-        verified=check_verified(verified),
         labels=labels,
         index=index_of(X, y),
         used=np.ones(len(labels), bool),
         names=[] if rows is None else column_names(X, rows.shape[1]),
     )
     if isinstance(teacher, list | tuple) or hasattr(teacher, "__array__"):
-        lesson = OutOfFoldScores(_probabilities(teacher, classes, len(labels)))
-        partition = Partition.of(comparable(X, X), groups)
-        return report(table, examine(lesson, codes, partition, table.verified, seed))
-    teacher = _teacher(teacher)
-    if teacher.classifier is None:
-        X = check_array(X, dtype=np.float32, input_name="X")
-    return report(table, consult(teacher, X, X, table, groups, seed))
+        shares = checked_probabilities(teacher, classes, codes)
+        source, compared = ScoreSource.given(shares, are_shares=True), comparable(X, X)
+    else:
+        teacher = _teacher(teacher)
+        if teacher.classifier is None:
+            X = checked_numbers(X, "X")
+        source = teacher.score_source(X, classes, X)
+        compared = teacher.comparable_rows(X, X)
+    evidence = Evidence.of(compared, codes, groups, verified)
+    return publish(table, evidence, examine(evidence, source, seed))
 
 
 def _teacher(choice: Any) -> Teacher:
@@ -82,20 +83,3 @@ def _teacher(choice: Any) -> Teacher:
             "give. Pass a classifier, a Teacher or out-of-fold probabilities."
         )
     return teacher
-
-
-def _probabilities(values: Any, classes: NDArray[Any], n_rows: int) -> NDArray[Any]:
-    if np.shape(values) != (wanted := (n_rows, len(classes))):
-        raise ValueError(
-            f"The teacher's probabilities must have shape {wanted}: a column for each "
-            f"class, in sorted order. They have shape {np.shape(values)}."
-        )
-    found, names = check_array(values, input_name="teacher"), list(map(str, classes))
-    if sorted(columns := column_names(values, 0)) == sorted(names):
-        found = found[:, [columns.index(name) for name in names]]
-    if found.min() < 0 or not np.allclose(found.sum(axis=1), 1, atol=0.05):
-        raise ValueError(
-            "The teacher's probabilities must not be negative, and must add up to 1 in "
-            "each row."
-        )
-    return found.astype(float)

@@ -16,6 +16,7 @@ from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe
 from ..training.plan import Plan
 from ..training.timetable import total_steps
+from .calibration import FROM_AUDIT, taken_from_audit
 from .class_weights import class_factors
 from .columns import strays, warn_of_scales
 from .inputs import Inputs, seed_of
@@ -71,11 +72,14 @@ def plan_fit(
         seed, ranking = paused["seed"], Ranking(**paused["ranking"])
         taught = teacher_for(recipe, scorer, inputs.difficulty is not None)
         found = {k: v for k, v in vars(classifier).items() if taught and k in _FINDINGS}
+        for_calibration = {name: paused.get(name) for name in FROM_AUDIT}
     else:
         seed = seed_of(classifier.random_state, settings.seed)
         names = inputs.columns.get("feature_names_in_")
         warn_of_scales(inputs.X, given, fences, names, settings.step_size)
-        ranking, found = rank(recipe, scorer, adapter, inputs, given, seed)
+        ranked = rank(recipe, scorer, adapter, inputs, given, seed)
+        ranking, found = ranked.ranking, ranked.attributes
+        for_calibration = taken_from_audit(ranked, recipe)
         if not ("audit_" in found and found["audit_"].skilled):
             _warn_of_single_rows(given, inputs.classes)
     y = given if ranking.labels is None else ranking.labels
@@ -132,7 +136,7 @@ def plan_fit(
         "seed": seed,
         "ranking": vars(plan.ranking),
         "class_factors": factors,
-        "unseen": paused.get("unseen") if paused else found.pop("unseen", None),
+        **for_calibration,
         "inputs": {name: getattr(inputs, name) for name in _USED_ONCE},
     }
     return Planned(plan, inputs, found, decisions)

@@ -1,7 +1,7 @@
 """Score the rows before training, and decide on which labels to train."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -9,7 +9,10 @@ from numpy.typing import NDArray
 
 from ..adapter import Adapter
 from ..auditing.audit import Audit
-from ..auditing.publishing import Table, consult, report
+from ..auditing.evidence import Evidence
+from ..auditing.pipeline import examine
+from ..auditing.posterior import Posterior
+from ..auditing.publishing import AuditedTable, publish
 from ..auditing.teachers.opinion import Opinion
 from ..auditing.teachers.scorer import Scorer
 from ..auditing.teachers.teacher import Teacher
@@ -22,6 +25,21 @@ from .inputs import Inputs
 from .scorers import teacher_for
 
 
+class Ranked(NamedTuple):
+    """The ranking, and what a teacher found on the way to it.
+
+    Attributes:
+        attributes: The findings that the classifier keeps; empty if none was asked.
+        posterior: That of the audit, if there is one.
+        saw_same_rows: Whether it is the built-in teacher's, on the model's columns.
+    """
+
+    ranking: Ranking
+    attributes: dict[str, Any]
+    posterior: Posterior | None
+    saw_same_rows: bool
+
+
 def rank(
     recipe: Recipe,
     scorer: Scorer,
@@ -29,28 +47,24 @@ def rank(
     inputs: Inputs,
     y: NDArray[Any],
     seed: int,
-) -> tuple[Ranking, dict[str, Any]]:
-    """Return the ranking and, if a teacher was asked, its findings as attributes.
-
-    The built-in teacher adds ``unseen``, which is no attribute, for the calibration.
-    A scorer that needs the model's first parameters is left for later.
-    """
+) -> Ranked:
+    """Rank the rows. A scorer that needs the first parameters is left for later."""
+    posterior, saw_same_rows = None, False
     scores, features, found = inputs.difficulty, inputs.X, dict[str, Any]()
     ranking = Ranking(scorer.source, np.ones(len(y), bool))
     if teacher := teacher_for(recipe, scorer, scores is not None):
         seen = _features(teacher, inputs)
         features = seen if teacher is scorer else features
         if teacher.has_own_opinion:
-            judgement = _judge(teacher, seen, inputs, y, seed)
-            found = {"_issues": issues.of_judgement(judgement, inputs)}
-            difficulty = judgement.difficulty
+            opinion = _ask(teacher, seen, inputs, y, seed)
+            found = {"_issues": issues.of_opinion(opinion, y, inputs, seed)}
+            difficulty = opinion.difficulty
             if recipe.cuts:
-                ranking = replace(ranking, kept=judgement.kept(y, seed))
+                ranking = replace(ranking, kept=opinion.kept(y, seed))
         else:
-            audit, unseen = _audit(teacher, seen, inputs, y, seed)
+            audit, posterior = _audit(teacher, seen, inputs, y, seed)
             found = {"audit_": audit, "_issues": issues.of_audit(audit)}
-            if teacher.classifier is None and seen is inputs.X:
-                found["unseen"] = unseen
+            saw_same_rows = teacher.classifier is None and seen is inputs.X
             difficulty = audit.difficulty[inputs.used]
             if recipe.audits:
                 ranking = ranking_from_targets(
@@ -63,10 +77,10 @@ def rank(
         scores = check_scores(scores, len(y), label(recipe.choices.difficulty))
     if scores is not None:
         ranking = replace(ranking, source="fixed", scores=scores)
-    return ranking, found
+    return Ranked(ranking, found, posterior, saw_same_rows)
 
 
-def _judge(teacher: Teacher, seen: Any, inputs: Inputs, y: Any, seed: int) -> Opinion:
+def _ask(teacher: Teacher, seen: Any, inputs: Inputs, y: Any, seed: int) -> Opinion:
     difficulty, top, sure = teacher.opinion(seen, y, inputs.classes, seed, inputs.X)
     open_to_doubt = True if inputs.verified is None else ~inputs.verified
     return Opinion(difficulty, top, sure & open_to_doubt)
@@ -74,14 +88,12 @@ def _judge(teacher: Teacher, seen: Any, inputs: Inputs, y: Any, seed: int) -> Op
 
 def _audit(
     teacher: Teacher, seen: Any, inputs: Inputs, y: Any, seed: int
-) -> tuple[Audit, NDArray[Any]]:
+) -> tuple[Audit, Posterior]:
     present, codes = np.unique(y, return_inverse=True)
     names = inputs.columns.get("feature_names_in_")
-    table = Table(
+    table = AuditedTable(
         X=inputs.X,
-        y=codes,
         classes=inputs.classes[present],
-        verified=inputs.verified,
         labels=inputs.labels,
         index=inputs.index,
         used=inputs.used,
@@ -89,8 +101,10 @@ def _audit(
         if names is None
         else list(names),
     )
-    found = consult(teacher, seen, inputs.X, table, inputs.groups, seed)
-    return report(table, found), found.unseen
+    rows = teacher.comparable_rows(seen, inputs.X)
+    evidence = Evidence.of(rows, codes, inputs.groups, inputs.verified)
+    found = examine(evidence, teacher.score_source(seen, table.classes, inputs.X), seed)
+    return publish(table, evidence, found), found.posterior
 
 
 def _features(teacher: Teacher, inputs: Inputs) -> Any:

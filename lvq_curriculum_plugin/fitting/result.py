@@ -12,8 +12,8 @@ from ..strategies.transform import RowFacts, measure_difficulty
 from ..training.blocks import for_each_row
 from ..training.state import Status
 from ..training.trainer import Trainer
-from .calibration import Calibration
-from .issues import OwnIssues
+from .calibration import calibrate
+from .issues import of_own_scores
 from .planning import Planned
 
 _STOP_REASONS = {Status.EPSILON: "epsilon", Status.PATIENCE: "patience"}
@@ -41,12 +41,12 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
     given, findings = plan.adapter.merge_labels(inputs.y), planned.findings
     # These two describe a row under its own label, which a relabelled row never has.
     weights, entry = weights * (plan.y == given), np.where(plan.y == given, entry, -1)
-    scores = calibration = None
     if not findings:
         scores = np.nan_to_num(plan.adapter.class_scores(plan.X), posinf=0, neginf=0)
-        findings = {"_issues": OwnIssues(scores, given, inputs, plan.seed)}
+        findings = {"_issues": of_own_scores(scores, given, inputs, plan.seed)}
+    calibration, audit = None, findings.get("audit_")
     if not plan.adapter.has_own("predict_proba"):
-        calibration = Calibration(planned, params, scores)
+        calibration = calibrate(plan, inputs, audit, planned.decisions, params)
     reason = "max_iter" if trainer.finished else "paused"
     return (
         inputs.columns

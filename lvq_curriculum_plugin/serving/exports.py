@@ -15,7 +15,7 @@ from sklearn import preprocessing
 from sklearn.utils import check_scalar
 
 from ..adapter import Adapter
-from ..fitting.calibration import logits
+from ..fitting.sharpness import logits
 from ..storage.drafts import replace_file
 
 _SCALERS = "StandardScaler", "RobustScaler", "MinMaxScaler", "MaxAbsScaler"

@@ -14,8 +14,8 @@ from sklearn.utils.validation import check_is_fitted
 from ..adapter import Adapter
 from ..common.forks import refuse_in_fork
 from ..common.tables import finite
-from ..fitting.calibration import logits
 from ..fitting.inputs import check_rows
+from ..fitting.sharpness import logits
 from ..fitting.wrapper import ModelWrapper
 from ..plugins.registry import adapt
 from . import exports

@@ -6,9 +6,12 @@ and scikit-learn's estimators, whose constructors merely keep their arguments.
 """
 
 from collections.abc import Mapping
+from datetime import date, datetime, time
+from decimal import Decimal
 from functools import cache
 from inspect import signature
 from typing import Any
+from uuid import UUID
 
 import jax
 import numpy as np
@@ -22,6 +25,9 @@ from ..strategies.presets import Strategy
 from ..strategies.schedules import Staircase
 
 _RECORDS = {cls.__name__: cls for cls in (Staircase, Strategy, Teacher)}
+_FROM_TEXT: dict[str, Any] = {"UUID": UUID, "Decimal": Decimal} | {
+    cls.__name__: cls.fromisoformat for cls in (date, datetime, time)
+}
 
 
 class NotInstalled(ValueError):
@@ -65,6 +71,10 @@ def encode(value: Any, arrays: dict[str, NDArray[Any]], where: str = "") -> Any:
     if isinstance(value, type) and issubclass(value, np.number):
         return {"dtype": np.dtype(value).name}
     name = type(value).__name__
+    if type(value) in (UUID, Decimal, date, datetime, time):
+        return {"text": [name, str(value)]}
+    if type(value) is bytes:
+        return {"bytes": value.hex()}
     if _RECORDS.get(name) is type(value):
         return {"record": [name, inner(vars(value))]}
     if hasattr(value, "get_params") and type(value) in _estimators().values():
@@ -95,6 +105,10 @@ def decode(value: Any, arrays: Mapping[str, NDArray[Any]]) -> Any:
             if content and isinstance(content[0], tuple):
                 return np.fromiter(content, object)
             return np.array(content, object)
+        case "text":
+            return _FROM_TEXT[content[0]](content[1])
+        case "bytes":
+            return bytes.fromhex(content)
         case "array":
             return arrays[content]
         case "scalar":

@@ -3,6 +3,8 @@
 from ast import literal_eval
 from typing import Any
 
+import numpy as np
+
 from .schema import OPTIONS, RESULT, VERSION
 
 
@@ -57,4 +59,17 @@ def _to_version_2(state: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-_MIGRATIONS = (_to_version_2,)
+def _to_version_3(state: dict[str, Any]) -> dict[str, Any]:
+    """A paused fit read from its audit's range how much of the noise is proven."""
+    result = state["result"] or {}
+    checkpoint, audit = result.get("_checkpoint"), result.get("audit_")
+    if checkpoint and audit and audit["noise_range"][0] > 0:
+        described = result["_identity"]["options"]
+        if described["end"] == "'auto'" or described.get("relabel") == "True":
+            share = 1.5 * audit["noise_range"][0] / np.nanmean(audit["probability"])
+            checkpoint = checkpoint | {"proven_noise": min(1.0, float(share))}
+            state = state | {"result": result | {"_checkpoint": checkpoint}}
+    return state | {"version": 3}
+
+
+_MIGRATIONS = _to_version_2, _to_version_3

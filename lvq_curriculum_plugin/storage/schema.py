@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-VERSION = 2
+VERSION = 3
 ARRAY = np.ndarray | np.generic | jax.Array
 ANY = object
 
@@ -93,13 +93,16 @@ _CHECKPOINT = [
     Field("seed", Integral),
     Field("preset", _PRESET, 2),
     Field("ranking", _RANKING),
-    *_each("class_factors unseen", ARRAY, 2, optional=True),
+    Field("class_factors", ARRAY, 2, optional=True),
+    Field("unseen", ARRAY, 2, attribute="class_prior", optional=True),
+    Field("proven_noise", float, 3, optional=True),
     Field("given", _INPUTS, attribute="inputs"),
     Field("progress", _PROGRESS),
 ]
 _EXHIBIT = [*_each("rows distances columns", ARRAY, 2), Field("names", list, 2)]
 _AUDIT = [
     *_each("probability labels suggested difficulty targets verified", ARRAY, 2),
+    Field("consensus", ARRAY, 3, optional=True),
     *_each("classes noise_matrix", ARRAY, 2),
     Field("noise_range", tuple, 2),
     Field("skilled", bool, 2),

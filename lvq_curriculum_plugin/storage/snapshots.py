@@ -46,7 +46,7 @@ def take(attributes: dict[str, Any], to_file: bool) -> dict[str, Any]:
         for part in (schema.OPTIONS, schema.RESULT)
     )
     if "audit_" in result:
-        result["audit_"] = audits.flatten(result["audit_"])
+        result["audit_"] = audits.flatten(result["audit_"], to_file)
     if to_file:
         left = {name: value for name, value in left.items() if name[0] != "_"}
     else:

@@ -1,7 +1,7 @@
-"""The stories of the noise that are weighed, and how much each is believed beforehand.
+"""The hypotheses about the noise that are tried, and how much each is believed.
 
-Noise and overlap can explain the same labels, so no story is chosen. Each form of
-noise is tried at a range of rates, and all are averaged by their posterior weight.
+Noise and overlap can explain the same labels, so none is chosen. Each form of noise is
+tried at a range of rates, and all are averaged by their posterior weight.
 """
 
 from collections.abc import Iterator
@@ -12,143 +12,166 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import betaln
 
-from .likelihood import MOST_ODDS, Likelihood, NoiseHypothesis, RowPosterior
-
-_RATES = np.r_[0.002, 0.005, 0.01, 0.02, 0.035, np.arange(0.05, 0.8, 0.025)]
-# Against a weight of 1 for no noise. A rate near zero is hardly a story of its own.
-_ANY_RATE = np.gradient(_RATES) * _RATES / (_RATES + 0.02)
-_MOSTLY_LOW_RATE = _ANY_RATE * (100 * np.exp(-_RATES / 0.07) + 0.3)
-_TWO_CLASSES = ((1, 0), 0.14), ((0, 1), 0.14), ((1, 0.3), 0.06), ((0.3, 1), 0.06)
-_SPARSITY, _HOPELESS = 3.0, 10
-_FULL_SKILL, _FOR_CLUSTERS = np.array([25, 150]), 5.0
+from .likelihood import Likelihood, NoiseHypothesis
+from .optimisers import Fitted, fit_form, fit_link
 
 
 class Weighed(NamedTuple):
-    """A story, its log-weight, and the share of wrong labels that it implies.
+    """A hypothesis, its log-weight and log-likelihood, and the rate that it implies."""
 
-    ``open_minded`` is the log-weight for one who asks far more proof of the teacher
-    before taking its errors for noise.
-    """
-
-    story: NoiseHypothesis
+    hypothesis: NoiseHypothesis
     log_weight: float
+    value: float
     rate: float
-    open_minded: float
 
 
-def weigh_stories(
+class _Form(NamedTuple):
+    """A pattern of odds, and the log-prior of each rate at which it is tried."""
+
+    hypothesis: NoiseHypothesis
+    log_priors: NDArray[Any]
+
+
+def weigh_hypotheses(
     data: Likelihood, clean: NoiseHypothesis, skill: float
 ) -> Iterator[Weighed]:
-    """Yield the story of no noise, and then those of each form.
+    """Yield no noise and each form of noise, without the cluster penalty and with it.
 
     Args:
         data: The rows.
         clean: The best link for no noise and no mixing.
         skill: The log-likelihood that this gains over the class sizes.
     """
-    yield from _stories(data, clean, skill, 0)
-    if data.has_clusters:
-        yield from _stories(data, clean._replace(clustered=True), skill, _FOR_CLUSTERS)
+    yield from _family(data, clean, skill)
+    if data.rows.cluster_penalty is not None:
+        yield from _family(data, clean._replace(clustered=True), skill)
 
 
-def _stories(
-    data: Likelihood, clean: NoiseHypothesis, skill: float, bonus: float
+def _family(
+    data: Likelihood, clean: NoiseHypothesis, skill: float
 ) -> Iterator[Weighed]:
-    size, fitted = data.n_classes, clean
-    if size > 2:
-        fitted = data.fit_all(clean, sparse.csr_array((0, size**2)), [])[0]
-    yield _weighed(data, skill, bonus, *data.fit_link(fitted))
-    for story, prior in _forms(data, clean):
-        direction = story.odds / story.odds.sum(axis=1).max()
-        story, best = story._replace(link=clean.link), -np.inf
-        for odds, belief in zip(_RATES / (1 - _RATES), prior, strict=True):
-            if odds * direction.max() > MOST_ODDS:
+    effort, no_noise = data.effort, clean
+    if data.mixes:
+        no_patterns = sparse.csr_array((0, data.n_classes**2))
+        no_noise, _ = fit_form(data, clean, no_patterns, [])
+    yield _weighed(data, fit_link(data, no_noise), 0, skill)
+
+    high_rates = np.arange(effort.low_rates[-1], effort.highest_rate, effort.rate_step)
+    rates = np.append(effort.low_rates[:-1], high_rates)
+    for form, log_priors in _forms(data, clean, rates):
+        # A rate is that of the class which has the most wrong labels.
+        direction, best = form.odds / form.odds.sum(axis=1).max(), -np.inf
+        start = form._replace(slopes=clean.slopes, bias=clean.bias)
+        for rate, log_prior in zip(rates, log_priors, strict=True):
+            odds = direction * rate / (1 - rate)
+            if odds.max() > data.prior.most_odds:
                 break
-            story, value, account = data.fit_link(story._replace(odds=odds * direction))
-            yield _weighed(data, skill, bonus + belief, story, value, account)
-            if value < (best := max(best, value)) - _HOPELESS:
+            fitted = fit_link(data, start._replace(odds=odds))
+            yield _weighed(data, fitted, log_prior, skill)
+            start, best = fitted.hypothesis, max(best, fitted.value)
+            if fitted.value < best - effort.hopeless:
                 break
 
 
 def _forms(
-    data: Likelihood, clean: NoiseHypothesis
-) -> Iterator[tuple[NoiseHypothesis, NDArray[Any]]]:
-    """Yield a story of each form, with the log-prior of each rate."""
-    size = data.n_classes
-    even = 1 - np.eye(size)
-    if size == 2:
-        yield clean._replace(odds=even), np.log(_MOSTLY_LOW_RATE)
-        for ways, belief in _TWO_CLASSES:
-            one_way = even * np.array(ways)[:, None]
-            yield clean._replace(odds=one_way), np.log(belief * _ANY_RATE)
-        return
-    # A wrong label is any other alike, or else as common as its class is.
-    patterns = [even] + [even * data.sizes] * int(
-        data.sizes.max() > 2 * data.sizes.min()
+    data: Likelihood, clean: NoiseHypothesis, rates: NDArray[Any]
+) -> Iterator[_Form]:
+    """Yield uniform noise, and noise that runs from some classes to certain others."""
+    prior, size = data.prior, data.n_classes
+    any_rate = np.log(np.gradient(rates) * rates / (rates + prior.negligible_rate))
+    mostly_low = any_rate + np.log(
+        prior.low_rate_weight * np.exp(-rates / prior.usual_rate)
+        + prior.high_rate_weight
     )
-    fits = []
-    for pattern in patterns:
-        row = sparse.csr_array(pattern.reshape(1, -1) / pattern.sum(axis=1).max())
-        story, (amount,) = data.fit_all(clean, row, [0.05])
-        fits.append((data.of(story)[0], story, row, amount))
-        yield story, np.log(_MOSTLY_LOW_RATE / len(patterns))
-    yield from _pairs(data, *max(fits, key=lambda fit: fit[0])[1:])
+    uniform = (1 - np.eye(size)) / (size - 1)
+    if size == 2:
+        yield _Form(clean._replace(odds=uniform), mostly_low)
+        one_way = np.array([[0, 1], [prior.back_flow, 0]])
+        for odds in one_way, one_way.T:
+            yield _Form(
+                clean._replace(odds=odds), any_rate + np.log(prior.one_way_weight)
+            )
+        return
+
+    pattern = sparse.csr_array(uniform.reshape(1, -1))
+    fitted, amounts = clean._replace(odds=uniform), np.array([data.effort.first_odds])
+    if data.mixes:
+        fitted, amounts = fit_form(data, clean, pattern, amounts)
+    yield _Form(fitted, mostly_low)
+    if len(data.weight) >= data.effort.rows_for_pairs * size:
+        paired, count = _fit_pairs(data, clean, pattern, amounts[0])
+        if count:
+            # A beta-binomial prior on which pairs they are, and a unit for each value.
+            others = size * (size - 1) - count
+            which = betaln(count + 1, others + size) - betaln(1, size) - count
+            yield _Form(paired, any_rate + np.log(prior.pairs_weight) + which)
 
 
-def _pairs(
-    data: Likelihood, story: NoiseHypothesis, base: Any, amount: float
-) -> Iterator[Any]:
-    """Yield the form in which a few classes are often taken for one other class.
-
-    All cells are fitted under a cost that favours zeros, and those that prove
-    their worth are fitted again without it.
-    """
+def _fit_pairs(
+    data: Likelihood, clean: NoiseHypothesis, uniform: Any, amount: float
+) -> tuple[NoiseHypothesis, int]:
+    """Add to uniform noise the pairs of classes that prove their worth; count them."""
     size = data.n_classes
-    cells = np.flatnonzero(1 - np.eye(size))
 
-    def with_base(cells: NDArray[Any]) -> Any:
-        return sparse.vstack([base, sparse.eye_array(size**2, format="csr")[cells]])
+    def with_uniform(cells: NDArray[Any]) -> Any:
+        lines = np.ones(len(cells)), (np.arange(len(cells)), cells)
+        return sparse.vstack([uniform, sparse.csr_array(lines, (len(cells), size**2))])
 
-    first = np.r_[amount / 2, np.full(len(cells), 0.05 / size)]
-    cost = np.r_[0, np.full(len(cells), _SPARSITY)]
-    story = story._replace(mixing=0 * story.mixing)
-    story, amounts = data.fit_all(story, with_base(cells), first, cost)
-    extra = np.bincount(cells, amounts[1:], size**2).reshape(size, size)
-    chosen = np.flatnonzero(data.loss_without(story, extra) > 2 + np.log(size - 1) / 2)
-    if count := len(chosen):
-        first = np.r_[amounts[0], extra.flat[chosen]]
-        story, _ = data.fit_all(story, with_base(chosen), first)
-        # A beta-binomial prior on which cells are chosen, and one unit for each value.
-        which = betaln(count + 1, len(cells) - count + size) - betaln(1, size)
-        yield story, np.log(0.4 * _ANY_RATE) + which - count
+    confusion = data.sum_by_label(data.value(clean)[1].prior)
+    np.fill_diagonal(confusion, -1)
+    commonest = np.argsort(-confusion)[:, : min(data.effort.candidates, size - 1)]
+    cells = np.ravel(size * np.arange(size)[:, None] + commonest)
+    first = np.append(amount / 2, np.full(len(cells), data.effort.first_odds / size))
+    fitted, amounts = fit_form(data, clean, with_uniform(cells), first)
+
+    losses = _loss_without(data, fitted, cells, amounts[1:])
+    chosen = losses > data.prior.pair_cost + np.log(size - 1) / 2
+    if chosen.any():
+        first = np.append(amounts[0], amounts[1:][chosen])
+        fitted, _ = fit_form(data, fitted, with_uniform(cells[chosen]), first)
+    return fitted, int(chosen.sum())
+
+
+def _loss_without(
+    data: Likelihood, hypothesis: NoiseHypothesis, cells: Any, amounts: Any
+) -> NDArray[Any]:
+    """Return how far the log-likelihood falls if one cell loses its amount of odds."""
+    found, matrix = data.value(hypothesis)[1], hypothesis.noise_matrix
+    losses, tiny = np.zeros(len(cells)), np.finfo(np.float32).eps
+    for i, (cell, amount) in enumerate(zip(cells, amounts, strict=True)):
+        k, j = divmod(cell, data.n_classes)
+        line = matrix[k].copy()
+        line[j] = max(line[j] - amount * line[k], 0)
+        change = (line / line.sum() - matrix[k])[data.rows.y] * ~data.rows.verified
+        ratio = 1 + found.prior[k] * change / found.label_chance
+        losses[i] = -data.weight @ np.log(np.maximum(ratio, tiny))
+    return losses
 
 
 def _weighed(
-    data: Likelihood,
-    skill: float,
-    belief: float,
-    story: NoiseHypothesis,
-    value: float,
-    account: RowPosterior,
+    data: Likelihood, fitted: Fitted, log_prior: float, skill: float
 ) -> Weighed:
-    """Add two beliefs that the labels alone cannot settle.
+    """Add the belief that settles what the labels cannot.
 
-    A class is seldom much smaller than its labels say. And a teacher of proven skill
-    is nearly always right on its surest tenth of the rows, and of each large class:
-    so labels that contradict it there are noise, not overlap.
+    A teacher of proven skill is nearly always right on its surest rows, over all and
+    within each class. So labels that contradict it there are noise, not overlap.
     """
-    sizes = account.posterior @ data.weight + 1e-9
-    shrunk = np.sum(np.minimum(np.log(sizes / data.sizes), 0) ** 2) / 4.5
+    prior, (hypothesis, value, rows) = data.prior, fitted
 
-    def doubt(sureness: NDArray[Any], share: float, usual: float) -> float:
-        rank = len(sureness) - 1 - int(len(sureness) * share / 10)
-        return np.log1p(((1 - np.partition(sureness, rank)[rank]) / usual) ** 2)
+    def doubt(chances: NDArray[Any], share: float, usual_error: float) -> float:
+        rank = len(chances) - 1 - int(len(chances) * share * prior.surest_share)
+        error = 1 - np.partition(chances, rank)[rank]
+        return np.log1p((error / usual_error) ** 2)
 
-    unsure = 1.5 * doubt(account.prior.max(axis=0), 1, 0.02) + sum(
-        doubt(account.prior[k], sizes[k] / data.total, 0.1)
-        for k in np.flatnonzero(sizes > 40)
+    overall = doubt(rows.prior.max(axis=0), 1, prior.surest_error)
+    shares = rows.posterior @ data.weight / data.total
+    by_class = sum(
+        doubt(chances, share, prior.class_error)
+        for chances, share in zip(rows.prior, shares, strict=True)
     )
-    wrong = 1 - account.posterior[data.y, np.arange(len(data.y))]
-    rate = (data.weight * ~data.verified) @ wrong / data.total
-    logs = value + belief - shrunk - np.minimum(1, skill / _FULL_SKILL) * unsure
-    return Weighed(story, logs[0], rate, logs[1])
+    penalty = prior.surest_weight * overall + prior.class_weight * by_class
+    log_prior += prior.cluster_lead * hypothesis.clustered
+    log_weight = value + log_prior - min(1, skill / prior.full_skill) * penalty
+    wrong = 1 - rows.posterior[data.rows.y, np.arange(len(data.weight))]
+    rate = (data.weight * ~data.rows.verified) @ wrong / data.total
+    return Weighed(hypothesis, log_weight, value, rate)

@@ -1,202 +1,165 @@
-"""How well a story of the noise explains the given labels, and its best parameters.
+"""How well a hypothesis about the noise explains the labels, and its gradient.
 
-A row's true class has the probabilities P = softmax(τ(I + A)s + b), for its scores s.
-A row of class k is labelled j with probability T[k, j]. The small matrix A lets some
-classes overlap more than others, which would otherwise pass for noise between them.
-Arrays have the shape (K, rows), so that sums over classes work on whole vectors.
+With the link's inputs u and v, a row's true class has the probabilities
+
+    P = softmax(a (I + A) u + c v + b).
+
+A row of class k is labelled j with probability T[k, j]. The small mixing matrix A lets
+some classes overlap more than others, which would otherwise pass for noise between
+them. Arrays have the shape (K, rows), so that sums over classes work on whole vectors.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import Bounds, minimize
+from scipy.sparse import csr_array
 
-MOST_ODDS = 0.9
-"""No wrong label is quite as likely as the right one."""
+from .constants import NoiseSettings
 
-_SLOPE_SPREAD, _BIAS_SPREAD, _MIXING_SPREAD = 2.0, 5.0, 0.3
-_SLIP = 0.1  # People check the rows that look odd, which must not flatten the fit.
+_LEAST_LOGIT = -60  # Smaller exponentials would be slow to multiply.
 
 
 class ScoredRows(NamedTuple):
-    """Rows: their scores of unit deviation, and what is taken from their log-odds."""
+    """Some rows.
 
-    scores: NDArray[Any]
-    cluster_penalty: NDArray[Any]
+    Attributes:
+        inputs: The link's, shape (inputs, K, rows).
+        cluster_penalty: The log-odds against far classes, if there are any.
+    """
+
+    inputs: NDArray[Any]
+    cluster_penalty: NDArray[Any] | None
     y: NDArray[Any]
     verified: NDArray[np.bool_]
 
 
-class NoiseHypothesis(NamedTuple):
-    """One account of the labels.
+class RowPosterior(NamedTuple):
+    """What a hypothesis says of some rows.
 
     Attributes:
-        link: log τ, and then b.
-        mixing: A.
-        odds: T[k, j] / T[k, k], with zeros on the diagonal.
-        clustered: Whether classes that lie far apart are taken not to overlap.
+        mixed: The link's inputs, the first times I + A.
+        prior: The chances of the true class, before the label is seen.
+        posterior: The same, after it is seen.
+        label_chance: The chance of the label that each row has.
     """
 
-    link: NDArray[Any]
-    mixing: NDArray[Any]
+    mixed: list[NDArray[Any]]
+    prior: NDArray[Any]
+    posterior: NDArray[Any]
+    label_chance: NDArray[Any]
+
+
+class NoiseHypothesis(NamedTuple):
+    """One set of parameters. A gradient has the same parts.
+
+    Attributes:
+        slopes: a and, if the link has a second input, c.
+        bias: b.
+        mixing: A, or None for zeros.
+        odds: T[k, j] / T[k, k], with zeros on the diagonal.
+        clustered: Whether the cluster penalty is taken from the log-odds.
+    """
+
+    slopes: NDArray[Any]
+    bias: NDArray[Any]
+    mixing: NDArray[Any] | None
     odds: NDArray[Any]
     clustered: bool = False
 
     @property
-    def noise(self) -> NDArray[Any]:
+    def noise_matrix(self) -> NDArray[Any]:
         """T."""
         table = self.odds + np.eye(len(self.odds))
         return table / table.sum(axis=1, keepdims=True)
 
-    def slopes(self, scores: NDArray[Any]) -> NDArray[Any]:
-        """Return τ(I + A)s."""
-        matrix = np.exp(self.link[0]) * (np.eye(len(self.odds)) + self.mixing)
-        return matrix.astype(scores.dtype) @ scores
-
-    def explain(self, seen: ScoredRows) -> "RowPosterior":
-        """Return what the story says of some rows."""
-        scores, cluster_penalty, y, verified = seen
-        slopes, size = self.slopes(scores), len(self.odds)
-        prior = slopes + self.link[1:, None].astype(scores.dtype)
-        if self.clustered:
-            prior -= cluster_penalty
-        prior -= prior.max(axis=0)
-        np.exp(np.maximum(prior, -60, out=prior), out=prior)
+    def explain(self, rows: ScoredRows, verified_slip: float) -> RowPosterior:
+        """Apply Bayes' rule to each row."""
+        mixed, dtype, size = list(rows.inputs), rows.inputs.dtype, len(self.bias)
+        if self.mixing is not None:
+            mixed[0] = mixed[0] + self.mixing.astype(dtype) @ mixed[0]
+        logits = self.bias[:, None].astype(dtype)
+        for slope, values in zip(self.slopes.tolist(), mixed, strict=True):
+            logits = logits + slope * values
+        if self.clustered and rows.cluster_penalty is not None:
+            logits -= rows.cluster_penalty
+        logits -= logits.max(axis=0)
+        prior = np.exp(np.maximum(logits, _LEAST_LOGIT, out=logits), out=logits)
         prior /= prior.sum(axis=0)
-        checked = (1 - _SLIP) * np.eye(size) + _SLIP / size
-        table = np.hstack([self.noise, checked]).astype(scores.dtype)
-        joint = prior * table.take(y + size * verified, axis=1, mode="wrap")
-        chance = joint.sum(axis=0)
-        return RowPosterior(slopes, prior, np.divide(joint, chance, out=joint), chance)
 
-
-class RowPosterior(NamedTuple):
-    """The true class before and after the label is seen, and that label's chance."""
-
-    slopes: NDArray[Any]
-    prior: NDArray[Any]
-    posterior: NDArray[Any]
-    chance: NDArray[Any]
+        joint = self.noise_matrix.astype(dtype).take(rows.y, axis=1)
+        if rows.verified.any():
+            nearly_exact = (1 - verified_slip) * np.eye(size) + verified_slip / size
+            joint[:, rows.verified] = nearly_exact[:, rows.y[rows.verified]]
+        joint *= prior
+        label_chance = joint.sum(axis=0)
+        joint /= label_chance
+        return RowPosterior(mixed, prior, joint, label_chance)
 
 
 class Likelihood:
-    """Weighted rows, to which stories are fitted."""
+    """Weighted rows, to which hypotheses are fitted.
 
-    def __init__(self, seen: ScoredRows, weight: NDArray[Any]) -> None:
-        scores, _, y, verified = self._seen = seen
-        self.scores, self.y, self.weight, self.verified = scores, y, weight, verified
-        self.has_clusters = bool(seen.cluster_penalty.any())
-        self.n_classes, self.total = len(scores), weight.sum()
-        self.sizes = np.bincount(y, weight, self.n_classes)
-        self._unchecked = (
-            np.eye(self.n_classes, dtype=scores.dtype)[y] * ~verified[:, None]
-        )
-        self._precision = np.r_[_SLOPE_SPREAD, [_BIAS_SPREAD] * self.n_classes] ** -2.0
-        self._stiffness = self.n_classes / _MIXING_SPREAD**2
+    Attributes:
+        sizes: The weight of each label's rows.
+        mixes: Whether there are enough rows to fit a mixing matrix.
+    """
 
-    def blank(self) -> NoiseHypothesis:
-        """Return a first guess, with no noise."""
-        bias, zeros = np.log(self.sizes), np.zeros((self.n_classes,) * 2)
-        return NoiseHypothesis(np.r_[0, bias - bias.mean()], zeros, zeros)
+    def __init__(
+        self,
+        rows: ScoredRows,
+        weight: NDArray[Any],
+        settings: NoiseSettings,
+    ) -> None:
+        self.rows, self.weight = rows, weight.astype(rows.inputs.dtype)
+        self.prior, self.effort = settings.prior, settings.effort
+        n_inputs, size, n_rows = rows.inputs.shape
+        self.n_classes, self.total = size, weight.sum()
+        self.sizes = np.bincount(rows.y, weight, size)
+        self.mixes = size > 2 and n_rows >= self.effort.rows_a_mixing_entry * size**2
 
-    def of(self, story: NoiseHypothesis) -> tuple[float, RowPosterior]:
-        """Return the log-likelihood, plus the log-prior of the link and the mixing."""
-        account = story.explain(self._seen)
-        cost = self._precision @ story.link**2 + self._stiffness * np.sum(
-            story.mixing**2
-        )
-        return self.weight @ np.log(account.chance) - cost / 2, account
+        spreads = self.prior.slope_spread, self.prior.second_slope_spread
+        self.slope_precision = np.array(spreads[:n_inputs]) ** -2
+        self.bias_precision = size / self.prior.bias_spread**2
+        self.mixing_precision = size / self.prior.mixing_spread**2
+        open_weight = self.weight * ~rows.verified
+        self._by_label = csr_array((open_weight, (rows.y, np.arange(n_rows))))
 
-    def fit_link(
-        self, story: NoiseHypothesis
-    ) -> tuple[NoiseHypothesis, float, RowPosterior]:
-        """Fit τ and b alone, by Newton steps on the outer product of the gradients."""
-        value, account = self.of(story)
-        damping = np.diag(np.r_[1, [0.2] * self.n_classes])
-        for _ in range(30):
-            surprise = account.posterior - account.prior
-            rows = np.vstack([np.sum(surprise * account.slopes, axis=0), surprise])
-            weighted = rows * self.weight.astype(rows.dtype)
-            gradient = weighted.sum(axis=1) - self._precision * story.link
-            step = np.linalg.solve(weighted @ rows.T + damping, gradient)
-            if gradient @ step < 0.02:
-                break
-            for length in np.array([1, 0.4, 0.1]) / max(1, np.abs(step).max()):
-                trial = story._replace(link=story.link + length * step)
-                if (found := self.of(trial))[0] > value:
-                    story, (value, account) = trial, found
-                    break
-            else:
-                break
-        return story, value, account
+    def first_guess(self) -> NoiseHypothesis:
+        """Return a hypothesis with no noise, from which to start."""
+        slopes, bias = np.eye(len(self.slope_precision))[0], np.log(self.sizes)
+        odds = np.zeros((self.n_classes, self.n_classes))
+        return NoiseHypothesis(slopes, bias - bias.mean(), None, odds)
 
-    def fit_all(
-        self, story: NoiseHypothesis, patterns: Any, amounts: Any, cost: Any = 0
-    ) -> tuple[NoiseHypothesis, NDArray[Any]]:
-        """Fit the link, the mixing, and how much of each pattern the odds hold.
+    def value(self, hypothesis: NoiseHypothesis) -> tuple[float, RowPosterior]:
+        """Return the log-likelihood plus the link's log-prior, and the rows' part."""
+        found = hypothesis.explain(self.rows, self.prior.verified_slip)
+        cost = self.slope_precision @ hypothesis.slopes**2
+        cost += self.bias_precision * np.sum(hypothesis.bias**2)
+        if hypothesis.mixing is not None:
+            cost += self.mixing_precision * np.sum(hypothesis.mixing**2)
+        return self.weight @ np.log(found.label_chance, dtype=float) - cost / 2, found
 
-        Args:
-            story: Where to start.
-            patterns: A sparse matrix of shape (m, K²).
-            amounts: The m amounts to start from.
-            cost: What a unit of each amount takes from the log-likelihood.
-        """
-        size, share = self.n_classes, self.total / self.n_classes
-        cuts, transposed = [size + 1, size + 1 + size**2], patterns.T.tocsr()
-        # In these units the curvature is about one, so that L-BFGS needs few steps.
-        units = np.sqrt(
-            np.r_[
-                self.total / 4,
-                np.full(size, share / 9),
-                np.full(size**2, share / 2 + self._stiffness),
-                9 * share * patterns.sum(axis=1),
-            ]
-        )
+    def gradient(
+        self, hypothesis: NoiseHypothesis, found: RowPosterior
+    ) -> NoiseHypothesis:
+        """Return the gradient of ``value``, given the rows' part that it returned."""
+        by_logits = (found.posterior - found.prior) * self.weight
+        slopes = np.array([np.vdot(by_logits, values) for values in found.mixed])
+        slopes = slopes - self.slope_precision * hypothesis.slopes
+        bias = by_logits.sum(axis=1) - self.bias_precision * hypothesis.bias
+        mixing = None
+        if hypothesis.mixing is not None:
+            mixing = hypothesis.slopes[0] * (by_logits @ self.rows.inputs[0].T)
+            mixing -= self.mixing_precision * hypothesis.mixing
 
-        def unpack(point: NDArray[Any]) -> tuple[NoiseHypothesis, NDArray[Any]]:
-            link, mixing, amounts = np.split(point / units, cuts)
-            odds = np.minimum(transposed @ amounts, MOST_ODDS)
-            mixing, odds = np.reshape([mixing, odds], (2, size, size))
-            return NoiseHypothesis(link, mixing, odds, story.clustered), amounts
+        # Raising one entry of the odds lowers the rest of its line of T.
+        matrix = hypothesis.noise_matrix
+        by_matrix = self.sum_by_label(found.prior / found.label_chance)
+        odds = by_matrix - np.sum(by_matrix * matrix, axis=1, keepdims=True)
+        odds *= matrix.diagonal()[:, None]
+        return NoiseHypothesis(slopes, bias, mixing, odds)
 
-        def loss(point: NDArray[Any]) -> tuple[float, NDArray[Any]]:
-            story, amounts = unpack(point)
-            value, (link, mixing, odds) = self._gradient(story)
-            gradient = np.r_[link, mixing.ravel(), patterns @ odds.ravel() - cost]
-            return np.sum(cost * amounts) - value, -gradient / units
-
-        most = MOST_ODDS / patterns.max(axis=1).toarray().ravel()
-        free = np.r_[5, np.full(cuts[1] - 1, np.inf)]
-        bounds = Bounds(
-            units * np.r_[-free, 0 * most + 1e-5], units * np.r_[free, most]
-        )
-        first = units * np.r_[story.link, story.mixing.ravel(), amounts]
-        options = {"maxiter": 60, "ftol": 0.01 / self.total}
-        found = minimize(
-            loss, first, jac=True, method="L-BFGS-B", bounds=bounds, options=options
-        )
-        return unpack(found.x)
-
-    def _gradient(self, story: NoiseHypothesis) -> tuple[float, tuple[Any, Any, Any]]:
-        value, account = self.of(story)
-        weight, noise = self.weight.astype(self.scores.dtype), story.noise
-        surprise = (account.posterior - account.prior) * weight
-        mixing = np.exp(story.link[0]) * (surprise @ self.scores.T)
-        slope = np.trace(mixing) + np.sum(mixing * story.mixing)
-        link = np.r_[slope, surprise.sum(axis=1)] - self._precision * story.link
-        by_noise = (account.prior * (weight / account.chance)) @ self._unchecked
-        odds = by_noise - np.sum(by_noise * noise, axis=1, keepdims=True)
-        odds *= noise.diagonal()[:, None] * (story.odds < MOST_ODDS)
-        return value, (link, mixing - self._stiffness * story.mixing, odds)
-
-    def loss_without(self, story: NoiseHypothesis, extra: NDArray[Any]) -> NDArray[Any]:
-        """Return how far the log-likelihood falls if one cell loses its extra odds."""
-        account, losses = self.of(story)[1], np.zeros_like(extra)
-        noise = story.noise
-        for k, j in np.argwhere(extra > 1e-3):
-            row = noise[k] - np.eye(self.n_classes)[j] * extra[k, j] * noise[k, k]
-            change = (row / row.sum() - noise[k])[self.y] * ~self.verified
-            ratio = 1 + account.prior[k] * change / account.chance
-            losses[k, j] = -self.weight @ np.log(np.maximum(ratio, 1e-9))
-        return losses
+    def sum_by_label(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Return, at [k, j], the weighted sum of line k over unverified labels j."""
+        return (self._by_label @ values.T).T

@@ -9,154 +9,143 @@ from scipy.special import softmax
 from sklearn.utils import gen_batches
 
 from ...common.threads import one_thread
-from ...strategies.queue import by_share
-from .clusters import Clusters
-from .hypotheses import weigh_stories
-from .likelihood import Likelihood, NoiseHypothesis, ScoredRows
+from ..evidence import Evidence
+from ..scores import OutOfFoldScores
+from .constants import Effort, NoiseSettings
+from .hypotheses import weigh_hypotheses
+from .likelihood import Likelihood, NoiseHypothesis
+from .link import LinkInputs
+from .optimisers import fit_link
 
-_MOST_ROWS, _LEAST_WEIGHT = 10_000, 2e-3
-_MOST_CELLS, _ROWS_A_CLASS = 80_000, 110
-_LEAST_SKILL = 4.0
+_CELLS_AT_ONCE = 2**16
 
 
-class Labels(NamedTuple):
-    """The codes, which of them are verified, and what each is worth as evidence."""
+class ClassChances(NamedTuple):
+    """The chances of the true class before and after the label is seen: (n, K) each."""
+
+    prior: NDArray[np.float32]
+    posterior: NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Labels:
+    """The labels as the noise model reads them.
+
+    Attributes:
+        trusted: The labels that are verified, or that no teacher can check.
+        sample: The rows to which the model is fitted.
+        weight: How much of an independent witness each row is.
+    """
 
     y: NDArray[Any]
-    verified: NDArray[np.bool_]
+    trusted: NDArray[np.bool_]
+    sample: NDArray[Any]
     weight: NDArray[Any]
+    settings: NoiseSettings
+
+    @classmethod
+    def of(
+        cls, evidence: Evidence, scores: OutOfFoldScores, settings: NoiseSettings
+    ) -> Self:
+        """Weigh the rows, and draw the sample."""
+        y, size = evidence.y, _sample_size(evidence.y, settings.effort)
+        sample = evidence.partition.shuffled(y, seed=0)[:size]
+        trusted = evidence.verified | evidence.lone
+        return cls(y, trusted, sample, evidence.weights(scores.scores), settings)
+
+    def likelihood(self, scores: OutOfFoldScores) -> tuple[LinkInputs, Likelihood]:
+        """Return the scale of some scores, and the sample's likelihood under them."""
+        rows = self.sample
+        scores, weight = scores.take(rows), self.weight[rows]
+        inputs = LinkInputs.of(scores, self.y[rows], weight, self.settings.prior)
+        scored = inputs.read(scores, self.y[rows], self.trusted[rows])
+        return inputs, Likelihood(scored, weight, self.settings)
 
 
 @dataclass(frozen=True)
 class NoiseModel:
-    """An average over stories of the noise.
+    """An average over hypotheses about the noise.
 
     Attributes:
-        centre: The scores' means. Less those, they are divided by ``spread``.
-        weights: How much each story counts.
-        rates: The share of wrong labels in each.
-        least: A low rate that the labels allow, if the classes just overlap.
-        fit: The stories' mean log-likelihood.
+        weights: How much each hypothesis counts.
+        rates: The share of wrong labels under each.
+        log_likelihood: Their mean log-likelihood.
     """
 
     labels: Labels
-    centre: NDArray[Any]
-    spread: float
-    clusters: Clusters
-    stories: tuple[NoiseHypothesis, ...] = ()
-    weights: Any = None
-    rates: Any = None
-    least: float = 0.0
-    fit: float = 0.0
+    inputs: LinkInputs
+    hypotheses: tuple[NoiseHypothesis, ...]
+    weights: NDArray[Any]
+    rates: NDArray[Any]
+    log_likelihood: float
 
     @classmethod
     @one_thread("blas")  # NumPy's and SciPy's threads would wait on each other.
-    def of(cls, scores: NDArray[Any], labels: Labels) -> Self | None:
+    def fit(cls, scores: OutOfFoldScores, labels: Labels) -> Self | None:
         """Return the model; None if the scores say no more than the class sizes do."""
-        model, data = cls._scaled(scores, labels)
-        clean, _, account = data.fit_link(data.blank())
-        skill = data.weight @ np.log(account.chance * data.total / data.sizes[data.y])
-        if skill < _LEAST_SKILL:
+        inputs, data = labels.likelihood(scores)
+        clean, _, rows = fit_link(data, data.first_guess())
+        by_sizes = data.sizes[data.rows.y] / data.total
+        skill = data.weight @ np.log(rows.label_chance / by_sizes)
+        if skill < data.prior.least_skill:
             return None
-        weighed = weigh_stories(data, clean, skill)
-        stories, logs, rates, open_minded = zip(*weighed, strict=True)
-        (used,) = np.nonzero(softmax(logs) > _LEAST_WEIGHT)
-        weights = softmax(np.array(logs)[used])
-        stories = tuple(stories[i] for i in used)
-        fit = weights @ [data.of(story)[0] for story in stories]
-        return replace(
-            model,
-            stories=stories,
-            weights=weights,
-            rates=np.array(rates)[used],
-            least=_quantile(rates, 0.2, softmax(open_minded)),
-            fit=fit,
-        )
+        tried = list(weigh_hypotheses(data, clean, skill))
+        weights = softmax([one.log_weight for one in tried])
+        kept = [tried[i] for i in np.flatnonzero(weights > data.effort.least_weight)]
+        hypotheses, log_weights, values, rates = zip(*kept, strict=True)
+        weights = softmax(log_weights)
+        fit = float(weights @ values)
+        return cls(labels, inputs, hypotheses, weights, np.array(rates), fit)
 
-    @classmethod
-    def _scaled(cls, scores: NDArray[Any], labels: Labels) -> tuple[Self, Likelihood]:
-        rows = by_share(np.zeros(len(scores)), labels.y, 0).rows[
-            : _enough_rows(labels.y)
-        ]
-        sample = scores[rows] - scores[rows].mean(axis=1, keepdims=True, dtype=float)
-        y, verified, weight = (column[rows] for column in labels)
-        centre = np.average(sample, 0, weight)
-        variance = np.average(np.mean((sample - centre) ** 2, axis=1), 0, weight)
-        spread = float(variance) ** 0.5 or 1.0
-        clusters = Clusters.of(_standard(sample, centre, spread), y)
-        model = cls(labels, centre, spread, clusters)
-        return model, Likelihood(model._seen(sample, y, verified), weight)
-
-    def _seen(self, scores: NDArray[Any], y: Any, verified: Any) -> ScoredRows:
-        standard = _standard(scores, self.centre, self.spread)
-        return ScoredRows(
-            standard, self.clusters.cluster_penalty(standard), y, verified
-        )
-
-    def refit(self, scores: NDArray[Any]) -> Self:
+    @one_thread("blas")
+    def refit(self, scores: OutOfFoldScores) -> Self:
         """Keep the noise, and fit the links to a teacher that learned corrected labels.
 
         Such a teacher's scores are too flat within a class to show the noise anew.
         """
-        model, data = self._scaled(scores, self.labels)
-        blank, fits = data.blank(), []
-        for story in self.stories:
-            blank, value, _ = data.fit_link(
-                blank._replace(odds=story.odds, clustered=story.clustered)
-            )
-            fits.append((blank, value))
-        stories, values = zip(*fits, strict=True)
-        found = {
-            "weights": self.weights,
-            "rates": self.rates,
-            "fit": self.weights @ values,
-        }
-        return replace(model, stories=stories, **found)
+        inputs, data = self.labels.likelihood(scores)
+        latest, hypotheses, values = data.first_guess(), [], []
+        for earlier in self.hypotheses:
+            start = latest._replace(odds=earlier.odds, clustered=earlier.clustered)
+            latest, value, _ = fit_link(data, start)
+            hypotheses.append(latest)
+            values.append(value)
+        fit = float(self.weights @ values)
+        return replace(
+            self, inputs=inputs, hypotheses=tuple(hypotheses), log_likelihood=fit
+        )
 
-    def classes(
-        self, scores: NDArray[Any], rows: Any = slice(None)
-    ) -> NDArray[np.float32]:
-        """Return the chances of the true class before and after the label is seen.
-
-        The shape is (2, n, K). ``rows`` says which rows the scores are for.
-        """
-        y, verified = self.labels.y[rows], self.labels.verified[rows]
-        found = np.zeros((2, *scores.shape), np.float32)
-        for chunk in gen_batches(len(y), 8192):
-            seen = self._seen(scores[chunk], y[chunk], verified[chunk])
-            total: Any = 0
-            for weight, story in zip(self.weights.tolist(), self.stories, strict=True):
-                account = story.explain(seen)
-                total += weight * np.stack([account.prior, account.posterior])
-            found[:, chunk] = total.transpose(0, 2, 1)
-        found[1, verified] = np.eye(scores.shape[1])[y[verified]]
-        return found
+    def chances(self, scores: OutOfFoldScores, rows: Any = slice(None)) -> ClassChances:
+        """Average over the hypotheses. ``rows`` says which rows the scores are for."""
+        y, trusted = self.labels.y[rows], self.labels.trusted[rows]
+        size, slip = scores.scores.shape[1], self.labels.settings.prior.verified_slip
+        prior, posterior = np.zeros((2, size, len(y)), np.float32)
+        for part in gen_batches(len(y), max(size, _CELLS_AT_ONCE // size)):
+            scored = self.inputs.read(scores.take(part), y[part], trusted[part])
+            for i, weight in enumerate(self.weights.tolist()):
+                found = self.hypotheses[i].explain(scored, slip)
+                prior[:, part] += weight * found.prior
+                posterior[:, part] += weight * found.posterior
+        posterior[:, trusted] = np.eye(size)[:, y[trusted]]
+        return ClassChances(prior.T, posterior.T)
 
     @property
-    def matrix(self) -> NDArray[Any]:
+    def noise_matrix(self) -> NDArray[Any]:
         """The chance that a row of class k is labelled j."""
-        return np.average([story.noise for story in self.stories], 0, self.weights)
+        matrices = [hypothesis.noise_matrix for hypothesis in self.hypotheses]
+        return np.average(matrices, 0, self.weights)
 
-    def rate_range(self, rate: float) -> tuple[float, float]:
-        """Return the stories' middle 90%, widened for chance and their own error."""
-        ends = _quantile(self.rates, [0.05, 0.95], self.weights)
-        ends = np.array([min(ends[0], rate, self.least), max(ends[1], rate)])
-        reach = np.sqrt(ends * (1 - ends) / self.labels.weight.sum()) / 2 + 0.05 * ends
-        low, high = np.clip(ends + reach * [-1, 1], 0, 1).tolist()
-        return low, high
+    def rate_quantile(self, share: float) -> float:
+        """Return the rate below which that share of the hypotheses' weight lies."""
+        return float(
+            np.quantile(self.rates, share, weights=self.weights, method="inverted_cdf")
+        )
 
 
-def _enough_rows(y: NDArray[Any]) -> int:
+def _sample_size(y: NDArray[Any], effort: Effort) -> int:
     """Each row costs a cell for each class, but the rarest class must still be seen."""
     sizes = np.bincount(y)
-    needed = _ROWS_A_CLASS * len(y) // max(sizes.min(), 1)
-    return min(_MOST_ROWS, max(_MOST_CELLS // len(sizes), needed))
-
-
-def _quantile(values: Any, share: Any, weights: Any) -> Any:
-    return np.quantile(values, share, weights=weights, method="inverted_cdf")
-
-
-def _standard(scores: NDArray[Any], centre: Any, spread: float) -> NDArray[np.float32]:
-    centred = scores - scores.mean(axis=1, keepdims=True, dtype=float) - centre
-    return np.ascontiguousarray(centred.T / spread, np.float32)
+    for_rarest = effort.rows_of_rarest * len(y) // sizes.min()
+    wanted = max(effort.usual_cells // len(sizes), for_rarest)
+    allowed = min(effort.most_rows, effort.most_cells // len(sizes))
+    return max(min(wanted, allowed), effort.least_class_rows * len(sizes))

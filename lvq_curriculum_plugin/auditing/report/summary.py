@@ -1,68 +1,73 @@
-"""An audit in words."""
+"""An audit in words, for a reader who knows none of our terms."""
 
 import numpy as np
 
 from ..figures import AuditFigures
 
-_WIDE, _SLIGHT = 0.1, 0.02
-_MOST_PAIRS = 3
+_MOST_PAIRS, _STANDS_OUT = 3, 1.5
+_LEAST_SHOWN, _MOST_SHOWN = 0.001, 0.99
+
+_NO_SKILL = (
+    "No label could be checked: the columns predict the labels no better than the "
+    "class sizes do. That does not show that the labels are right."
+)
+_INVISIBLE = (
+    "Mistakes that follow a pattern, such as a faulty rule or a habit, are invisible "
+    "here. So more labels may be wrong, however few are named."
+)
+_UNUSUAL = (
+    "An outcome that is true but unusual looks just like a mistake. So fewer may be "
+    "wrong, or none. Only checking some rows can settle it."
+)
 
 
 def sentences(audit: AuditFigures) -> list[str]:
-    """Say how many labels are wrong, how sure that is, and which way they run."""
+    """Say what the columns suggest, which rows to check, and what is not known."""
     count, checked = np.sum(~np.isnan(audit.probability)), audit.verified.sum()
     marked = f", {checked:,} of them verified" if checked else ""
     said = [f"Audit of {count:,} labels in {len(audit.classes)} classes{marked}."]
     if not audit.skilled:
-        return [
-            *said,
-            "No label could be checked: the teacher predicts them no better than the "
-            "class sizes do, so noise cannot be told from overlap. That does not show "
-            "that the labels are right.",
-        ]
-    (low, high), named = audit.noise_range, audit.suspects
+        return [*said, _NO_SKILL]
+    rate, disputed = audit.noise_rate, len(audit.disputed)
+    estimate = f"about {rate:.1%}" if rate >= _LEAST_SHOWN else "few"
+    highest = max(audit.noise_range[1], disputed / count, _LEAST_SHOWN)
     said.append(
-        f"About {audit.noise_rate:.1%} are wrong (from {low:.1%} to {high:.1%})."
+        f"The columns suggest that {estimate} of the labels are wrong, and leave room "
+        f"for {highest:.1%}."
     )
-    if high - low > _WIDE or (high > _SLIGHT and low < high / 5):
-        said.append(
-            "Here noise cannot be told from overlap between the classes: either would "
-            "explain the labels. Go by the range, and verify some rows to narrow it."
-        )
-    if len(named):
-        said.append(
-            f"More likely wrong than right: {len(named):,}, of which about "
-            f"{audit.probability[named].sum():,.0f} should prove wrong."
-        )
-    else:
-        said.append("No single label is more likely wrong than right.")
-    if disputed := np.sum(
-        (audit.difficulty > 0) & (audit.probability <= 0.5) & ~audit.verified
-    ):
-        said.append(
-            f"The teacher disputes {disputed:,} {'more' if len(named) else 'labels'}, "
-            "for which overlap is the likelier cause."
-        )
-    return said + _confusions(audit)
+    return [*said, _disputes(audit), *_confusions(audit), _INVISIBLE, _UNUSUAL]
+
+
+def _disputes(audit: AuditFigures) -> str:
+    disputed, named = len(audit.disputed), len(audit.suspects)
+    teacher = "A classifier that predicts each label from the other rows"
+    if not disputed:
+        return f"{teacher} disputes none, which does not show that they are right."
+    if not named:
+        return f"{teacher} disputes {disputed:,}. None of them stands out as a suspect."
+    return (
+        f"{teacher} disputes {disputed:,}. The suspects, which look more likely wrong "
+        f"than right, number {named:,}."
+    )
 
 
 def _confusions(audit: AuditFigures) -> list[str]:
     """Name the largest cells of the noise matrix that any suspect bears out."""
     names, rows = audit.classes.tolist(), audit.suspects
-    pairs = set(
-        zip(audit.suggested[rows].tolist(), audit.labels[rows].tolist(), strict=True)
+    code = {name: k for k, name in enumerate(names)}
+    pairs = zip(
+        audit.suggested[rows].tolist(), audit.labels[rows].tolist(), strict=True
     )
-    matrix = audit.noise_matrix * (1 - np.eye(len(names)))
-    cells = zip(*np.unravel_index(np.argsort(-matrix, None), matrix.shape), strict=True)
-    found = [(k, j) for k, j in cells if (names[k], names[j]) in pairs][:_MOST_PAIRS]
-    if not found:
+    cells = {(code[k], code[j]) for k, j in pairs if k in code and j in code}
+    if not cells:
         return []
-    if len(names) > 2 and matrix.max() < 1.5 * matrix.sum() / (
-        matrix.size - len(names)
-    ):
+    matrix = audit.noise_matrix * (1 - np.eye(len(names)))
+    usual = matrix.sum() / (matrix.size - len(names))
+    if len(names) > 2 and matrix.max() < _STANDS_OUT * usual:
         return ["No two classes stand out as mistaken for each other."]
-    parts = (f"{matrix[k, j]:.1%} of {names[k]!r} as {names[j]!r}" for k, j in found)
-    return [f"Most often mislabelled: {'; '.join(parts)}."]
+    largest = sorted(cells, key=lambda cell: (-matrix[cell], cell))[:_MOST_PAIRS]
+    parts = (f"{matrix[k, j]:.1%} of {names[k]!r} as {names[j]!r}" for k, j in largest)
+    return [f"These seem to be mislabelled most often: {'; '.join(parts)}."]
 
 
 def suspect_table(audit: AuditFigures, most: int) -> list[list[str]]:
@@ -80,4 +85,4 @@ def suspect_table(audit: AuditFigures, most: int) -> list[list[str]]:
 
 def chance(probability: float) -> str:
     """No audit is certain of a label."""
-    return f"{probability:.0%}" if probability < 0.99 else "over 99%"
+    return f"{probability:.0%}" if probability < _MOST_SHOWN else "over 99%"

@@ -1,25 +1,36 @@
 """The built-in teacher: a mix of kernel regressions and, where those fail, of trees."""
 
 from collections.abc import Sequence
-from operator import attrgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import nnls
-from scipy.sparse import csr_array
 from sklearn.utils import gen_batches
 
-from ...common.outliers import Fences
-from ...strategies.queue import by_share
-from ..partition import Partition
+from ..evidence import Evidence
 from ..scores import Correct, OutOfFoldScores
 from .forest import Forest
-from .ridge import NARROW_WIDTHS, WIDTHS, Ridge, Sample, Space, learned_metrics
+from .kernels import Space, learned_metrics, linear_kernel
+from .ridge import Ridge
+from .sample import Sample
 
-_MAX_FIT_ROWS, _FOLDS = 10_000, 5
-_ENOUGH_EXPLAINED, _LEAST_SIGNAL = 0.5, 2.5
-_ERROR = attrgetter("error")
+_WIDTHS, _NARROW_WIDTHS = (0.25, 1.0, 4.0), (16.0, 64.0, 256.0)
+_RIDGES, _LINEAR_RIDGES = (0.01, 0.1, 1.0, 10.0), (0.1, 1.0, 10.0, 100.0)
+
+_ENOUGH_EXPLAINED = 0.5
+"""Trees are grown if the best kernel explains less of the labels' variance."""
+
+_CLEARLY_LOWER = 0.95
+"""Narrow kernels are tried if the trees have less than this share of its error."""
+
+_WORTH_THE_LUCK = 0.98
+"""Trees bring in the seed's luck, so they must lower the error to this share."""
+
+_LEAST_SIGNAL = 2.5
+"""Metrics are learned once scores and labels agree by this many standard errors."""
+
+_ROWS_AT_ONCE = 2048
 
 
 class _Part(NamedTuple):
@@ -31,102 +42,104 @@ class _Part(NamedTuple):
     error: float
 
 
-class Blend(OutOfFoldScores):
-    """Learns from a stratified sample of the distinct rows, and predicts the rest."""
+class Blend:
+    """Learns from a sample of the distinct rows, and predicts the rest.
 
-    def __init__(
-        self, X: NDArray[Any], y: NDArray[Any], partition: Partition, seed: int
-    ) -> None:
-        self._X, self._fold = X, partition.folds(y, _FOLDS, seed)
-        ids = partition.copy * _FOLDS + self._fold
-        _, first, distinct = np.unique(ids, return_index=True, return_inverse=True)
-        chosen = by_share(np.zeros(len(first)), y[first], seed).rows[:_MAX_FIT_ROWS]
-        place = np.full(len(first), -1)
-        place[chosen] = np.arange(len(chosen))
-        self._inside = np.flatnonzero(place[distinct] >= 0)
-        self._place = place[distinct[self._inside]]
-        shares = 1 / np.bincount(self._place)[self._place].astype(np.float32)
-        self._pool = csr_array((shares, (self._place, np.arange(len(shares)))))
+    The first of its parts is a linear regression, whose scores are also given apart.
+    """
 
-        rows = first[chosen]
-        self._fences = Fences.of(X[rows])
-        tamed = self._fences.tame(X[rows])
-        self._mean, spread = tamed.mean(axis=0), tamed.std(axis=0)
-        self._spread = np.where(np.ptp(tamed, axis=0) > 0, spread, np.inf)
-        folds = range(self._fold.max() + 1)
-        self._sample = sample = Sample(
-            (tamed - self._mean) / self._spread,
-            self._pool @ np.eye(y.max() + 1, dtype=np.float32)[y[self._inside]],
-            self._fold[rows],
-            np.array([partition.apart_from(self._fold == k)[rows] for k in folds]),
-            len(np.unique(partition.group[rows])) if partition.grouped else None,
-        )
-        self._parts = _learn(sample, seed)
-        self._mix = _mix(self._parts, sample.targets)
-        super().__init__(self._all_rows(self._parts, self._mix, sample.targets))
+    def __init__(self, X: NDArray[Any], evidence: Evidence, seed: int) -> None:
+        self._X, self._sample = X, Sample(X, evidence, seed)
+        self._parts = _learn(self._sample, seed)
+        self._mix = _mix([part.scores for part in self._parts], self._sample.targets)
 
-    def refit(self, correct: Correct, noise: NDArray[Any]) -> NDArray[Any]:
+    def scores(self) -> OutOfFoldScores:
+        """Score every row of the table."""
+        scores, linear = self._all_rows(self._parts, self._mix, self._sample.targets)
+        return OutOfFoldScores(scores, linear=linear, refit=self._refit)
+
+    def _refit(self, correct: Correct, noise: NDArray[Any]) -> OutOfFoldScores:
         """A row's label must not come back to it through its neighbours' corrections.
 
         So each fold is scored on corrections that were made without its labels.
         """
-        sample, mix, parts = self._sample, self._mix, self._parts
+        sample, parts = self._sample, self._parts
 
-        def corrected(scores: NDArray[Any]) -> NDArray[Any]:
-            truth = correct(scores[self._place], self._inside)
-            return self._pool @ truth.astype(np.float32)
+        def corrected(scores: list[NDArray[Any]]) -> NDArray[Any]:
+            mixed = OutOfFoldScores(_mixed(self._mix, scores), linear=scores[0])
+            return sample.pool(correct(mixed.take(sample.place), sample.members))
 
-        first = _mixed(mix, [part.scores for part in parts])
-        found: list[Any] = [[] for _ in parts]
+        first = [part.scores for part in parts]
+        guessed = _mixed(self._mix, first)
+        pieces: list[list[Any]] = [[] for _ in parts]
         for k, teaches in enumerate(sample.teaches):
-            blind = np.where(teaches[:, None], sample.targets, first)
-            scores = [p.learner.held_out(blind)[p.variant] for p in parts]
-            targets = corrected(_mixed(mix, scores))
-            for pieces, part in zip(found, parts, strict=True):
-                pieces.append(part.learner.held_out(targets, sample.fold == k))
+            blind = np.where(teaches[:, None], sample.targets, guessed)
+            targets = corrected(
+                [p.learner.held_out(blind, variants=[p.variant])[0] for p in parts]
+            )
+            for found, part in zip(pieces, parts, strict=True):
+                found.append(part.learner.held_out(targets, sample.fold == k))
         back = np.argsort(np.argsort(sample.fold, kind="stable"))
         parts = [
-            _best(part.learner, np.concatenate(pieces, 1)[:, back], sample, noise)
-            for pieces, part in zip(found, parts, strict=True)
+            _best(part.learner, np.concatenate(found, 1)[:, back], sample, noise)
+            for found, part in zip(pieces, parts, strict=True)
         ]
-        noisy = [part._replace(scores=part.scores @ noise) for part in parts]
-        return self._all_rows(parts, _mix(noisy, sample.targets), corrected(first))
+        mix = _mix([part.scores @ noise for part in parts], sample.targets)
+        scores, linear = self._all_rows(parts, mix, corrected(first))
+        return OutOfFoldScores(scores, linear=linear)
 
-    def _all_rows(self, parts: list[_Part], mix: Any, targets: NDArray[Any]) -> Any:
-        scores = np.empty((len(self._X), targets.shape[1]), np.float32)
-        scores[self._inside] = _mixed(mix, [part.scores for part in parts])[self._place]
-        if len(rest := np.delete(np.arange(len(scores)), self._inside)):
-            used = [part for part, share in zip(parts, mix, strict=True) if share]
-            predictors = [p.learner.predictor(targets, p.variant) for p in used]
-            for chunk in gen_batches(len(rest), 2048):
-                rows, fold = self._X[rest[chunk]], self._fold[rest[chunk]]
-                rows = (self._fences.tame(rows) - self._mean) / self._spread
-                found = [predict(rows, fold) for predict in predictors]
-                scores[rest[chunk]] = _mixed(mix[mix > 0], found)
-        return scores
+    def _all_rows(
+        self, parts: list[_Part], mix: NDArray[Any], targets: NDArray[Any]
+    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+        """Return the mixed scores and the linear ones, for the sample and the rest."""
+        sample = self._sample
+        scores, linear = np.empty((2, len(self._X), targets.shape[1]), np.float32)
+        scores[sample.members] = _mixed(mix, [p.scores for p in parts])[sample.place]
+        linear[sample.members] = parts[0].scores[sample.place]
+        rest = np.delete(np.arange(len(scores)), sample.members)
+        if not len(rest):
+            return scores, linear
+        used = np.union1d(0, np.flatnonzero(mix))
+        predictors = [
+            parts[i].learner.predictor(targets, parts[i].variant) for i in used
+        ]
+        for chunk in gen_batches(len(rest), _ROWS_AT_ONCE):
+            rows = rest[chunk]
+            scaled, lot = sample.scaled(self._X[rows]), sample.table_lot[rows]
+            found = [predict(scaled, lot) for predict in predictors]
+            scores[rows], linear[rows] = _mixed(mix[used], found), found[0]
+        return scores, linear
 
 
 def _learn(sample: Sample, seed: int) -> list[_Part]:
     def tried(learner: Ridge | Forest) -> _Part:
         return _best(learner, learner.held_out(sample.targets), sample)
 
-    def best_of(widths: tuple[float, ...]) -> Any:
-        return min((tried(Ridge(space, w, sample)) for w in widths), key=_ERROR)
+    def gaussian(space: Space, width: float) -> _Part:
+        return tried(Ridge(space.gaussian(width), _RIDGES, sample))
 
+    def best_of(widths: tuple[float, ...]) -> tuple[float, _Part]:
+        found = ((width, gaussian(space, width)) for width in widths)
+        return min(found, key=lambda pair: pair[1].error)
+
+    linear = tried(Ridge(linear_kernel(sample.rows), _LINEAR_RIDGES, sample))
     space = Space(np.asarray, sample.rows)
-    plain, trees = best_of(WIDTHS), []
+    width, plain = best_of(_WIDTHS)
+    parts = [linear, plain]
     if plain.error > (1 - _ENOUGH_EXPLAINED) * sample.targets.var(axis=0).mean():
-        trees = [tried(Forest(sample, seed))]
-        if trees[0].error < 0.95 * plain.error:
-            plain = min(plain, best_of(NARROW_WIDTHS), key=_ERROR)
-    parts = [plain, *trees]
+        trees = tried(Forest(sample, seed))
+        if trees.error < _CLEARLY_LOWER * plain.error:
+            narrow_width, narrow = best_of(_NARROW_WIDTHS)
+            if narrow.error < plain.error:
+                width, parts = narrow_width, [linear, narrow]
+        without_trees = _mixed_error(parts, sample)
+        if _mixed_error([*parts, trees], sample) < _WORTH_THE_LUCK * without_trees:
+            parts.append(trees)
     # A metric has seen every label, and so would seem to have skill on random ones.
     if max(_signal(part.scores, sample.targets) for part in parts) < _LEAST_SIGNAL:
         return parts
-    return parts + [
-        tried(Ridge(Space(metric, sample.rows), plain.learner.width, sample))
-        for metric in learned_metrics(sample)
-    ]
+    spaces = (Space(metric, sample.rows) for metric in learned_metrics(sample))
+    return parts + [gaussian(space, width) for space in spaces]
 
 
 def _signal(scores: NDArray[Any], targets: NDArray[Any]) -> float:
@@ -137,14 +150,22 @@ def _signal(scores: NDArray[Any], targets: NDArray[Any]) -> float:
 
 def _best(learner: Any, scores: Any, sample: Sample, noise: Any = None) -> _Part:
     """Pick the variant that, with the noise added, is nearest to the given labels."""
-    expected = scores if noise is None else scores @ noise
+    expected = scores if noise is None else scores @ noise.astype(np.float32)
     errors = np.mean((expected - sample.targets) ** 2, axis=(1, 2))
-    return _Part(learner, best := int(errors.argmin()), scores[best], errors[best])
+    best = int(errors.argmin())
+    return _Part(learner, best, scores[best].copy(), errors[best])
 
 
-def _mix(parts: list[_Part], targets: NDArray[Any]) -> NDArray[Any]:
-    mix = nnls(np.stack([p.scores.ravel() for p in parts], axis=1), targets.ravel())[0]
-    return mix / mix.sum() if mix.any() else np.eye(len(parts))[0]
+def _mix(scores: list[NDArray[Any]], targets: NDArray[Any]) -> NDArray[Any]:
+    """Return the weights, adding up to 1, with which the parts best fit the labels."""
+    mix = nnls(np.stack([part.ravel() for part in scores], axis=1), targets.ravel())[0]
+    return mix / mix.sum() if mix.any() else np.eye(len(scores))[0]
+
+
+def _mixed_error(parts: list[_Part], sample: Sample) -> float:
+    scores = [part.scores for part in parts]
+    mixed = _mixed(_mix(scores, sample.targets), scores)
+    return float(np.mean((mixed - sample.targets) ** 2))
 
 
 def _mixed(mix: NDArray[Any], scores: Sequence[NDArray[Any]]) -> NDArray[np.float32]:

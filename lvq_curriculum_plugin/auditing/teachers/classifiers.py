@@ -1,6 +1,7 @@
 """A user's scikit-learn classifier as the teacher, scored out of fold."""
 
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,16 +9,17 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from ...common.tables import take
-from ..partition import Partition
+from ..evidence import Evidence
 from ..scores import Correct, OutOfFoldScores
 
 Split = tuple[NDArray[np.bool_], NDArray[np.bool_]]
 
-_BAGS, _LEAST_IN_A_BAG = 40, 5
+_BAGS, _BAGS_IN_A_CLASS, _LEAST_IN_A_BAG = 40, 5, 5
 _SURE_ENOUGH = 0.6
+"""In the second round, a row is learned from if some class has this chance."""
 
 
-class OutOfFold(OutOfFoldScores):
+class FoldedClassifier:
     """Each row is scored by clones that saw neither it, nor its group or copies."""
 
     def __init__(
@@ -25,27 +27,32 @@ class OutOfFold(OutOfFoldScores):
         classifier: Any,
         cv: int | None,
         features: Any,
-        y: NDArray[Any],
         classes: NDArray[Any],
-        partition: Partition,
+        evidence: Evidence,
         seed: int,
     ) -> None:
         self._classifier, self._cv, self._features = classifier, cv, features
-        self._y, self._classes = y, classes
-        self._partition, self._seed = partition, seed
-        super().__init__(self._scores(y, np.ones(len(y), bool)))
+        self._y, self._classes = evidence.y, classes
+        self._partition, self._seed = evidence.partition, seed
+        self._first = self._scores(self._y, np.ones(len(self._y), bool))
 
-    def refit(self, correct: Correct, noise: NDArray[Any]) -> NDArray[Any] | None:
+    def scores(self) -> OutOfFoldScores:
+        """Score every row of the table."""
+        return replace(self._first, refit=self._refit)
+
+    def _refit(self, correct: Correct, noise: NDArray[Any]) -> OutOfFoldScores | None:
         """Not every classifier takes weights, so rows in doubt are left out."""
         if self._cv is None:
             return None
-        truth = correct(self.scores, slice(None))
+        truth = correct(self._first, slice(None))
         labels, usable = truth.argmax(axis=1), truth.max(axis=1) >= _SURE_ENOUGH
         if np.bincount(labels, usable, len(self._classes)).min() < 2 * self._cv:
             return None
         return self._scores(labels, usable)
 
-    def _scores(self, labels: NDArray[Any], usable: NDArray[np.bool_]) -> NDArray[Any]:
+    def _scores(
+        self, labels: NDArray[Any], usable: NDArray[np.bool_]
+    ) -> OutOfFoldScores:
         classes, features = self._classes, self._features
         scores = np.zeros((len(labels), len(classes)))
         votes = np.zeros((len(labels), 1))
@@ -69,7 +76,9 @@ class OutOfFold(OutOfFoldScores):
             raise ValueError(
                 f"The teacher {self._classifier!r} gave non-finite scores."
             )
-        return scores / votes
+        scores /= votes
+        are_shares = scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=0.01)
+        return OutOfFoldScores(scores, are_shares)
 
     def _folds(self) -> list[Split]:
         if self._cv is None:
@@ -81,11 +90,11 @@ class OutOfFold(OutOfFoldScores):
 
     def _bags(self) -> Iterator[Split]:
         """Yield a fifth of each class's groups, with the rows that it may score."""
-        group, y = self._partition.group, self._y
-        label = np.empty(group.max() + 1, int)
-        label[group] = y
+        group, label = self._partition.group, self._partition.group_labels(self._y)
         sizes = np.bincount(label)
-        wanted = np.minimum(sizes, np.maximum(sizes // 5, _LEAST_IN_A_BAG))
+        wanted = np.minimum(
+            sizes, np.maximum(sizes // _BAGS_IN_A_CLASS, _LEAST_IN_A_BAG)
+        )
         heads = np.arange(len(label)) < np.repeat(
             np.cumsum(sizes) - sizes + wanted, sizes
         )

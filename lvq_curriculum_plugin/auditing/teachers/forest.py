@@ -1,20 +1,24 @@
 """Extremely randomised trees, for class borders that no smooth kernel can follow."""
 
 from collections.abc import Callable
-from itertools import combinations, cycle, islice
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
-from .ridge import Sample
+from .sample import Sample
 
-_TREES, _MOST_ROWS = 60, 3000
+_TREES_A_ROUND = 3
+_FEWEST_ROUNDS, _MOST_ROUNDS = 20, 60
+_ROWS_IN_ALL_ROUNDS = 30_000
+"""A small table gets more rounds, as each is cheap and its luck counts for more."""
+
+_MOST_ROWS, _LEAST_IN_A_LEAF = 3000, 2
 
 
 class Forest:
-    """Each tree leaves out two folds, and scores only their rows.
+    """In each round, each tree leaves out a third of the lots and scores only those.
 
     A score is the mean target in a leaf, so the same trees serve any targets.
     """
@@ -22,45 +26,59 @@ class Forest:
     def __init__(self, sample: Sample, seed: int) -> None:
         from sklearn.tree import ExtraTreeClassifier
 
-        rng, count = np.random.default_rng(seed), len(sample.teaches)
-        rows, labels = sample.rows.astype(np.float32), sample.targets.argmax(axis=1)
-        self._fold, self._trees = sample.fold, []
-        for left_out in islice(
-            cycle(combinations(range(count), 1 + (count > 3))), _TREES
-        ):
-            allowed = np.flatnonzero(sample.teaches[list(left_out)].all(axis=0))
-            if not len(bag := rng.permutation(allowed)[:_MOST_ROWS]):
+        rng, rows = np.random.default_rng(seed), sample.rows.astype(np.float32)
+        # Among copies that disagree, a tie goes to the rarer class, whatever its name.
+        labels = np.argmax(sample.targets - 1e-4 * sample.targets.mean(axis=0), axis=1)
+        rounds = np.clip(_ROWS_IN_ALL_ROUNDS // len(rows), _FEWEST_ROUNDS, _MOST_ROUNDS)
+        left_out = [
+            rng.permutation(sample.n_lots) % _TREES_A_ROUND for _ in range(rounds)
+        ]
+        self._trees, means = [], []
+        for blind in (turn == i for turn in left_out for i in range(_TREES_A_ROUND)):
+            allowed = np.flatnonzero(sample.apart_from(blind[sample.lot]))
+            if not len(allowed):
                 continue
-            tree = ExtraTreeClassifier(
-                min_samples_leaf=2, random_state=rng.integers(2**31)
+            bag = rng.permutation(allowed)[:_MOST_ROWS]
+            classifier = ExtraTreeClassifier(
+                min_samples_leaf=_LEAST_IN_A_LEAF, random_state=rng.integers(2**31)
             )
-            leaf = tree.fit(rows[bag], labels[bag], check_input=False).tree_.apply(rows)
-            shares = 1 / np.bincount(leaf[allowed])[leaf[allowed]].astype(np.float32)
-            shape = tree.tree_.node_count, len(rows)
-            means = csr_array((shares, (leaf[allowed], allowed)), shape)
-            self._trees.append(
-                (np.isin(np.arange(count), left_out), tree.tree_, leaf, means)
+            tree = classifier.fit(rows[bag], labels[bag], check_input=False).tree_
+            leaf = tree.apply(rows[allowed])
+            shares = 1 / np.bincount(leaf)[leaf].astype(np.float32)
+            self._trees.append((blind, tree))
+            means.append(
+                csr_array((shares, (leaf, allowed)), (tree.node_count, len(rows)))
             )
+        self._leaf_means = vstack(means or [csr_array((0, len(rows)))], "csr")
+        self._sample_leaves = self._leaves(rows, sample.lot)
 
-    def held_out(self, targets: NDArray[Any], rows: Any = slice(None)) -> NDArray[Any]:
+    def held_out(
+        self, targets: NDArray[Any], rows: Any = slice(None), variants: Any = None
+    ) -> NDArray[Any]:
         """Return scores of shape (1, rows, K) that the rows had no part in."""
-        values = [means @ targets for *_, means in self._trees]
-        leaves = [leaf[rows] for _, _, leaf, _ in self._trees]
-        return self._average(values, leaves, self._fold[rows], targets.shape[1])[None]
+        return _shares(self._sample_leaves[rows] @ (self._leaf_means @ targets))[None]
 
     def predictor(self, targets: NDArray[Any], variant: int) -> Callable[..., Any]:
-        """Return ``(rows, fold) -> scores``, for rows outside the sample."""
-        values = [means @ targets for *_, means in self._trees]
+        """Return ``(rows, lot) -> scores``, for rows outside the sample."""
+        values = self._leaf_means @ targets
 
-        def predict(rows: NDArray[Any], fold: NDArray[Any]) -> NDArray[Any]:
-            rows = rows.astype(np.float32, order="C")
-            leaves = [tree.apply(rows) for _, tree, *_ in self._trees]
-            return self._average(values, leaves, fold, targets.shape[1])
+        def predict(rows: NDArray[Any], lot: NDArray[Any]) -> NDArray[Any]:
+            return _shares(self._leaves(rows.astype(np.float32), lot) @ values)
 
         return predict
 
-    def _average(self, values: Any, leaves: Any, fold: Any, n_classes: int) -> Any:
-        total = np.zeros((len(fold), n_classes), np.float32)
-        for (blind, *_), value, leaf in zip(self._trees, values, leaves, strict=True):
-            total += value[leaf] * blind[fold, None]
-        return total / np.maximum(total.sum(axis=1, keepdims=True), 1)
+    def _leaves(self, rows: NDArray[np.float32], lot: NDArray[Any]) -> csr_array:
+        """Mark each row's leaf in every tree that has left out its lot."""
+        scored, leaves, first_node = [np.zeros(0, int)], [np.zeros(0, int)], 0
+        for blind, tree in self._trees:
+            scored.append(np.flatnonzero(blind[lot]))
+            leaves.append(first_node + tree.apply(rows[scored[-1]]))
+            first_node += tree.node_count
+        cells = np.concatenate(scored), np.concatenate(leaves)
+        ones = np.ones(len(cells[0]), np.float32)
+        return csr_array((ones, cells), (len(rows), first_node))
+
+
+def _shares(votes: NDArray[Any]) -> NDArray[np.float32]:
+    total = np.maximum(votes.sum(axis=1, keepdims=True), 1)
+    return (votes / total).astype(np.float32)

@@ -1,6 +1,7 @@
 """Scoring by transfer: another classifier judges every row's label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from inspect import signature
 from numbers import Integral
 from typing import Any
@@ -11,10 +12,12 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils import check_array, check_scalar
 
+from ..evidence import Evidence
 from ..partition import Partition
-from ..scores import OutOfFoldScores
+from ..pipeline import examine
+from ..scores import OutOfFoldScores, ScoreSource
 from .blend import Blend
-from .classifiers import OutOfFold
+from .classifiers import FoldedClassifier
 from .opinion import Opinion
 from .scorer import Scorer
 
@@ -68,9 +71,9 @@ class Teacher(Scorer):
     ) -> Opinion:
         """Judge the labels ``classes[y]`` from ``features``; ``X`` breaks ties."""
         present, codes = np.unique(y, return_inverse=True)
-        lesson, _ = self.teach(features, codes, classes[present], seed, X)
-        difficulty, top, sure = Opinion.from_scores(lesson.scores, codes)
-        return Opinion(difficulty + lesson.tie_break, present[top], sure)
+        evidence = Evidence.of(self.comparable_rows(features, X), codes)
+        source = self.score_source(features, classes[present], X)
+        return Opinion.of(examine(evidence, source, seed).posterior, present)
 
     def teach(
         self,
@@ -82,23 +85,48 @@ class Teacher(Scorer):
         groups: NDArray[Any] | None = None,
     ) -> tuple[OutOfFoldScores, Partition]:
         """Score each row without the labels of its group and of its copies."""
+        evidence = Evidence.of(self.comparable_rows(features, X), y, groups)
+        return self._score(features, classes, X, evidence, seed), evidence.partition
+
+    def comparable_rows(self, features: Any, X: Any) -> NDArray[Any]:
+        """Return the numbers by which the copies are found."""
         if self.classifier is None:
-            features = _numbers(features)
-            partition = Partition.of(features, groups)
-            return Blend(features, y, partition, seed), partition
-        if groups is not None and self.cv is None and not _is_frozen(self.classifier):
+            return checked_numbers(features, "teacher_features")
+        return comparable(features, X)
+
+    def score_source(self, features: Any, classes: NDArray[Any], X: Any) -> ScoreSource:
+        """Return this teacher as the pipeline's source of scores."""
+
+        def by_subclass(evidence: Evidence, seed: int) -> OutOfFoldScores:
+            groups = evidence.partition.users_groups
+            return self.teach(features, evidence.y, classes, seed, X, groups)[0]
+
+        if type(self).teach is not Teacher.teach:
+            return ScoreSource(by_subclass)
+        # A user's classifier may answer otherwise when it is asked again.
+        cache_key = as_numbers(features) if self.classifier is None else None
+        return ScoreSource(partial(self._score, features, classes, X), cache_key)
+
+    def _score(
+        self, features: Any, classes: Any, X: Any, evidence: Evidence, seed: int
+    ) -> OutOfFoldScores:
+        if self.classifier is None:
+            rows = checked_numbers(features, "teacher_features")
+            return Blend(rows, evidence, seed).scores()
+        y, partition = evidence.y, evidence.partition
+        if partition.grouped and self.cv is None and not _is_frozen(self.classifier):
             raise ValueError(
                 "groups need a teacher with folds: with cv=None it sees every label."
             )
-        partition = Partition.of(comparable(features, X), groups)
-        arguments = self.classifier, self.cv, features, y, classes, partition, seed
-        lesson = OutOfFold(*arguments)
-        values = np.unique(Opinion.from_scores(lesson.scores, y).difficulty)
-        if len(values) < len(y) / 2 and (rows := as_numbers(X)) is not None:
-            # Votes take few values, so the built-in teacher orders the equal ones.
-            second = Blend(rows, y, Partition.of(rows, groups), seed).scores
-            lesson.tie_break = _TIE_BREAK * Opinion.from_scores(second, y).difficulty
-        return lesson, partition
+        arguments = self.classifier, self.cv, features, classes, evidence, seed
+        scores = FoldedClassifier(*arguments).scores()
+        takes_few_values = len(np.unique(scores.difficulty(y))) < len(y) / 2
+        if takes_few_values and (numbers := as_numbers(X)) is not None:
+            # Votes often tie, so the built-in teacher orders the equal ones.
+            groups = partition.users_groups
+            second = Blend(numbers, Evidence.of(numbers, y, groups), seed).scores()
+            return replace(scores, tie_break=_TIE_BREAK * second.difficulty(y))
+        return scores
 
 
 def _is_frozen(classifier: Any) -> bool:
@@ -107,16 +135,15 @@ def _is_frozen(classifier: Any) -> bool:
     return isinstance(classifier, FrozenEstimator)
 
 
-def _numbers(features: Any) -> NDArray[Any]:
-    return check_array(
-        features, dtype=["float32", "float64"], input_name="teacher_features"
-    )
+def checked_numbers(features: Any, name: str) -> NDArray[Any]:
+    """Return a table as finite floats, with all the digits that it has."""
+    return check_array(features, dtype=["float64", "float32"], input_name=name)
 
 
 def as_numbers(features: Any) -> NDArray[Any] | None:
     """Return a table as finite floats, or None if it is anything else."""
     try:
-        return _numbers(features)
+        return checked_numbers(features, "X")
     except (TypeError, ValueError):
         return None
 
@@ -131,7 +158,8 @@ def comparable(features: Any, X: Any) -> NDArray[Any]:
     if issparse(X):
         X = X.tocsr() @ np.random.default_rng(0).normal(size=(X.shape[1], 1))
     cells = pd.DataFrame(np.asarray(X, object).reshape(len(X), -1)).astype(str)
-    return pd.factorize(pd.util.hash_pandas_object(cells, index=False))[0][:, None]
+    hashes = pd.util.hash_pandas_object(cells, index=False)
+    return pd.factorize(hashes, sort=True)[0][:, None]
 
 
 def chosen_params(estimator: Any) -> dict[str, Any]:

@@ -1,0 +1,62 @@
+"""Tell one record that was repeated from several that happen to be alike.
+
+Oversampling repeats a record with its label, and adds no evidence. In a table of few
+distinct values, equal rows are different cases, and each label is evidence.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..common.outliers import spaced
+from .partition import Partition, by_content, ranks
+
+_LIKELY_BY_CHANCE = 0.1
+"""Equal rows are a coincidence if this many are expected from their values alone."""
+
+_OFTEN_DIFFERING = 0.05
+"""If this share of the sets of copies differ in label, each was labelled afresh."""
+
+_MOST_REPEATS = 10
+"""No record is taken to be repeated more than so many times as often as is usual."""
+
+
+def number_records(
+    X: NDArray[Any], y: NDArray[Any], partition: Partition
+) -> NDArray[Any]:
+    """Return numbers from 0, which rows share if they repeat one labelled record."""
+    copy = partition.copy
+    if copy.max() + 1 == len(copy):
+        return copy
+    if partition.grouped:
+        return _number_pairs(copy, partition.group)
+    _, first, sizes = np.unique(copy, return_index=True, return_counts=True)
+    unexplained = sizes > 1
+    expected = len(X) * _chance_of_values(X[first[unexplained]], X[spaced(first)])
+    unexplained[unexplained] = expected < _LIKELY_BY_CHANCE
+    differing = np.bincount(copy, y != y[first][copy]) > 0
+    if np.sum(differing & unexplained) >= _OFTEN_DIFFERING * unexplained.sum():
+        return np.arange(len(y))
+
+    usual = np.array(
+        [np.median(sizes[np.unique(copy[y == k])]) for k in range(y.max() + 1)]
+    )
+    repeats = np.where((unexplained & ~differing)[copy], _MOST_REPEATS * usual[y], 1)
+    within_set = ranks(by_content(y, copy), copy) - (np.cumsum(sizes) - sizes)[copy]
+    return _number_pairs(copy, (within_set // repeats).astype(int))
+
+
+def _chance_of_values(rows: NDArray[Any], distinct: NDArray[Any]) -> NDArray[Any]:
+    """Return the chance of drawing each row's values from their columns."""
+    chance = np.ones(len(rows))
+    for values, column in zip(rows.T, np.sort(distinct.T), strict=True):
+        equal = np.searchsorted(column, values, "right") - np.searchsorted(
+            column, values, "left"
+        )
+        chance *= equal / len(column)
+    return chance
+
+
+def _number_pairs(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    return np.unique(first * (second.max() + 1) + second, return_inverse=True)[1]

@@ -1,0 +1,78 @@
+"""The rows that the built-in teacher learns from: distinct, scaled and not too many."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from ...common.outliers import Fences
+from ..evidence import Evidence
+from ..partition import Partition
+
+FOLDS = 5
+_MOST_ROWS = 10_000
+_LOTS = 20 * FOLDS
+"""Groups are dealt into lots. A fold is every fifth lot, and a tree picks its own."""
+
+
+class Sample:
+    """A stratified sample in random order, in which a row's copies are one row.
+
+    Attributes:
+        rows: The scaled features.
+        targets: Each row's shares of the labels, shape (rows, K).
+        lot: Each row's lot, and ``fold`` its fold.
+        teaches: For each fold, the rows that may teach about it.
+        groups: How many groups there are; None if each row may be left out alone.
+        members: The rows of the table that the sample stands for.
+        place: For each of those, its row in the sample.
+        table_lot: The lot of every row of the table.
+    """
+
+    def __init__(self, X: NDArray[Any], evidence: Evidence, seed: int) -> None:
+        y, partition = evidence.y, evidence.partition
+        self.table_lot = partition.folds(y, _LOTS, seed)
+        # Copies in different lots stay apart, as each lot is scored without its groups.
+        ids = partition.copy * _LOTS + self.table_lot
+        _, first, distinct = np.unique(ids, return_index=True, return_inverse=True)
+        labels = Partition(partition.copy, distinct).group_labels(y)
+        # The order picks the landmarks, which are not to vary with the seed.
+        positions = np.arange(len(first))
+        chosen = Partition(positions, positions).shuffled(labels, seed=0)[:_MOST_ROWS]
+        place = np.full(len(first), -1)
+        place[chosen] = np.arange(len(chosen))
+        self.members = np.flatnonzero(place[distinct] >= 0)
+        self.place = place[distinct[self.members]]
+        shares = 1 / np.bincount(self.place)[self.place].astype(np.float32)
+        self._means = csr_array((shares, (self.place, np.arange(len(shares)))))
+
+        rows = first[chosen]
+        self._fences = Fences.of(X[rows])
+        tamed = self._fences.tame(X[rows])
+        self._centre = tamed.mean(axis=0)
+        self._spread = np.where(np.ptp(tamed, axis=0) > 0, tamed.std(axis=0), np.inf)
+        self.rows = (tamed - self._centre) / self._spread
+        one_hot = np.eye(evidence.n_classes, dtype=np.float32)
+        self.targets = self.pool(one_hot[y[self.members]])
+
+        self.lot, self.n_lots = self.table_lot[rows], self.table_lot.max() + 1
+        self.fold = self.lot % FOLDS
+        copy = np.unique(partition.copy[rows], return_inverse=True)[1]
+        self._partition = Partition(copy, self.lot)
+        folds = range(min(FOLDS, self.n_lots))
+        self.teaches = np.array([self.apart_from(self.fold == k) for k in folds])
+        n_groups = len(np.unique(partition.group[rows]))
+        self.groups = n_groups if partition.grouped else None
+
+    def pool(self, values: NDArray[Any]) -> NDArray[np.float32]:
+        """Average values of the members, for each row of the sample."""
+        return self._means @ values.astype(np.float32)
+
+    def scaled(self, X: NDArray[Any]) -> NDArray[Any]:
+        """Scale other rows as the sample's are."""
+        return (self._fences.tame(X) - self._centre) / self._spread
+
+    def apart_from(self, held: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Return the rows that may teach about some whole lots."""
+        return self._partition.apart_from(held)
