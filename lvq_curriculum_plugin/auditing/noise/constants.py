@@ -52,7 +52,7 @@ class NoisePrior:
         cluster_rows: A cluster's deviation is measured only from this many rows.
         cluster_allowance: Of the log-odds that Gaussian clusters give against a far
             class, this much is waived, as real tails are heavy.
-        cluster_limit: The rest is capped at this.
+        cluster_limit: The rest is capped at this, which is more than a bias can undo.
         cluster_lead: The log-odds that far classes do not overlap.
         verified_slip: The share of verified labels that the link need not explain.
             People check the rows that look odd, which must not flatten it.
@@ -83,7 +83,7 @@ class NoisePrior:
     cluster_gap: float = 4.0
     cluster_rows: int = 5
     cluster_allowance: float = 4.0
-    cluster_limit: float = 12.0
+    cluster_limit: float = 24.0
     cluster_lead: float = 5.0
     verified_slip: float = 0.1
 
