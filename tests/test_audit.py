@@ -2,6 +2,7 @@
 
 import pickle
 import re
+import uuid
 from html.parser import HTMLParser
 
 import numpy as np
@@ -13,6 +14,7 @@ from matplotlib.figure import Figure
 from sklearn.linear_model import LinearRegression
 
 import lvq_curriculum_plugin as lvq
+from lvq_curriculum_plugin.auditing import cache
 
 X, Y, FLIPS = mislabelled()
 NAMES = np.array(["<script>alert(1)</script>", "$5 & $\\x", "_é"])
@@ -34,8 +36,10 @@ def parsed(path):
 
 
 def test_it_compiles_nothing_and_is_what_a_fit_finds(compiled):
+    cache.forget()
     alone = lvq.audit(X, Y, random_state=3)
     assert not compiled
+    cache.forget()  # Or the fit would be handed the very same findings.
     clf = glvq().with_curriculum(random_state=3).fit(X, Y)
     np.testing.assert_array_equal(clf.audit_.probability, alone.probability)
     assert list(clf.label_issues()) == ["row", "label", "suggested", "score"]
@@ -49,14 +53,35 @@ def test_the_probability_is_near_that_of_bayes():
     expected = 0.2 * (1 - right) / (0.2 * (1 - right) + 0.8 * right)
     found = lvq.audit(X, y)
     assert np.abs(found.probability - expected).mean() < 0.04
-    low, high = found.noise_range
-    assert low <= np.mean(y != truth) <= high < low + 0.1
+    assert found.noise_rate == pytest.approx(np.mean(y != truth), abs=0.02)
 
 
-def test_overlap_is_called_overlap():
+def test_overlap_gets_no_certain_floor():
     found = lvq.audit(*gaussians(300, gap=1)[:2])
-    assert "noise cannot be told from overlap" in repr(found)
-    assert found.noise_range[0] < 0.03 and found.noise_range[1] > 0.2
+    assert found.noise_range[0] == 0
+    assert "true but unusual looks just like a mistake" in repr(found)
+
+
+def test_a_faulty_rule_gets_no_all_clear():
+    X, truth, _ = gaussians(600, gap=8)
+    found = lvq.audit(X, (X[:, 0] > 4).astype(int) * truth)  # It misses half a class.
+    assert found.noise_range[1] > 0
+    assert "follow a pattern" in repr(found) and " 0.0%" not in repr(found)
+
+
+@pytest.mark.parametrize("gap", [1, 2, 3])
+def test_the_range_ends_above_all_that_is_disputed(gap):
+    X, y, _ = gaussians(400, gap)
+    found = lvq.audit(X, y)
+    assert found.noise_range[1] >= len(found.disputed) / 400 > 0
+    assert set(found.disputed) >= set(np.flatnonzero(found.difficulty > 0))
+    np.testing.assert_array_equal(found.disputed[: len(found.suspects)], found.suspects)
+    frame = found.to_frame()
+    assert frame["position"][frame["disputed"]].tolist() == found.disputed.tolist()
+
+
+def test_the_consensus_is_the_true_label(found):
+    np.testing.assert_array_equal(found.consensus, NAMES[np.arange(90) % 3])
 
 
 def test_the_frame_keeps_the_index_and_the_labels(found):
@@ -76,6 +101,15 @@ def test_polars(found):
 def test_a_users_own_probabilities():
     shares = 0.94 * np.eye(3)[np.arange(90) % 3] + 0.02
     assert sorted(lvq.audit(X, Y, teacher=shares).suspects) == FLIPS
+
+
+def test_probabilities_in_the_wrong_order_are_called_that():
+    shares = 0.85 * np.eye(3)[Y] + 0.05
+    with pytest.warns(lvq.CurriculumWarning) as caught:
+        lvq.audit(X, Y, teacher=shares[:, [1, 0, 2]])
+    assert "wrong order: those for [1, 0] fit the labels [0, 1]" in str(
+        caught[0].message
+    )
 
 
 @pytest.mark.parametrize(
@@ -98,6 +132,9 @@ def test_bad_teachers(teacher, message):
         FRAME.index,
         pd.date_range("2020-01-01", periods=90, tz="UTC", name="day"),
         pd.MultiIndex.from_product([range(30), [*"xyz"]], names=["who", "visit"]),
+        pd.Index([None, *range(2**60, 2**60 + 89)], dtype="Int64"),
+        pd.Index([uuid.UUID(int=i) for i in range(90)]),
+        pd.date_range("2020-01-01", periods=90).date,
     ],
 )
 def test_it_is_saved_with_the_classifier_but_the_rows_are_not(index, tmp_path):

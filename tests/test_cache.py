@@ -1,5 +1,9 @@
 """The built-in teacher is asked each question once."""
 
+import gc
+import pickle
+import weakref
+
 import numpy as np
 import pytest
 from helpers import clouds, glvq
@@ -18,6 +22,22 @@ def lessons(monkeypatch):
     monkeypatch.setattr(teacher, "Blend", lambda *a: taught.append(1) or real(*a))
     cache.forget()
     return taught
+
+
+@pytest.mark.parametrize("strategy", ["auto", "soft", "vanilla"])
+def test_no_teacher_runs_after_the_fit_and_no_rows_are_kept(
+    strategy, lessons, tmp_path
+):
+    rows = X.copy()
+    clf, watched = glvq().with_curriculum(strategy).fit(rows, Y), weakref.ref(rows)
+    del rows
+    gc.collect()
+    assert watched() is None and len(lessons) == 1
+    cache.forget()
+    clf.predict_proba(X)
+    clf.label_issues()
+    clf.save(tmp_path / "model.lvq")
+    assert X[7].tobytes() not in pickle.dumps(clf) and len(lessons) == 1
 
 
 def test_a_search_audits_each_fold_once(lessons):

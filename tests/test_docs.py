@@ -24,6 +24,13 @@ def test_the_blocks_run(page, tmp_path, monkeypatch, capsys, optimised):
     pyplot.close("all")
 
 
+def test_numbers_are_held_to_a_tolerance():
+    assert_shows("about 94% right, of 1,200", "95% right, of 1,200")
+    for printed in "3% right, of 1,200", "95% right, of 200", "95% wrong, of 1,200":
+        with pytest.raises(AssertionError):
+            assert_shows(printed, "95% right, of 1,200")
+
+
 @pytest.mark.parametrize(("page", "example"), TUTORIALS.items())
 def test_a_tutorial_shows_its_example(page, example):
     shown = {b.file: b.code for b in blocks(page) if b.file not in ("", "try_it.py")}

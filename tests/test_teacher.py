@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import clouds, glvq, mislabelled
+from scipy.optimize import nnls
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_transformer
@@ -22,7 +23,6 @@ from sklearn.tree import DecisionTreeClassifier
 
 from lvq_curriculum_plugin import CurriculumWarning, Teacher, audit
 from lvq_curriculum_plugin.command.demo import flip_labels
-from lvq_curriculum_plugin.strategies.queue import by_share
 
 KEY = jax.random.key(0)
 
@@ -41,20 +41,27 @@ def test_the_built_in_teacher_equals_refitting_without_each_row():
     X, y = clouds(18, spread=0.4)
     rows, targets = scale(X.astype(float)), np.eye(3)[y]
     distances = cdist(rows, rows, "sqeuclidean")
-    order = by_share(np.zeros(18), y, seed=0).rows  # Every third row sets the unit.
-    distances /= np.median(distances[order[::3]][distances[order[::3]] > 0])
+    distances /= np.median(distances[distances > 0])
 
     def left_out(kernel, ridge, i):
         rest = np.arange(len(y)) != i
         gram = kernel[rest][:, rest] + ridge * np.eye(len(y) - 1)
         return kernel[i, rest] @ np.linalg.solve(gram, targets[rest])
 
-    tried = [
-        np.array([left_out(np.exp(-width * distances), ridge, i) for i in range(18)])
-        for width in (0.25, 1, 4)
-        for ridge in (0.01, 0.1, 1, 10)
-    ]
-    best = min(tried, key=lambda scores: np.mean((scores - targets) ** 2))
+    def best_of(kernels, ridges):
+        tried = [
+            np.array([left_out(kernel, ridge, i) for i in range(18)])
+            for kernel in kernels
+            for ridge in ridges
+        ]
+        return min(tried, key=lambda scores: np.mean((scores - targets) ** 2))
+
+    linear = best_of([rows @ rows.T / 4 + 10], (0.1, 1, 10, 100))
+    gaussian = best_of(
+        [np.exp(-width * distances) for width in (0.25, 1, 4)], (0.01, 0.1, 1, 10)
+    )
+    mix = nnls(np.c_[linear.ravel(), gaussian.ravel()], targets.ravel())[0]
+    best = (mix[0] * linear + mix[1] * gaussian) / mix.sum()
     expected = np.where(targets, -np.inf, best).max(axis=1) - best[targets == 1]
     np.testing.assert_allclose(audit(X, y).difficulty, expected, atol=1e-3)
 
@@ -125,7 +132,10 @@ def test_a_pipeline_may_pick_columns_by_name():
     picker = make_column_transformer(("passthrough", ["p", "r"]))
     teacher = make_pipeline(picker, LogisticRegression())
     found = ranked(pd.DataFrame(X, columns=list("pqrs")), y, teacher)
-    np.testing.assert_allclose(found, ranked(X[:, ::2], y, teacher[1]), atol=1e-4)
+    by_place = make_pipeline(
+        make_column_transformer(("passthrough", [0, 2])), teacher[1]
+    )
+    np.testing.assert_allclose(found, ranked(X, y, by_place), atol=1e-4)
 
 
 def test_scores_too_close_for_float32_keep_their_order():
@@ -153,6 +163,17 @@ def test_an_array_or_a_callable():
 def test_bad_teachers(teacher, message):
     with pytest.raises((TypeError, ValueError), match=message):
         ranked(*clouds(), teacher)
+
+
+def test_a_subclass_with_its_own_opinion_names_rows_with_a_chance():
+    class Same(Teacher):
+        def opinion(self, *arguments):
+            return super().opinion(*arguments)
+
+    X, y, flips = mislabelled()
+    issues = glvq().with_curriculum(difficulty=Same()).fit(X, y).label_issues()
+    assert sorted(issues["row"]) == flips
+    assert issues["score"].min() > 0.5 and issues["score"].max() <= 1
 
 
 def test_a_subclass_ranks_by_its_own_call_and_still_makes_the_cut():
