@@ -9,7 +9,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from problems import CROWD, KINDS, REAL, Problem, problem, real_problem, standardised
+from problems import (
+    CROWD,
+    KINDS,
+    MANY,
+    REAL,
+    Problem,
+    problem,
+    real_problem,
+    standardised,
+)
 from runs import command_line, run_all
 from scipy.spatial.distance import pdist
 from sklearn.metrics import average_precision_score, f1_score
@@ -33,7 +42,8 @@ MADE_UP = {
 NONE, ENDLESS = 1e-9, 10**9
 WITHOUT: dict[str, dict[str, Any]] = {
     "Nothing left out": {},
-    "The logarithm of the shares": {"share_offset": 100.0},
+    "The logarithm of the shares": {"share_offset": 100, "two_class_offset": 100},
+    "Its small offset for many classes": {"share_offset": 0.2},
     "The second input": {"second_slope_spread": 1e-3},
     "The prior on the biases": {"bias_spread": 1e3},
     "The mixing matrix": {"rows_a_mixing_entry": ENDLESS},
@@ -48,7 +58,7 @@ WITHOUT: dict[str, dict[str, Any]] = {
     "The belief in the surest rows": {"surest_weight": 0.0},
     "That belief within each class": {"class_weight": 0.0},
     "The clusters": {"cluster_gap": 1e9},
-    "Weakening both for a weak teacher": {"full_skill": NONE},
+    "Weaker beliefs for a weak teacher": {"full_skill": NONE},
     "The second round": {"second_round_rate": 1.0},
 }
 
@@ -91,6 +101,7 @@ def main() -> None:
     options = command_line(__doc__)
     kinds = {name: kind for name, kind in KINDS.items() if CROWD not in kind[0]}
     kinds = {"The twelve": (REAL, ("real",))} | kinds
+    kinds["Many classes"] = MANY, ("3%", *KINDS["Many classes"][1])
     kinds |= {name: ((name,), ("made up",)) for name in MADE_UP}
     keys = [key for kind in kinds.values() for key in product(*kind, options.seeds)]
     results, columns = run_all(measure, keys, options), {}

@@ -12,8 +12,10 @@ class NoisePrior:
     """What is believed before the labels are read.
 
     Attributes:
-        share_offset: The link reads log(share + this). It is about the error of a
-            teacher's share, below which two shares cannot be told apart.
+        share_offset: The link reads log(share + this), so that it does not tell smaller
+            shares apart. The larger it is, the sooner light noise passes for overlap.
+        two_class_offset: The same between two classes, where a steeper link would
+            take one-way noise for overlap.
         least_share: A probability below this is read as this.
         slope_spread: The deviation of the link's first slope, in log-odds for one
             deviation of the scores. It is wide, and only keeps the slope finite.
@@ -58,7 +60,8 @@ class NoisePrior:
             People check the rows that look odd, which must not flatten it.
     """
 
-    share_offset: float = 0.2
+    share_offset: float = 0.04
+    two_class_offset: float = 0.2
     least_share: float = 1e-4
     slope_spread: float = 5.0
     second_slope_spread: float = 2.0

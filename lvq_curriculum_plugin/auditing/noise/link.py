@@ -61,6 +61,7 @@ def _raw_inputs(scores: OutOfFoldScores, prior: NoisePrior) -> NDArray[Any]:
         shares, second = np.maximum(scores.scores, 0), scores.linear
         if second is None:
             second = np.log(np.maximum(shares, prior.least_share))
-        inputs = [np.log(shares + prior.share_offset), second]
+        offset = prior.two_class_offset if shares.shape[1] == 2 else prior.share_offset
+        inputs = [np.log(shares + offset), second]
     stacked = np.array([values.T for values in inputs], float, order="C")
     return stacked - stacked.mean(axis=1, keepdims=True)
