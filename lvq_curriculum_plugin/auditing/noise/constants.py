@@ -73,7 +73,7 @@ class NoisePrior:
     usual_rate: float = 0.07
     low_rate_weight: float = 100.0
     high_rate_weight: float = 0.3
-    one_way_weight: float = 0.2
+    one_way_weight: float = 0.5
     back_flow: float = 0.02
     pairs_weight: float = 0.4
     pair_cost: float = 2.0
