@@ -131,6 +131,8 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         sample_weight: Any = None,
         groups: Any = None,
         verified: Any = None,
+        checked: Any = None,
+        votes: Any = None,
         difficulty: Any = None,
         teacher_features: Any = None,
         validation_data: tuple[Any, Any] | None = None,
@@ -150,8 +152,13 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
                 are left out of everything, the teacher included.
             groups: Each row's subject. A teacher never scores a row with the labels
                 of its group, nor with those of its exact copies.
-            verified: True for each label that someone has checked. Those are never
-                cut, relabelled or named.
+            verified: True for each label that is known to be right, or just True if
+                all are facts. Those are never cut, relabelled or named.
+            checked: The true labels that someone has found for some rows, as in
+                ``audit``. Every strategy trains those rows on them, and ``auto`` also
+                learns from them which other labels are wrong.
+            votes: A column of labels for each rater, blank where she gave none. With
+                them ``y`` may be None, which stands for the majority's labels.
             difficulty: Your own score for each row; larger is harder.
             teacher_features: Other features of the same rows, for the teacher.
             validation_data: ``(X, y)`` to record at each step, and to steer the
@@ -170,6 +177,8 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
             initial_labels,
             groups,
             verified,
+            checked,
+            votes,
         )
         return self._fit(self._check_inputs(X, y, arguments), stop_at, resume)
 

@@ -12,9 +12,10 @@ from sklearn.utils import check_scalar, column_or_1d
 
 from ..auditing.teachers.teacher import Teacher
 from ..common.markup import html_table, text_table
-from ..common.tables import plain_labels
+from ..common.tables import count_rows, plain_labels
 from ..estimator import CurriculumClassifier
-from ..fitting.inputs import FitArguments, Inputs
+from ..fitting.answers import labels_or_majority, read_answers
+from ..fitting.inputs import FitArguments, Inputs, index_of
 from ..fitting.marks import (
     check_groups,
     check_indexes,
@@ -61,6 +62,8 @@ def compare(
     groups: Any = None,
     cv: Any = None,
     verified: Any = None,
+    checked: Any = None,
+    votes: Any = None,
     seeds: Any = None,
     test_size: float | None = None,
     test_data: tuple[Any, Any] | None = None,
@@ -91,8 +94,11 @@ def compare(
         groups: Each row's subject. It stays on one side of a split, and the teacher
             is told of it.
         cv: A number of folds, a splitter or a list of splits, as in scikit-learn.
-        verified: True for each label that someone has checked. Only those rows are
+        verified: True for each label that is known to be right. Only those rows are
             tested on; the ones that are trained on count as in ``fit``.
+        checked: The true labels of some rows, as in ``fit``. Only those rows, and any
+            verified ones, are tested on. No fit sees the checks of its test rows.
+        votes: As in ``fit``. Test rows are scored by ``y``, unless they are checked.
         seeds: How many seeds, or which. Default: 5. With ``cv`` each split is run
             once, or else with each seed that you give.
         test_size: The share of each stratified split to test on. Default: 0.3.
@@ -125,8 +131,14 @@ def compare(
         or hasattr(difficulty, "fit")
     ):
         options["difficulty"], difficulty = difficulty, None
+    index, n_rows = index_of(X, y), count_rows(X)
+    answers = {
+        name: read_answers(values, index, n_rows, name)
+        for name, values in (("checked", checked), ("votes", votes))
+    }
+    y, verified = labels_or_majority(y, answers["votes"]), one_a_row(verified, n_rows)
     per_row = {
-        "sample_weight": one_a_row(sample_weight, len(y)),
+        "sample_weight": one_a_row(sample_weight, n_rows),
         "difficulty": difficulty,
         "teacher_features": teacher_features,
         "groups": groups,
@@ -138,7 +150,9 @@ def compare(
         check_indexes({"X": X, "y": y, **per_row})
         check_lengths(X, {"y": y, **per_row})
         groups, verified = check_groups(groups), check_verified(verified)
-        given = FitArguments(**per_row)._replace(groups=groups, verified=verified)
+        given = FitArguments(**per_row, **answers)._replace(
+            groups=groups, verified=verified
+        )
         piped = any(last_step(rival) is not rival for rival in found.values())
         inputs = _check(X, y, given, test_data, piped)
         if test_data is not None:
@@ -147,17 +161,18 @@ def compare(
             )
         usable = {key: _usable(last_step(rival), given) for key, rival in found.items()}
         y = inputs.labels
-        testable = inputs.used & (True if verified is None else verified)
-        rows = Rows(np.unique(y, return_inverse=True)[1], groups, testable)
+        truth, known = _known_truth(inputs, verified)
+        testable = inputs.used & (True if known is None else known)
+        rows = Rows(np.unique(truth, return_inverse=True)[1], groups, testable)
         plan = design(X, rows, seeds, test_size, cv, test_data is not None)
-    for name in "difficulty", "teacher_features":
+    for name in "difficulty", "teacher_features", "votes":
         unused = all(getattr(taken, name) is None for taken in usable.values())
         if unused and getattr(given, name) is not None:
             raise ValueError(f"No strategy has a teacher that {name} could serve.")
     score = Score.of(_usual_score(found.values()) if scoring is None else scoring)
 
     tasks = [
-        delayed(fit_and_test)(rival, X, y, usable[key], run, groups, score)
+        delayed(fit_and_test)(rival, X, y, truth, usable[key], run, groups, score)
         for key, rival in found.items()
         for run in plan.runs
     ]
@@ -186,7 +201,7 @@ def compare(
         sizes=(len(plan.runs[0].train), int(sum(n for _, n in done[0].hits.values()))),
         fixed_test_set=plan.overlap is None,
         design=plan.words,
-        tested="test" if verified is None or test_data is not None else "verified test",
+        tested="test" if known is None or test_data is not None else "verified test",
         names=names,
         example=("".join(first), rival),
         data=(X, y, usable[first]._replace(validation_data=None)),
@@ -211,6 +226,16 @@ def _check(X: Any, y: Any, given: FitArguments, test_data: Any, piped: bool) -> 
         )
     except (TypeError, ValueError) as error:
         raise type(error)(str(error).replace("validation_data", "test_data")) from None
+
+
+def _known_truth(inputs: Inputs, verified: Any) -> tuple[NDArray[Any], Any]:
+    """Return the labels to test against, and which are known to be true, if any."""
+    if inputs.checked is None:
+        return inputs.labels, verified
+    checked, truth = inputs.spread(inputs.checked, -1), inputs.labels.copy()
+    is_checked = checked >= 0
+    truth[is_checked] = inputs.classes[checked[is_checked]]
+    return truth, is_checked if verified is None else is_checked | verified
 
 
 def _usual_score(rivals: Any) -> str:
@@ -244,7 +269,9 @@ def _usable(classifier: CurriculumClassifier, given: FitArguments) -> FitArgumen
     )
     scores = given.difficulty if stands_in else None
     taught = teacher_for(recipe, scorer, scores is not None)
-    unheard = {} if taught else {"teacher_features": None, "groups": None}
+    unheard = (
+        {} if taught else {"teacher_features": None, "groups": None, "votes": None}
+    )
     return given._replace(difficulty=scores, **unheard)
 
 

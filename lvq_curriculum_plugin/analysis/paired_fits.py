@@ -58,19 +58,28 @@ def warn_once(notices: Iterable[Notice]) -> None:
 
 
 def fit_and_test(
-    model: Any, X: Any, y: Any, given: FitArguments, run: Run, groups: Any, score: Score
+    model: Any,
+    X: Any,
+    y: Any,
+    y_true: Any,
+    given: FitArguments,
+    run: Run,
+    groups: Any,
+    score: Score,
 ) -> TestedFit:
-    """Train on a run's rows. Its test rows are watched, but steer nothing."""
+    """Train on a run's rows. Its test rows, scored by ``y_true``, steer nothing."""
     seed, train, test = run
     if given.sample_weight is not None:
         train = train[np.ravel(given.sample_weight)[train] > 0]
     held: Any = test
-    X_test, y_test = given.validation_data or (take(X, held), y[held])
+    X_test, y_test = given.validation_data or (take(X, held), y_true[held])
     per_row: dict[str, Any] = {
         name: take(values, train)
         for name in PER_ROW
         if (values := getattr(given, name)) is not None
     }
+    per_row["checked"] = given.checked and given.checked.take(train)
+    per_row["votes"] = given.votes and given.votes.take(train)
     classifier = last_step(model := clone(model))
     classifier.set_params(random_state=seed, progress=False)
     # The loop itself can follow accuracy. For any other score it has to stop.

@@ -102,7 +102,7 @@ def _folds(X: Any, rows: Rows, cv: Any) -> list[Any]:
         if np.isin(test, train).any() or not testable[test].any():
             raise ValueError(
                 "cv made a split that tests on its own training rows, or that has no "
-                "verified row with any weight to test on."
+                "verified or checked row with any weight to test on."
             )
         splits.append((train, test[testable[test]]))
     if not splits:
@@ -123,7 +123,9 @@ def _random_split(rows: Rows, size: Any, seed: int) -> tuple[Any, Any]:
     if groups is None:
         (pool,) = np.nonzero(testable & (np.bincount(y, testable)[y] > 1))
         if not len(pool):
-            raise ValueError("No class has two verified rows with any weight to split.")
+            raise ValueError(
+                "No class has two verified or checked rows with any weight to split."
+            )
         splitter = StratifiedShuffleSplit(1, test_size=size, random_state=seed)
         held = np.isin(np.arange(len(y)), pool[next(splitter.split(pool, y[pool]))[1]])
     else:

@@ -9,6 +9,7 @@ import numpy as np
 from ..common.markup import html_table, paragraphs, text_table
 from .figures import AuditFigures, worst_first
 from .report import page, summary
+from .review.choosing import rows_to_check
 
 _SHOWN = 5
 
@@ -20,8 +21,11 @@ class Audit(AuditFigures):
         """Return a pandas DataFrame of every row, worst first, under your own index.
 
         Its columns are ``label``, ``suggested``, ``probability``, ``difficulty``,
-        ``verified``, ``position``, ``disputed`` and ``consensus``.
+        ``verified``, ``position``, ``disputed``, ``consensus`` and ``checked``.
         """
+        return self._frame(worst_first(self.probability, self.difficulty))
+
+    def _frame(self, rows: Any) -> Any:
         import pandas as pd
 
         positions = np.arange(len(self.labels))
@@ -34,9 +38,62 @@ class Audit(AuditFigures):
             "position": positions,
             "disputed": np.isin(positions, self.disputed),
             "consensus": self.consensus,
+            "checked": self.checked,
         }
-        frame = pd.DataFrame(columns, index=self.index)
-        return frame.iloc[worst_first(self.probability, self.difficulty)]
+        return pd.DataFrame(columns, index=self.index).iloc[rows]
+
+    @property
+    def raters(self) -> Any:
+        """A pandas DataFrame with a line for each column of ``votes``; else None.
+
+        It has her number of ``votes``, her estimated ``accuracy`` with the range from
+        ``low`` to ``high``, and her commonest ``mistake`` in words.
+        """
+        import pandas as pd
+
+        if self.rater_figures is None:
+            return None
+        columns = self.rater_figures._asdict()
+        del columns["true_class"], columns["voted_class"]
+        index = pd.Index(self.rater_names, name="rater", tupleize_cols=False)
+        return pd.DataFrame(columns | {"mistake": summary.mistakes(self)}, index)
+
+    def to_check(self, n: int = 100) -> Any:
+        """Return the ``n`` rows of ``to_frame()`` that are best checked next.
+
+        A quarter are the worst rows, to mend the most labels. The others are spread
+        over the whole ranking, to measure the rate. None is checked or verified yet.
+        """
+        return self._frame(rows_to_check(self, n))
+
+    def to_review(self, path: str | PathLike[str], X: Any, n: int = 100) -> None:
+        """Write the rows of ``to_check(n)`` as an Excel sheet for someone to fill in.
+
+        They are shuffled, and the sheet does not say what the audit thinks of them.
+
+        Args:
+            path: An ``.xlsx`` file. One that holds answers is never replaced.
+            X: The audited rows, with any columns that the checker should see. A
+                pandas frame is matched by its index.
+            n: How many rows.
+        """
+        from .review.writing import write_review
+
+        write_review(self, Path(path), X, rows_to_check(self, n))
+
+    def read_review(self, path: str | PathLike[str], *more: str | PathLike[str]) -> Any:
+        """Return the answers on one or more filled sheets, to pass as ``checked``.
+
+        They are a pandas Series with an entry for each row, None where it has no
+        answer. A sheet may be sorted or part filled, and have titles or columns added.
+
+        Raises:
+            ValueError: It names each cell with an unknown label or ID, and each pair
+                of answers that conflict.
+        """
+        from .review.reading import read_reviews
+
+        return read_reviews(self, [Path(one) for one in (path, *more)])
 
     def to_html(self, path: str | PathLike[str], X: Any = None) -> None:
         """Write one page to work from, which needs no other file and no network.
@@ -44,7 +101,8 @@ class Audit(AuditFigures):
         Args:
             path: The file.
             X: The same rows and columns, to show their values from: before scaling,
-                say. A classifier that was saved or pickled has none of its own.
+                say. A pandas frame is matched by its index. A classifier that was
+                saved or pickled has no values of its own.
         """
         Path(path).write_text(page.page(self, X), encoding="utf-8")
 

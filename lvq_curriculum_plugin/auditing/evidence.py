@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from .copies import number_records
 from .partition import Partition
+from .votes.table import Votes
 
 
 @dataclass(frozen=True)
@@ -21,21 +22,40 @@ class Evidence:
         verified: True for the labels that are known to be right.
         partition: The copies and groups.
         record: Shared by the rows that repeat one labelled record.
+        rows: Numbers by which rows can be compared.
+        checked: Each row's true class where someone has found it, and −1 elsewhere.
+        votes: Those of several raters.
     """
 
     y: NDArray[Any]
     verified: NDArray[np.bool_]
     partition: Partition
     record: NDArray[Any]
+    rows: NDArray[Any]
+    checked: NDArray[Any] | None = None
+    votes: Votes | None = None
 
     @classmethod
     def of(
-        cls, X: NDArray[Any], y: NDArray[Any], groups: Any = None, verified: Any = None
+        cls,
+        X: NDArray[Any],
+        y: NDArray[Any],
+        groups: Any = None,
+        verified: Any = None,
+        checked: Any = None,
+        votes: Any = None,
     ) -> Self:
-        """Gather the evidence. ``X`` serves only to find the copies."""
+        """Gather the evidence. ``votes`` has a column a rater, and −1 for no vote."""
         partition = Partition.of(X, groups)
-        verified = np.zeros(len(y), bool) if verified is None else verified
-        return cls(y, verified, partition, number_records(X, y, partition))
+        return cls(
+            y=y,
+            verified=np.zeros(len(y), bool) if verified is None else verified,
+            partition=partition,
+            record=number_records(X, y, partition),
+            rows=X,
+            checked=checked if checked is not None and checked.max() >= 0 else None,
+            votes=None if votes is None else Votes.of(votes, y),
+        )
 
     @property
     def n_classes(self) -> int:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from .neighbours import SuspectNeighbours
 from .posterior import MORE_LIKELY_THAN_NOT, is_disputed
+from .votes.raters import RaterFigures
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -24,13 +25,17 @@ class AuditFigures:
         targets: Shape (n, K): each row's weight on each class; zeros if it is cut.
         classes: The labels that the columns of ``targets`` stand for.
         noise_range: ``(low, high)`` for the share of wrong labels. Labels alone prove
-            no mistake, so it starts at 0; it ends above the share that is disputed.
+            no mistake, so it starts at 0, and ends above the share that is disputed.
+            With checked rows it is a 90% interval.
         noise_matrix: ``[k, j]`` is the chance that a row of class k is labelled j.
         skilled: False if the teacher knew no more than the class sizes. Then no label
-            could be checked, and every probability is 0.
-        verified: Which labels were marked as checked.
+            could be judged, and without checks every probability is 0.
+        verified: Which labels are known to be right, by a mark or by a check.
+        checked: Which rows have a true label in ``checked``. It is their ``consensus``.
+        unaided_probability: ``probability`` before those checks; None without any.
         index: Your pandas index, if the table had one.
         exhibit: The rows that the page shows beside the worst suspects.
+        rater_names: With ``rater_figures``, what ``raters`` is made of.
     """
 
     probability: NDArray[Any]
@@ -46,8 +51,14 @@ class AuditFigures:
     index: Any
     exhibit: SuspectNeighbours | None
     consensus: Any = None
+    checked: Any = None
+    unaided_probability: NDArray[Any] | None = None
+    rater_names: list[Any] | None = None
+    rater_figures: RaterFigures | None = None
 
     def __post_init__(self) -> None:
+        if self.checked is None:
+            vars(self)["checked"] = np.zeros(len(self.labels), bool)
         if self.consensus is None:  # Audits of format 2 have none.
             is_suspect = self.probability > MORE_LIKELY_THAN_NOT
             vars(self)["consensus"] = np.where(is_suspect, self.suggested, self.labels)
@@ -60,6 +71,11 @@ class AuditFigures:
     def noise_rate(self) -> float:
         """The expected share of wrong labels: the mean of ``probability``."""
         return float(np.nanmean(self.probability))
+
+    @property
+    def is_open(self) -> NDArray[np.bool_]:
+        """Whether each row was audited, and is neither checked nor verified."""
+        return ~(self.checked | self.verified | np.isnan(self.probability))
 
     def row_name(self, row: int) -> str:
         """Return what the user calls the row at a position."""

@@ -37,10 +37,12 @@ class SuspectNeighbours(NamedTuple):
         y: NDArray[Any],
         suggested: NDArray[Any],
         suspects: NDArray[Any],
+        is_checked: NDArray[np.bool_],
         names: list[str],
     ) -> Self | None:
         """Search a few thousand rows of each class, none of them a suspect."""
-        if not len(shown := suspects[:MOST_SUSPECTS]):
+        shown = suspects[~is_checked[suspects]][:MOST_SUSPECTS]
+        if not len(shown):
             return None
         fences, sound = Fences.of(X), np.ones(len(y), bool)
         sound[suspects] = False

@@ -6,11 +6,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .cache import cached
+from .checks.learning import learn_from_checks
 from .evidence import Evidence
 from .noise.constants import USUAL, NoiseSettings
 from .posterior import Posterior, infer
 from .scores import ScoreSource
 from .targets import targets_of
+from .votes.consensus import learn_from_votes
 
 
 class Findings(NamedTuple):
@@ -26,11 +28,22 @@ def examine(
     """Judge the labels. Rows and classes are positions, as in the evidence."""
 
     def find() -> Findings:
-        scores = source.score(evidence, seed)
-        posterior = infer(evidence, scores, settings)
+        if evidence.votes is None:
+            scores = source.score(evidence, seed)
+            posterior = infer(evidence, scores, settings)
+        else:
+            scores, posterior = learn_from_votes(evidence, source, seed)
+        if evidence.checked is not None:
+            posterior = learn_from_checks(evidence, scores, posterior)
         return Findings(posterior, targets_of(posterior))
 
     if source.cache_key is None:
         return find()
-    labels = evidence.y, evidence.verified, evidence.partition.users_groups
-    return cached(find, source.cache_key, *labels, seed, repr(settings))
+    labels = evidence.y, evidence.verified, evidence.checked
+    votes = evidence.votes and (
+        evidence.votes.row,
+        evidence.votes.rater,
+        evidence.votes.choice,
+    )
+    question = source.cache_key, *labels, evidence.partition.users_groups, votes
+    return cached(find, *question, seed, repr(settings))

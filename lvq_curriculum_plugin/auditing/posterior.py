@@ -1,21 +1,28 @@
 """The third stage of an audit: each row's chances of its true class."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
+from ..common.outliers import spaced
+from ..common.threads import one_thread
 from .evidence import Evidence
 from .noise.constants import NoiseSettings
 from .noise.model import ClassChances, Labels, NoiseModel
+from .regression import Design, Term
 from .scores import OutOfFoldScores, likeliest_other
 
 MORE_LIKELY_THAN_NOT = 0.5
+_TINY = float(np.finfo(np.float32).tiny)
 _TAIL = 0.05
 """The chance that is left beyond each end of a range."""
+
+_SHARE_OFFSET, _SLOPE, _BIAS_SPREAD = 0.1, (1.0, 3.0), 3.0
+"""``class_prior_from`` reads log(share + offset), with a slope of (mean, spread)."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,9 @@ class Posterior:
             holds only if the labels went wrong in a way that the model knows.
         witnesses: How many independent labels the rows are worth.
         skilled: False if the teacher knew no more than the class sizes.
+        is_informed: Whether checks or votes had a part in it.
+        checked: The rows whose true class someone has found, if there are any.
+        unaided_probability: ``probability`` as it was before those checks.
     """
 
     y: NDArray[Any]
@@ -46,6 +56,48 @@ class Posterior:
     likely_rates: tuple[float, float]
     witnesses: float
     skilled: bool
+    is_informed: bool = False
+    checked: NDArray[np.bool_] | None = None
+    unaided_probability: NDArray[Any] | None = None
+
+    @classmethod
+    def of_labels(cls, evidence: Evidence) -> Self:
+        """Return the posterior of one who has nothing to go by but the labels."""
+        given = evidence.one_hot
+        sizes = given.mean(axis=0)
+        class_prior = np.broadcast_to(sizes, given.shape)
+        return cls(
+            y=evidence.y,
+            class_prior=class_prior,
+            true_class=given,
+            difficulty=np.zeros(len(given), np.float32),
+            rival=likeliest_other(class_prior, evidence.y),
+            verified=evidence.verified,
+            noise_matrix=np.eye(len(sizes)),
+            likely_rates=(0.0, float(1 - sizes.max())),
+            witnesses=float(evidence.share.sum()),
+            skilled=False,
+        )
+
+    def informed(self, true_class: NDArray[Any], class_prior: NDArray[Any]) -> Self:
+        """Return the posterior with the chances that checks or votes have led to.
+
+        The difficulty heeds the teacher too, which orders the rows that are beyond
+        doubt.
+        """
+        both = OutOfFoldScores((true_class + class_prior) / 2)
+        size = true_class.shape[1]
+        counts = np.array([np.bincount(self.y, k, size) for k in true_class.T])
+        counts = counts + _TINY * np.eye(size)  # A class may have no true row.
+        return replace(
+            self,
+            true_class=true_class.astype(np.float32),
+            class_prior=class_prior.astype(np.float32),
+            difficulty=both.difficulty(self.y),
+            rival=likeliest_other(both.scores, self.y),
+            noise_matrix=counts / counts.sum(axis=1, keepdims=True),
+            is_informed=True,
+        )
 
     @cached_property
     def probability(self) -> NDArray[Any]:
@@ -73,8 +125,18 @@ class Posterior:
 
         True but unusual outcomes look like mistakes, so it starts at zero. People's
         mistakes look like overlap, so it ends above the share that is disputed.
+        Checked rows settle both.
         """
-        top = max(self.likely_rates[1], self.probability.mean(), self.disputed.mean())
+        if self.verified.all():
+            return 0.0, 0.0
+        if self.checked is not None:
+            return self.likely_rates
+        disputed = self.disputed
+        if self.is_informed:  # Raters may all err alike, so the teacher is heard alone.
+            disputed = (
+                disputed | (self.class_prior.argmax(axis=1) != self.y) & ~self.verified
+            )
+        top = max(self.likely_rates[1], self.probability.mean(), disputed.mean())
         wrong, right = top * self.witnesses, (1 - top) * self.witnesses
         return 0.0, max(top, float(betaincinv(wrong + 1, right + 1, 1 - _TAIL)))
 
@@ -83,8 +145,18 @@ def is_disputed(
     probability: Any, difficulty: Any, verified: Any, skilled: bool
 ) -> NDArray[np.bool_]:
     """The teacher prefers another class, or would but for the noise that it learned."""
-    disagrees = (difficulty > 0) | (probability > MORE_LIKELY_THAN_NOT)
-    return disagrees & ~verified & skilled
+    disagrees = (difficulty > 0) & skilled | (probability > MORE_LIKELY_THAN_NOT)
+    return disagrees & ~verified
+
+
+@one_thread("blas")
+def class_prior_from(scores: OutOfFoldScores, true_class: NDArray[Any]) -> NDArray[Any]:
+    """Calibrate a teacher's scores against the chances of the true classes."""
+    logs = np.log(np.maximum(scores.shares, 0) + _SHARE_OFFSET)
+    design = Design.of([Term(logs, *_SLOPE)], np.full((len(logs), 1), _BIAS_SPREAD))
+    rows = spaced(np.argsort(true_class.max(axis=1) + logs.max(axis=1)))
+    chances = design.chances(design.take(rows).fit(true_class[rows]))
+    return np.maximum(chances, _TINY)
 
 
 def infer(
@@ -94,26 +166,22 @@ def infer(
     scores, y = taught.with_copies(evidence), evidence.y
     labels = Labels.of(evidence, scores, settings)
     model = NoiseModel.fit(scores, labels)
-    if model is None:
-        given = evidence.one_hot
-        sizes = given.mean(axis=0)
-        chances = ClassChances(np.broadcast_to(sizes, given.shape), given)
-        matrix, rates = np.eye(len(sizes)), (0.0, float(1 - sizes.max()))
-    else:
-        chances = _two_rounds(evidence, scores, model)
-        matrix = model.noise_matrix
-        rates = model.rate_quantile(_TAIL), model.rate_quantile(1 - _TAIL)
-    return Posterior(
-        y=y,
-        class_prior=chances.prior,
-        true_class=chances.posterior,
+    posterior = replace(
+        Posterior.of_labels(evidence),
         difficulty=scores.difficulty(y),
         rival=likeliest_other(scores.scores, y),
-        verified=evidence.verified,
-        noise_matrix=matrix,
-        likely_rates=rates,
         witnesses=float(labels.weight.sum()),
-        skilled=model is not None,
+    )
+    if model is None:
+        return posterior
+    chances = _two_rounds(evidence, scores, model)
+    return replace(
+        posterior,
+        class_prior=chances.prior,
+        true_class=chances.posterior,
+        noise_matrix=model.noise_matrix,
+        likely_rates=(model.rate_quantile(_TAIL), model.rate_quantile(1 - _TAIL)),
+        skilled=True,
     )
 
 

@@ -13,8 +13,11 @@ from .evidence import Evidence
 from .figures import suspects
 from .neighbours import SuspectNeighbours
 from .pipeline import Findings
+from .posterior import MORE_LIKELY_THAN_NOT, Posterior
+from .votes.raters import RaterFigures
 
 NO_SKILL = "the teacher predicts the labels no better than the class sizes do"
+_ENOUGH_TO_TELL = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,7 +29,7 @@ class AuditedTable:
         classes: The labels that the evidence's codes stand for.
         labels: The user's labels for all rows, and ``index`` their pandas index.
         used: Which of the user's rows are audited.
-        names: The names of the columns.
+        names: The names of the columns, and ``raters`` those of the votes.
     """
 
     X: NDArray[Any] | None
@@ -35,12 +38,16 @@ class AuditedTable:
     index: Any
     used: NDArray[np.bool_]
     names: list[str]
+    raters: list[Any] | None = None
 
 
 def publish(table: AuditedTable, evidence: Evidence, found: Findings) -> Audit:
     """Return the audit, and warn of labels that were left unchecked."""
     posterior, used = found.posterior, table.used
-    _warn_of_unchecked(table, evidence, posterior.skilled)
+    _warn_of_unchecked(table, evidence, posterior)
+    _warn_of_corrections_only(posterior)
+    checked, unaided = posterior.checked, posterior.unaided_probability
+    checked = np.zeros(len(evidence.y), bool) if checked is None else checked
 
     def for_all_rows(values: NDArray[Any], fill: Any) -> NDArray[Any]:
         if used.all():
@@ -58,11 +65,15 @@ def publish(table: AuditedTable, evidence: Evidence, found: Findings) -> Audit:
     if table.X is not None:
         named = suspects(posterior.probability, posterior.difficulty)
         exhibit = SuspectNeighbours.of(
-            table.X, evidence.y, posterior.suggested, named, table.names
+            table.X, evidence.y, posterior.suggested, named, checked, table.names
         )
     if exhibit is not None:
         positions = np.append(np.flatnonzero(used), -1)  # −1 stays "no such row".
         exhibit = exhibit._replace(rows=positions[exhibit.rows])
+    raters = None
+    if evidence.votes is not None:
+        unseen = posterior.noise_range[1] - posterior.probability.mean()
+        raters = RaterFigures.of(evidence.votes, posterior.true_class, unseen)
     return Audit(
         probability=for_all_rows(posterior.probability, np.nan),
         labels=table.labels.copy(),
@@ -74,14 +85,36 @@ def publish(table: AuditedTable, evidence: Evidence, found: Findings) -> Audit:
         noise_range=posterior.noise_range,
         noise_matrix=posterior.noise_matrix,
         skilled=posterior.skilled,
-        verified=for_all_rows(evidence.verified.copy(), False),
+        verified=for_all_rows(posterior.verified.copy(), False),
+        checked=for_all_rows(checked, False),
+        unaided_probability=None if unaided is None else for_all_rows(unaided, np.nan),
+        rater_names=table.raters,
+        rater_figures=raters,
         index=table.index,
         exhibit=exhibit,
     )
 
 
-def _warn_of_unchecked(table: AuditedTable, evidence: Evidence, skilled: bool) -> None:
-    if not skilled:
+def _warn_of_corrections_only(posterior: Posterior) -> None:
+    """Checks that leave out the labels found right would make all labels look wrong."""
+    checked, unaided = posterior.checked, posterior.unaided_probability
+    if checked is None or unaided is None or checked.sum() < _ENOUGH_TO_TELL:
+        return
+    all_wrong = not posterior.verified[checked].any()
+    if all_wrong and unaided[checked].mean() < MORE_LIKELY_THAN_NOT:
+        warn(
+            f"All {checked.sum()} checked labels were wrong, although most looked "
+            "right. checked must also hold the rows that were found to be right, or "
+            "the audit takes far too many labels for wrong."
+        )
+
+
+def _warn_of_unchecked(
+    table: AuditedTable, evidence: Evidence, posterior: Posterior
+) -> None:
+    if posterior.is_informed or evidence.verified.all():
+        return
+    if not posterior.skilled:
         warn(
             f"No label is cut, changed or named, since {NO_SKILL}. There may be too "
             "few rows, or the columns may say too little. Another teacher may do more."

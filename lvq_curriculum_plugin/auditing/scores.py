@@ -29,6 +29,7 @@ class OutOfFoldScores:
         tie_break: A little to add to each row's difficulty.
         refit: Given a way to correct the labels and the noise matrix, it learns again
             and returns new scores. It is None, or returns None, if it cannot.
+        relearn: The same, given each row's chances of its true class as they are.
     """
 
     scores: NDArray[Any]
@@ -36,6 +37,12 @@ class OutOfFoldScores:
     linear: NDArray[Any] | None = None
     tie_break: Any = 0
     refit: Callable[[Correct, NDArray[Any]], "OutOfFoldScores | None"] | None = None
+    relearn: Callable[[NDArray[Any]], "OutOfFoldScores | None"] | None = None
+
+    @property
+    def shares(self) -> NDArray[Any]:
+        """The scores, on the scale of chances."""
+        return self.scores if self.are_shares else _as_shares(self.scores)
 
     def take(self, rows: Any) -> "OutOfFoldScores":
         """Return the scores of some rows."""
@@ -62,8 +69,7 @@ class OutOfFoldScores:
             return (_TEACHER_WORTH * shares + counts) / total
 
         linear = None if self.linear is None else pooled(self.linear)
-        shares = self.scores if self.are_shares else _as_shares(self.scores)
-        return replace(self, scores=pooled(shares), are_shares=True, linear=linear)
+        return replace(self, scores=pooled(self.shares), are_shares=True, linear=linear)
 
 
 class ScoreSource(NamedTuple):

@@ -17,6 +17,9 @@ _DOUBT_TO_CUT = 0.25
 _LEAD_TO_CUT = 2
 """To cut a row, the teacher must find another class so many times as typical of it."""
 
+_LOPSIDED = 0.15
+"""Noise between two classes runs one way if its two rates differ by this much."""
+
 
 def targets_of(posterior: Posterior) -> NDArray[np.float32]:
     """Return each row's weight on each class, shape (n, K).
@@ -26,6 +29,8 @@ def targets_of(posterior: Posterior) -> NDArray[np.float32]:
     its chances of the true class. A row that is cut gets zeros.
     """
     y, probability = posterior.y, posterior.probability
+    if posterior.is_informed:
+        return _informed_targets(posterior)
     targets = posterior.true_class.copy()
     keeps_label = targets.argmax(axis=1) == y
 
@@ -38,8 +43,30 @@ def targets_of(posterior: Posterior) -> NDArray[np.float32]:
 
     soundest = soundest_rows(y, posterior.difficulty, probability)
     as_given = keeps_label & ~cut | soundest
+    if _runs_one_way(posterior.noise_matrix):
+        # The doubt then lies on one side, where full weights would move the boundary.
+        as_given = soundest | posterior.verified
     targets[cut | as_given] = 0
     targets[as_given, y[as_given]] = 1
+    return targets
+
+
+def _runs_one_way(noise: NDArray[Any]) -> bool:
+    return len(noise) == 2 and abs(noise[0, 1] - noise[1, 0]) > _LOPSIDED
+
+
+def _informed_targets(posterior: Posterior) -> NDArray[np.float32]:
+    """Checks and votes make the chances worth training on as they are.
+
+    But a class that would lose all of its rows keeps the soundest, unless checks have
+    shown them to be wrong.
+    """
+    y, targets = posterior.y, posterior.true_class.copy()
+    is_emptied = ~np.isin(y, targets.argmax(axis=1))
+    kept = is_emptied & soundest_rows(y, posterior.difficulty, posterior.probability)
+    if posterior.checked is not None:
+        kept &= ~posterior.checked
+    targets[kept] = np.eye(targets.shape[1])[y[kept]]
     return targets
 
 

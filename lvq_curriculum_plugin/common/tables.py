@@ -1,6 +1,6 @@
 """The user's rows and labels. A label's code is its position in ``classes_``."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,15 @@ def encode(labels: Any, classes: NDArray[Any], name: str) -> NDArray[np.int32]:
     return np.array([codes[value] for value in values], np.int32)
 
 
+def count_rows(X: Any) -> int:
+    """Return the length of a table, which may be sparse or a list."""
+    return (
+        X.shape[0]
+        if getattr(X, "shape", ())
+        else len(X if isinstance(X, Sized) else np.atleast_1d(X))
+    )
+
+
 def take(data: Any, rows: NDArray[Any]) -> Any:
     """Select rows by position from a table, a sparse matrix or a list."""
     if hasattr(data, "iloc"):
@@ -41,7 +50,7 @@ def plain_labels(labels: Any, name: str = "y") -> Any:
         return labels
     values = np.asarray(labels, None if hasattr(labels, "__array__") else object)
     if values.dtype.hasobject:
-        gaps = np.vectorize(_is_missing, [bool])(values)
+        gaps = np.vectorize(is_missing, [bool])(values)
     else:
         gaps = values != values
     if (gaps := np.atleast_1d(gaps | np.ma.getmask(labels))).any():
@@ -57,7 +66,8 @@ def plain_labels(labels: Any, name: str = "y") -> Any:
     return values
 
 
-def _is_missing(value: Any) -> bool:
+def is_missing(value: Any) -> bool:
+    """Tell whether a value is None, NaN or NA."""
     # Only NaN differs from itself, and only pandas's NA cannot say.
     same = value == value
     return value is None or not (isinstance(same, bool | np.bool_) and same)
@@ -82,5 +92,6 @@ def listed(items: Sequence[Any], most: int = 10) -> str:
 
 def column_names(X: Any, count: int) -> list[str]:
     """Return a table's names for its columns; else x0, x1 and so on."""
-    names = getattr(X, "columns", None)
+    names = getattr(X, "column_names", None) if hasattr(X, "schema") else None  # Arrow
+    names = getattr(X, "columns", None) if names is None else names
     return [f"x{i}" for i in range(count)] if names is None else list(map(str, names))

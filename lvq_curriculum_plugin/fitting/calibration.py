@@ -68,6 +68,9 @@ def calibrate(
     if audit is not None and proven:
         truth = _true_classes(audit, np.flatnonzero(inputs.used)[rows], targets)
         targets += proven * (truth - targets)
+    if inputs.checked is not None:
+        checked = inputs.as_in(y, inputs.checked[rows])
+        targets[checked >= 0] = np.eye(len(present))[checked[checked >= 0]]
 
     load = sum(map(np.size, jax.tree.leaves(params))) / len(y)
     max_optimism = (np.sqrt(load * (1 - _accuracy(scores, targets))) + load) / 2

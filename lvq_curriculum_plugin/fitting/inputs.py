@@ -15,7 +15,9 @@ from sklearn.utils import (
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
-from ..common.tables import encode, plain_labels, take
+from ..auditing.evidence import Evidence
+from ..common.tables import count_rows, encode, plain_labels, take
+from .answers import checked_classes, labels_or_majority, read_answers, voted_classes
 from .columns import check_size, warn_of_lost_digits
 from .marks import check_groups, check_indexes, check_lengths, check_verified, one_a_row
 
@@ -34,6 +36,8 @@ class FitArguments(NamedTuple):
     initial_labels: Any = None
     groups: Any = None
     verified: Any = None
+    checked: Any = None
+    votes: Any = None
 
 
 Given = FitArguments  # The name in pickles of format 1.
@@ -50,6 +54,8 @@ class Inputs:
         table: ``X`` as the user's DataFrame, if it was one.
         columns: scikit-learn's attributes that describe the columns.
         steer: False if the validation data is only watched.
+        checked: Each row's true class, and ``votes`` each rater's; −1 where not given.
+        raters: The names of the columns of ``votes``.
     """
 
     X: NDArray[np.float32]
@@ -66,9 +72,26 @@ class Inputs:
     teacher_features: Any = None
     groups: NDArray[Any] | None = None
     verified: NDArray[np.bool_] | None = None
+    checked: NDArray[np.int32] | None = None
+    votes: NDArray[np.int32] | None = None
+    raters: list[Any] | None = None
     validation: tuple[NDArray[np.float32], NDArray[np.int32]] | None = None
     prototypes: NDArray[np.float32] | None = None
     prototype_labels: NDArray[np.int32] | None = None
+
+    def evidence(self, rows: NDArray[Any], y: NDArray[Any]) -> Evidence:
+        """Return what is known of the labels, with the classes merged as in ``y``."""
+        codes = np.unique(y, return_inverse=True)[1]
+        checked, votes = (
+            self.as_in(codes, said) for said in (self.checked, self.votes)
+        )
+        return Evidence.of(rows, codes, self.groups, self.verified, checked, votes)
+
+    def as_in(self, y: NDArray[Any], classes: Any) -> Any:
+        """Number some classes as ``y`` numbers those of the labels. −1 stays −1."""
+        numbers = np.full(len(self.classes) + 1, -1)
+        numbers[self.y] = y
+        return None if classes is None else numbers[classes]
 
     def spread(self, values: NDArray[Any], fill: Any) -> NDArray[Any]:
         """Return one value for each of the user's rows."""
@@ -104,11 +127,15 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: FitArguments) -> Inputs:
     per_row = {name: getattr(given, name) for name in PER_ROW}
     check_indexes({"X": X, "y": y, **per_row})
     table, index = X if hasattr(X, "iloc") else None, index_of(X, y)
-    as_given = X
+    as_given, n_rows = X, count_rows(X)
+    votes = read_answers(given.votes, index, n_rows, "votes")
+    checked = read_answers(given.checked, index, n_rows, "checked")
+    y = labels_or_majority(y, votes)
     X, y = validate_data(estimator, X, plain_labels(y), dtype=np.float32, order="C")
     warn_of_lost_digits(as_given, X, vars(estimator).get("feature_names_in_"))
     check_classification_targets(y)
     per_row["sample_weight"] = one_a_row(given.sample_weight, len(y))
+    per_row["verified"] = one_a_row(given.verified, len(y))
     check_lengths(X, per_row)
     weight = _column(per_row["sample_weight"], "sample_weight")
     if weight is not None and (weight.min() < 0 or not weight.any()):
@@ -124,7 +151,7 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: FitArguments) -> Inputs:
         "difficulty": _column(given.difficulty, "difficulty"),
         "teacher_features": given.teacher_features,
         "groups": check_groups(given.groups),
-        "verified": check_verified(given.verified),
+        "verified": check_verified(per_row["verified"]),
     }
     if not used.all():
         kept = np.flatnonzero(used)
@@ -142,6 +169,11 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: FitArguments) -> Inputs:
         given.initial_prototypes, given.initial_labels, classes
     )
     return Inputs(
+        checked=checked_classes(
+            checked and checked.take(used), classes, codes, rows["verified"]
+        ),
+        votes=voted_classes(votes and votes.take(used), classes),
+        raters=votes and votes.columns,
         y=codes.astype(np.int32),
         classes=classes,
         labels=y,

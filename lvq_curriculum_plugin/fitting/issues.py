@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..auditing.audit import Audit
-from ..auditing.evidence import Evidence
 from ..auditing.figures import suspects, worst_first
 from ..auditing.noise.constants import QUICK
 from ..auditing.pipeline import examine
@@ -46,8 +45,7 @@ def of_own_scores(scores: Any, y: NDArray[Any], inputs: Inputs, seed: int) -> Is
 
 
 def _judge(scores: NDArray[Any], y: Any, inputs: Inputs, seed: int) -> Posterior:
-    codes = np.unique(y, return_inverse=True)[1]
-    evidence = Evidence.of(inputs.X, codes, inputs.groups, inputs.verified)
+    evidence = inputs.evidence(inputs.X, y)
     source = ScoreSource.given(scores, are_shares=False)
     return examine(evidence, source, seed, QUICK).posterior
 

@@ -13,19 +13,22 @@ from ..auditing.publishing import AuditedTable, publish
 from ..auditing.scores import ScoreSource
 from ..auditing.teachers.probabilities import checked_probabilities
 from ..auditing.teachers.teacher import Teacher, as_numbers, checked_numbers, comparable
-from ..common.tables import column_names, plain_labels
+from ..common.tables import column_names, count_rows, plain_labels
 from ..plugins.registry import label
+from .answers import checked_classes, labels_or_majority, read_answers, voted_classes
 from .inputs import index_of, seed_of
-from .marks import check_groups, check_indexes, check_lengths, check_verified
+from .marks import check_groups, check_indexes, check_lengths, check_verified, one_a_row
 from .scorers import as_scorer
 
 
 def audit(
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
     groups: Any = None,
     verified: Any = None,
+    checked: Any = None,
+    votes: Any = None,
     teacher: Any = None,
     random_state: Any = 0,
 ) -> Audit:
@@ -34,14 +37,27 @@ def audit(
     Args:
         X: The rows: an array, or a pandas or polars frame. They need no scaling,
             and may be anything that your own teacher takes.
-        y: Their labels.
+        y: Their labels, as first given. Default: the majority of ``votes``.
         groups: Each row's subject. No row is judged by the labels of its own group.
-        verified: True for each label that someone has checked.
+        verified: True for each label that is known to be right, or just True if all
+            are facts.
+        checked: The true labels that someone has found for some rows, whether or not
+            they differ from ``y``. A pandas Series is matched by its index. An array
+            has an entry for each row, which is None or NaN if it was not checked.
+        votes: A column of labels for each rater, blank where she gave none.
         teacher: A scikit-learn classifier or a ``Teacher``; or your own out-of-fold
             probabilities, shape (n, K), in the order of the sorted labels.
             Default: the built-in teacher.
         random_state: The seed.
     """
+    if y is None and votes is None:
+        raise TypeError("audit needs the labels y, or votes.")
+    index, n_rows = index_of(X, y), count_rows(X)
+    if index is None and y is None and len(votes) == n_rows:
+        index = index_of(votes)
+    votes = read_answers(votes, index, n_rows, "votes")
+    checked = read_answers(checked, index, n_rows, "checked")
+    y, verified = labels_or_majority(y, votes), one_a_row(verified, n_rows)
     per_row = {"y": y, "groups": groups, "verified": verified}
     check_indexes({"X": X, **per_row, "teacher": teacher})
     labels = column_or_1d(plain_labels(y), warn=True)
@@ -58,7 +74,8 @@ def audit(
         X=rows,
         classes=classes,
         labels=labels,
-        index=index_of(X, y),
+        index=index,
+        raters=votes and votes.columns,
         used=np.ones(len(labels), bool),
         names=[] if rows is None else column_names(X, rows.shape[1]),
     )
@@ -71,7 +88,9 @@ def audit(
             X = checked_numbers(X, "X")
         source = teacher.score_source(X, classes, X)
         compared = teacher.comparable_rows(X, X)
-    evidence = Evidence.of(compared, codes, groups, verified)
+    checked = checked_classes(checked, classes, codes, verified)
+    votes = voted_classes(votes, classes)
+    evidence = Evidence.of(compared, codes, groups, verified, checked, votes)
     return publish(table, evidence, examine(evidence, source, seed))
 
 

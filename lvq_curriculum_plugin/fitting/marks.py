@@ -32,10 +32,10 @@ def check_lengths(X: Any, arguments: dict[str, Any]) -> None:
             raise ValueError(f"{name} needs one entry a row of X. {error}") from error
 
 
-def one_a_row(weight: Any, n_rows: int) -> Any:
-    """Return a ``sample_weight`` that is one number as that number for each row."""
-    is_one = isinstance(weight, Real) or getattr(weight, "shape", None) == ()
-    return np.full(n_rows, weight) if is_one else weight
+def one_a_row(values: Any, n_rows: int) -> Any:
+    """Return a single weight, or ``verified=True``, as that value for each row."""
+    is_one = isinstance(values, Real) or getattr(values, "shape", None) == ()
+    return np.full(n_rows, values) if is_one else values
 
 
 def check_groups(groups: Any) -> Any:
@@ -52,13 +52,14 @@ def check_groups(groups: Any) -> Any:
 
 
 def check_verified(verified: Any) -> Any:
-    """Return the mask of labels that someone has checked."""
+    """Return the mask of labels that are known to be right."""
     if verified is None:
         return None
     mask = _flat(verified, "verified")
     if mask.dtype.kind not in "biuf" or not np.isin(mask, (0, 1)).all():
         raise ValueError(
-            "verified must be a boolean mask: True where a label was checked."
+            "verified must be a boolean mask: True where a label is known to be right. "
+            "Give true labels as checked."
         )
     return mask.astype(bool)
 

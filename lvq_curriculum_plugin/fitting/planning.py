@@ -24,7 +24,15 @@ from .ranking import rank, trusted_rows
 from .scorers import as_scorer, teacher_for
 from .tailoring import tailor
 
-_USED_ONCE = "difficulty", "prototypes", "prototype_labels", "groups", "verified"
+_USED_ONCE = (
+    "difficulty",
+    "prototypes",
+    "prototype_labels",
+    "groups",
+    "verified",
+    "checked",
+    "votes",
+)
 _FINDINGS = "audit_", "_issues"
 
 
@@ -83,6 +91,7 @@ def plan_fit(
         if not ("audit_" in found and found["audit_"].skilled):
             _warn_of_single_rows(given, inputs.classes)
     y = given if ranking.labels is None else ranking.labels
+    _check_no_class_is_empty(given, y[ranking.kept], inputs.classes)
     notes |= _fates(recipe, ranking, given, found.get("audit_"))
 
     weight = np.ones(len(y)) if inputs.weight is None else inputs.weight
@@ -142,6 +151,14 @@ def plan_fit(
     return Planned(plan, inputs, found, decisions)
 
 
+def _check_no_class_is_empty(given: Any, trained: Any, classes: Any) -> None:
+    if empty := classes[np.setdiff1d(given, trained)].tolist():
+        raise ValueError(
+            f"By checked, every row labelled {listed(empty)} is of another class, so "
+            "no row is left to learn that label from. Correct those rows in y."
+        )
+
+
 def _warn_of_single_rows(y: Any, classes: Any) -> None:
     if lone := classes[np.bincount(y, minlength=len(classes)) == 1].tolist():
         warn(
@@ -161,6 +178,6 @@ def _fates(recipe: Recipe, ranking: Ranking, given: Any, audit: Any) -> dict[str
             f"{np.sum(~same)} of {len(given)} rows count for another class, and "
             f"{np.sum(same & (ranking.trust < 1))} count less for their own"
         )
-    if audit is not None and not audit.skilled:
+    if audit is not None and not audit.skilled and not audit.checked.any():
         return dict.fromkeys(notes or ["cut"], f"left out: {NO_SKILL}")
     return notes

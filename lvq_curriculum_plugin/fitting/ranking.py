@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from ..adapter import Adapter
 from ..auditing.audit import Audit
-from ..auditing.evidence import Evidence
 from ..auditing.pipeline import examine
 from ..auditing.posterior import Posterior
 from ..auditing.publishing import AuditedTable, publish
@@ -77,7 +76,23 @@ def rank(
         scores = check_scores(scores, len(y), label(recipe.choices.difficulty))
     if scores is not None:
         ranking = replace(ranking, source="fixed", scores=scores)
+    if inputs.checked is not None:
+        ranking = _with_checks(ranking, y, inputs.as_in(y, inputs.checked))
     return Ranked(ranking, found, posterior, saw_same_rows)
+
+
+def _with_checks(ranking: Ranking, y: NDArray[Any], truth: NDArray[Any]) -> Ranking:
+    """Under any strategy, a checked row counts in full for its true class."""
+    is_checked = truth >= 0
+    labels = y if ranking.labels is None else ranking.labels
+    return replace(
+        ranking,
+        kept=ranking.kept | is_checked,
+        labels=np.where(is_checked, truth, labels).astype(y.dtype),
+        trust=np.where(
+            is_checked, 1.0, 1.0 if ranking.trust is None else ranking.trust
+        ),
+    )
 
 
 def _ask(teacher: Teacher, seen: Any, inputs: Inputs, y: Any, seed: int) -> Opinion:
@@ -89,7 +104,7 @@ def _ask(teacher: Teacher, seen: Any, inputs: Inputs, y: Any, seed: int) -> Opin
 def _audit(
     teacher: Teacher, seen: Any, inputs: Inputs, y: Any, seed: int
 ) -> tuple[Audit, Posterior]:
-    present, codes = np.unique(y, return_inverse=True)
+    present = np.unique(y)
     names = inputs.columns.get("feature_names_in_")
     table = AuditedTable(
         X=inputs.X,
@@ -97,12 +112,13 @@ def _audit(
         labels=inputs.labels,
         index=inputs.index,
         used=inputs.used,
+        raters=inputs.raters,
         names=column_names(inputs.table, inputs.X.shape[1])
         if names is None
         else list(names),
     )
     rows = teacher.comparable_rows(seen, inputs.X)
-    evidence = Evidence.of(rows, codes, inputs.groups, inputs.verified)
+    evidence = inputs.evidence(rows, y)
     found = examine(evidence, teacher.score_source(seen, table.classes, inputs.X), seed)
     return publish(table, evidence, found), found.posterior
 

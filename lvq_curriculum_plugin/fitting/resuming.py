@@ -62,6 +62,8 @@ def identify(
         "initial_labels": inputs.prototype_labels,
         "groups": inputs.groups,
         "verified": inputs.verified,
+        "checked": inputs.checked,
+        "votes": inputs.votes,
     }
     groups = {"data": data, "options": options, "once": once}
     return {

@@ -121,15 +121,19 @@ def _check_sources(recipe: Recipe, scorer: Scorer, inputs: Inputs) -> None:
             "teacher_features were given, but no teacher would see them. Use "
             "difficulty='teacher', a classifier or end='auto'."
         )
-    if inputs.groups is not None and taught and taught.has_own_opinion:
-        raise ValueError(
-            f"groups cannot be honoured: {type(taught).__name__}.opinion takes none."
-        )
-    if inputs.groups is not None and not taught:
-        warn(
-            f"groups have no effect on training: the strategy {recipe.name!r} asks no "
-            "teacher. Only label_issues() allows for them."
-        )
+    for name in "groups", "votes":
+        if getattr(inputs, name) is None:
+            continue
+        if taught and taught.has_own_opinion:
+            raise ValueError(
+                f"{name} cannot be honoured: {type(taught).__name__}.opinion takes "
+                "none."
+            )
+        if not taught:
+            warn(
+                f"{name} have no effect on training: the strategy {recipe.name!r} asks "
+                "no teacher. Only label_issues() allows for them."
+            )
     if (has_scores or only_ranks) and not recipe.paced:
         warn(
             "difficulty has no effect on training, since every row is admitted from "

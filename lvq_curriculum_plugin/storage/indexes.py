@@ -17,7 +17,7 @@ def flatten_index(index: Any, to_file: bool) -> dict[str, list[Any]]:
     """Return each level's values, dtype and name."""
     levels = [index.get_level_values(i) for i in range(index.nlevels)]
     values, dtypes = zip(*(_flatten(level, to_file) for level in levels), strict=True)
-    names = list(map(_plain, index.names))
+    names = list(map(plain_name, index.names))
     return {"levels": list(values), "dtypes": list(dtypes), "names": names}
 
 
@@ -35,7 +35,7 @@ def _flatten(level: Any, to_file: bool) -> tuple[Any, str]:
         return np.array(level), str(level.dtype)
 
     # Periods and times with a zone come back from their text.
-    as_text = np.fromiter(map(_plain, level.astype(object)), object, len(level))
+    as_text = np.fromiter(map(plain_name, level.astype(object)), object, len(level))
     as_text[level.isna()] = None
     as_they_are = [] if to_file else [np.fromiter(level, object, len(level))]
     for values in as_text, *as_they_are:
@@ -60,8 +60,9 @@ def _level(values: Any, dtype: str, name: Any) -> Any:
     return pd.Index(values, values.dtype, name=name, tupleize_cols=False).astype(dtype)
 
 
-def _plain(value: Any) -> Any:
+def plain_name(value: Any) -> Any:
+    """Return a name as a value that a file can hold."""
     if isinstance(value, tuple):
-        return tuple(map(_plain, value))
+        return tuple(map(plain_name, value))
     value = value.item() if isinstance(value, np.generic) else value
     return value if value is None or type(value) in _STORABLE else str(value)

@@ -83,6 +83,7 @@ _RANKING = [
 _INPUTS = [
     *_each("difficulty prototypes prototype_labels", ARRAY, optional=True),
     *_each("groups verified", ARRAY, 2, optional=True),
+    *_each("checked votes", ARRAY, 3, optional=True),
 ]
 _PRESET = [
     Field("name", str | None, 2),
@@ -100,9 +101,12 @@ _CHECKPOINT = [
     Field("progress", _PROGRESS),
 ]
 _EXHIBIT = [*_each("rows distances columns", ARRAY, 2), Field("names", list, 2)]
+_RATERS = _each("votes accuracy low high true_class voted_class", ARRAY, 3)
 _AUDIT = [
     *_each("probability labels suggested difficulty targets verified", ARRAY, 2),
-    Field("consensus", ARRAY, 3, optional=True),
+    *_each("consensus checked unaided_probability", ARRAY, 3, optional=True),
+    Field("rater_names", list, 3, optional=True),
+    Field("rater_figures", _RATERS, 3, optional=True),
     *_each("classes noise_matrix", ARRAY, 2),
     Field("noise_range", tuple, 2),
     Field("skilled", bool, 2),

@@ -5,20 +5,54 @@ from html import escape
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ...common.frames import values_of
 from ...common.markup import document, figure, html_table, paragraphs
-from ...common.tables import column_names
 from ..figures import AuditFigures
 from ..neighbours import MOST_SUSPECTS, NEIGHBOURS, SuspectNeighbours
 from .plot import plot_noise
-from .summary import chance, sentences, suspect_table
+from .summary import chance, mistakes, open_suspects, sentences, suspect_table
 
 _MOST_LISTED = 1000
+_WORDS = {
+    "Label": "The class that the table gives a row. It may be wrong.",
+    "Classifier": (
+        "A program that learns from the other rows which class goes with which values. "
+        "It is shown a row's values, but never that row's label."
+    ),
+    "Disputed": (
+        "The classifier would have chosen another class. That happens to many labels "
+        "that are right, too."
+    ),
+    "Suspect": (
+        "A row whose label looks more likely wrong than right. Only a person who knows "
+        "the case can tell."
+    ),
+    "Suggested": "The class that the row most likely has, if its label is wrong.",
+    "Checked": "A person has found the row's true class.",
+    "Verified": "The label is known to be right.",
+    "Rater": "A person or a rule that has given rows a class. Each answer is a vote.",
+    "Distance": (
+        "How unlike the suspect a row is, over all columns. 0 means equal, and two "
+        "rows picked at random lie about 1.4 apart."
+    ),
+    "to_review, verified=True": (
+        "Commands for whoever made this page. The first writes an Excel sheet of rows "
+        "to check."
+    ),
+}
 _HOW_TO_READ = (
-    "Each suspect stands above its nearest rows of the class that it was given, and of "
-    "the class that is suggested. The columns are those that best tell the two apart. "
-    "A distance is in standard deviations, over all columns."
+    "Each suspect stands above the rows that are most like it: first those with the "
+    "same label, and then, in blue, those of the suggested class. The columns are "
+    "those that best tell the two classes apart."
+)
+_NOISE_CAPTION = (
+    "Each line is a true class. Its cells estimate, in percent, which labels the rows "
+    "of that class were given. Grey cells are the labels that are right."
+)
+_RATERS_CAPTION = (
+    "These are estimates, from how far each rater agrees with the others and with the "
+    "columns. The mistake 'a' as 'b' means that a row of class a gets a vote for b."
 )
 _NO_VALUES = "A saved classifier holds no rows. To see their values, pass X to to_html."
 
@@ -27,39 +61,61 @@ def page(audit: AuditFigures, X: Any) -> str:
     """Return the HTML. ``X`` replaces the values that the audit has kept."""
     exhibit = audit.exhibit
     if X is not None:
-        exhibit = _filled(exhibit, X, len(audit.labels))
+        exhibit = _filled(audit, X)
     body = paragraphs(sentences(audit))
-    if audit.skilled:
-        caption = "Each line is a true class. Grey cells are the labels that are right."
+    body += "<h2>The words on this page</h2>" + html_table(
+        [["Word", "Meaning"], *_WORDS.items()]
+    )
+    if audit.skilled or audit.checked.any():
         height = 4.2 if len(audit.classes) < 8 else 6.2
-        body += figure(partial(plot_noise, audit), caption, height)
-    if count := len(audit.suspects):
+        body += figure(partial(plot_noise, audit), _NOISE_CAPTION, height)
+    if audit.rater_figures is not None:
+        body += "<h2>The raters, least accurate first</h2>" + _raters(audit)
+    if count := len(open_suspects(audit)):
         body += "<h2>Labels to check, worst first</h2>"
     if exhibit is not None:
         body += paragraphs([_HOW_TO_READ] + [_NO_VALUES] * (exhibit.values is None))
         body += "".join(_case(audit, exhibit, i) for i in range(len(exhibit.rows)))
     if count > (shown := 0 if exhibit is None else MOST_SUSPECTS):
         head, *rest = suspect_table(audit, _MOST_LISTED)
-        note = (
-            f"Suspects {shown + 1} to {len(rest):,} of {count:,}; to_frame() has all."
-        )
+        note = f"Suspects {shown + 1} to {len(rest):,} of {count:,}."
         body += "<h2>The other suspects</h2>" * bool(shown)
         body += html_table([head, *rest[shown:]], note)
     return document("Label audit", body)
 
 
-def _filled(
-    exhibit: SuspectNeighbours | None, X: Any, n_rows: int
-) -> SuspectNeighbours | None:
-    table: NDArray[Any] = np.asarray(X)
-    wanted = (n_rows, len(exhibit.names)) if exhibit else (n_rows, *table.shape[1:])
-    if table.shape != wanted:
+def _filled(audit: AuditFigures, X: Any) -> SuspectNeighbours | None:
+    exhibit = audit.exhibit
+    rows = np.zeros(1, int) if exhibit is None else exhibit.rows.clip(min=0).ravel()
+    names, values = values_of(X, rows, audit.index, len(audit.labels))
+    if exhibit is None:
+        return None
+    if len(names) != len(exhibit.names):
         raise ValueError(
-            f"X must be the audited table, of shape {wanted}, not {table.shape}."
+            f"X must be the audited table, of {len(exhibit.names)} columns, not "
+            f"{len(names)}."
         )
-    if exhibit and hasattr(X, "columns"):
-        exhibit = exhibit._replace(names=column_names(X, 0))
-    return exhibit and exhibit.filled(table)
+    if sorted(names) == sorted(exhibit.names) and len(set(names)) == len(names):
+        values = values[:, [names.index(name) for name in exhibit.names]]
+    elif hasattr(X, "columns"):
+        exhibit = exhibit._replace(names=names)
+    values = values.reshape(*exhibit.rows.shape, -1)
+    return exhibit._replace(
+        values=np.take_along_axis(values, exhibit.columns[:, None], 2)
+    )
+
+
+def _raters(audit: AuditFigures) -> str:
+    figures, names, mistake = audit.rater_figures, audit.rater_names, mistakes(audit)
+    assert figures is not None and names is not None
+    table = [["Rater", "Votes", "Right", "Probably between", "Commonest mistake"]]
+    for i in np.argsort(figures.accuracy)[: np.count_nonzero(figures.votes)]:
+        span = f"{figures.low[i]:.0%} and {figures.high[i]:.0%}"
+        right = f"{figures.accuracy[i]:.0%}"
+        table.append(
+            [str(names[i]), f"{figures.votes[i]:,}", right, span, mistake[i] or ""]
+        )
+    return html_table(table, _RATERS_CAPTION)
 
 
 def _case(audit: AuditFigures, exhibit: SuspectNeighbours, i: int) -> str:
@@ -86,5 +142,5 @@ def _case(audit: AuditFigures, exhibit: SuspectNeighbours, i: int) -> str:
 
 def _cell(value: Any) -> str:
     if not isinstance(value, float | np.floating):
-        return str(value)
+        return "" if value is None else str(value)
     return f"{value:.0f}" if 1e3 <= abs(float(value)) < 1e12 else f"{value:.4g}"

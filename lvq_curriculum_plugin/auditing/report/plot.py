@@ -49,5 +49,6 @@ def plot_noise(audit: AuditFigures, ax: "Axes | None" = None) -> "Axes":
         )
     title = "Which classes are mistaken for which"
     ax.set(xlabel="Label given", ylabel="True class")
-    ax.set(title=title if audit.skilled else "No label could be checked")
+    is_known = audit.skilled or audit.checked.any()
+    ax.set(title=title if is_known else "No label could be checked")
     return ax

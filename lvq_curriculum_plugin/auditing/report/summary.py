@@ -1,12 +1,21 @@
 """An audit in words, for a reader who knows none of our terms."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from ..figures import AuditFigures
+from ..posterior import MORE_LIKELY_THAN_NOT
 
 _MOST_PAIRS, _STANDS_OUT = 3, 1.5
 _LEAST_SHOWN, _MOST_SHOWN = 0.001, 0.99
 
+_FEW_ORDINARY = 0.2
+"""At least this share of the checks should lie in the better half of the ranking."""
+
+_SUSPECTS = "the suspects, which look more likely wrong than right, number"
+_FACTS = "All of them are known to be right, so none is doubted."
 _NO_SKILL = (
     "No label could be checked: the columns predict the labels no better than the "
     "class sizes do. That does not show that the labels are right."
@@ -17,38 +26,110 @@ _INVISIBLE = (
 )
 _UNUSUAL = (
     "An outcome that is true but unusual looks just like a mistake. So fewer may be "
-    "wrong, or none. Only checking some rows can settle it."
+    "wrong, or none."
+)
+_SHARED_MISTAKES = (
+    "Mistakes that most raters share are invisible here. So more labels may be wrong, "
+    "and the raters may be less accurate than they look."
+)
+_WAYS_ON = (
+    "Checking some rows can settle it: see to_review. If the labels are facts, such as "
+    "recorded outcomes, say so with verified=True."
+)
+_MORE_ORDINARY = (
+    "Few rows that look right were checked, so little is known of those. to_review "
+    "picks rows of both kinds."
 )
 
 
 def sentences(audit: AuditFigures) -> list[str]:
     """Say what the columns suggest, which rows to check, and what is not known."""
-    count, checked = np.sum(~np.isnan(audit.probability)), audit.verified.sum()
-    marked = f", {checked:,} of them verified" if checked else ""
+    count = np.sum(~np.isnan(audit.probability))
+    verified = np.sum(audit.verified & ~audit.checked)
+    marked = f", {verified:,} of them verified" if verified else ""
     said = [f"Audit of {count:,} labels in {len(audit.classes)} classes{marked}."]
+    if verified == count:
+        return [*said, _FACTS]
+    if audit.unaided_probability is not None:
+        measured = _measured(audit, audit.unaided_probability)
+        return [*said, *measured, *_confusions(audit), *_raters(audit)]
     if not audit.skilled:
-        return [*said, _NO_SKILL]
+        return [*said, _NO_SKILL, _WAYS_ON]
     rate, disputed = audit.noise_rate, len(audit.disputed)
     estimate = f"about {rate:.1%}" if rate >= _LEAST_SHOWN else "few"
     highest = max(audit.noise_range[1], disputed / count, _LEAST_SHOWN)
+    has_votes = audit.rater_figures is not None
     said.append(
-        f"The columns suggest that {estimate} of the labels are wrong, and leave room "
-        f"for {highest:.1%}."
+        f"The {'votes and the ' * has_votes}columns suggest that {estimate} of the "
+        f"labels are wrong, and leave room for {highest:.1%}."
     )
-    return [*said, _disputes(audit), *_confusions(audit), _INVISIBLE, _UNUSUAL]
+    unknown = [_SHARED_MISTAKES] if has_votes else [_INVISIBLE, _UNUSUAL]
+    found = [_disputes(audit), *_confusions(audit), *_raters(audit)]
+    return [*said, *found, *unknown, _WAYS_ON]
+
+
+def _measured(audit: AuditFigures, unaided: NDArray[Any]) -> list[str]:
+    """Say what the checks found, what follows from it, and what they overturn."""
+    checked, (low, high) = audit.checked, audit.noise_range
+    wrong = checked & ~audit.verified
+    said = [f"Someone has checked {checked.sum():,}, and found {wrong.sum():,} wrong."]
+    if not audit.is_open.any():
+        return said
+    said.append(
+        f"So about {audit.noise_rate:.1%} of all labels are wrong, probably between "
+        f"{low:.1%} and {max(high, _LEAST_SHOWN):.1%}."
+    )
+    if np.mean(unaided[checked] <= np.nanmedian(unaided)) < _FEW_ORDINARY:
+        said.append(_MORE_ORDINARY)
+    if not low <= (before := np.nanmean(unaided)) <= high:
+        said.append(f"The checks overturn the estimate without them, of {before:.1%}.")
+    was_suspect = unaided > MORE_LIKELY_THAN_NOT
+    cleared, missed = (
+        np.sum(checked & ~wrong & was_suspect),
+        np.sum(wrong & ~was_suspect),
+    )
+    if cleared or missed:
+        said.append(
+            f"They overturn the verdict on {cleared + missed:,} of the checked labels: "
+            f"{cleared:,} looked wrong and proved right, and {missed:,} the reverse."
+        )
+    return [*said, f"Among the other rows, {_SUSPECTS} {len(open_suspects(audit)):,}."]
 
 
 def _disputes(audit: AuditFigures) -> str:
     disputed, named = len(audit.disputed), len(audit.suspects)
     teacher = "A classifier that predicts each label from the other rows"
+    if audit.rater_figures is not None:
+        teacher += ", together with the votes,"
     if not disputed:
         return f"{teacher} disputes none, which does not show that they are right."
     if not named:
         return f"{teacher} disputes {disputed:,}. None of them stands out as a suspect."
-    return (
-        f"{teacher} disputes {disputed:,}. The suspects, which look more likely wrong "
-        f"than right, number {named:,}."
-    )
+    return f"{teacher} disputes {disputed:,}. Of those, {_SUSPECTS} {named:,}."
+
+
+def _raters(audit: AuditFigures) -> list[str]:
+    figures = audit.rater_figures
+    if figures is None or len(accuracy := figures.accuracy[figures.votes > 0]) < 2:
+        return []
+    return [
+        f"The {len(accuracy):,} raters seem to be right in {accuracy.min():.0%} to "
+        f"{accuracy.max():.0%} of their votes."
+    ]
+
+
+def mistakes(audit: AuditFigures) -> list[str | None]:
+    """Return each rater's commonest mistake in words."""
+    assert audit.rater_figures is not None
+    names, figures = audit.classes.tolist(), audit.rater_figures
+    pairs = zip(figures.true_class, figures.voted_class, strict=True)
+    return [f"{names[k]!r} as {names[j]!r}" if k >= 0 else None for k, j in pairs]
+
+
+def open_suspects(audit: AuditFigures) -> NDArray[Any]:
+    """Return the suspects that nobody has checked."""
+    suspects = audit.suspects
+    return suspects[~audit.checked[suspects]]
 
 
 def _confusions(audit: AuditFigures) -> list[str]:
@@ -72,14 +153,14 @@ def _confusions(audit: AuditFigures) -> list[str]:
 
 def suspect_table(audit: AuditFigures, most: int) -> list[list[str]]:
     """Return the worst suspects as text, headings first."""
-    return [["Row", "Label", "Suggested", "Wrong"]] + [
+    return [["Row", "Label", "Suggested", "Chance that it is wrong"]] + [
         [
             audit.row_name(row),
             str(audit.labels[row]),
             str(audit.suggested[row]),
             chance(audit.probability[row]),
         ]
-        for row in audit.suspects[:most]
+        for row in open_suspects(audit)[:most]
     ]
 
 

@@ -56,7 +56,17 @@ class Blend:
     def scores(self) -> OutOfFoldScores:
         """Score every row of the table."""
         scores, linear = self._all_rows(self._parts, self._mix, self._sample.targets)
-        return OutOfFoldScores(scores, linear=linear, refit=self._refit)
+        return OutOfFoldScores(
+            scores, linear=linear, refit=self._refit, relearn=self._relearn
+        )
+
+    def _relearn(self, true_class: NDArray[Any]) -> OutOfFoldScores:
+        targets = self._sample.pool(true_class[self._sample.members])
+        learners = (part.learner for part in self._parts)
+        parts = [_best(one, one.held_out(targets), targets) for one in learners]
+        mix = _mix([part.scores for part in parts], targets)
+        scores, linear = self._all_rows(parts, mix, targets)
+        return OutOfFoldScores(scores, linear=linear)
 
     def _refit(self, correct: Correct, noise: NDArray[Any]) -> OutOfFoldScores:
         """A row's label must not come back to it through its neighbours' corrections.
@@ -81,7 +91,9 @@ class Blend:
                 found.append(part.learner.held_out(targets, sample.fold == k))
         back = np.argsort(np.argsort(sample.fold, kind="stable"))
         parts = [
-            _best(part.learner, np.concatenate(found, 1)[:, back], sample, noise)
+            _best(
+                part.learner, np.concatenate(found, 1)[:, back], sample.targets, noise
+            )
             for found, part in zip(pieces, parts, strict=True)
         ]
         mix = _mix([part.scores @ noise for part in parts], sample.targets)
@@ -113,7 +125,7 @@ class Blend:
 
 def _learn(sample: Sample, seed: int) -> list[_Part]:
     def tried(learner: Ridge | Forest) -> _Part:
-        return _best(learner, learner.held_out(sample.targets), sample)
+        return _best(learner, learner.held_out(sample.targets), sample.targets)
 
     def gaussian(space: Space, width: float) -> _Part:
         return tried(Ridge(space.gaussian(width), _RIDGES, sample))
@@ -148,10 +160,10 @@ def _signal(scores: NDArray[Any], targets: NDArray[Any]) -> float:
     return agreement.sum() / (np.linalg.norm(agreement) or 1)
 
 
-def _best(learner: Any, scores: Any, sample: Sample, noise: Any = None) -> _Part:
-    """Pick the variant that, with the noise added, is nearest to the given labels."""
+def _best(learner: Any, scores: Any, targets: Any, noise: Any = None) -> _Part:
+    """Pick the variant that, with the noise added, is nearest to the targets."""
     expected = scores if noise is None else scores @ noise.astype(np.float32)
-    errors = np.mean((expected - sample.targets) ** 2, axis=(1, 2))
+    errors = np.mean((expected - targets) ** 2, axis=(1, 2))
     best = int(errors.argmin())
     return _Part(learner, best, scores[best].copy(), errors[best])
 

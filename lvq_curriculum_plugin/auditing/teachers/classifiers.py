@@ -38,13 +38,15 @@ class FoldedClassifier:
 
     def scores(self) -> OutOfFoldScores:
         """Score every row of the table."""
-        return replace(self._first, refit=self._refit)
+        return replace(self._first, refit=self._refit, relearn=self._relearn)
 
     def _refit(self, correct: Correct, noise: NDArray[Any]) -> OutOfFoldScores | None:
+        return self._relearn(correct(self._first, slice(None)))
+
+    def _relearn(self, truth: NDArray[Any]) -> OutOfFoldScores | None:
         """Not every classifier takes weights, so rows in doubt are left out."""
         if self._cv is None:
             return None
-        truth = correct(self._first, slice(None))
         labels, usable = truth.argmax(axis=1), truth.max(axis=1) >= _SURE_ENOUGH
         if np.bincount(labels, usable, len(self._classes)).min() < 2 * self._cv:
             return None

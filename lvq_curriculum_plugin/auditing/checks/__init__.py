@@ -1,0 +1,1 @@
+"""What a few checked rows teach about all the others."""

@@ -1,0 +1,1 @@
+"""The round trip with a person who checks labels in a spreadsheet."""
