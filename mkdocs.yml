@@ -36,6 +36,7 @@ nav:
       - A table, start to finish: walk-through.md
       - Choosing a strategy: strategies.md
       - Noisy labels: noisy-labels.md
+      - Checks and raters: checking.md
       - Did it help?: comparing.md
       - The estimator: estimator.md
       - Predicting, reading and exporting: predicting.md

@@ -13,7 +13,7 @@ from ..neighbours import MOST_SUSPECTS, NEIGHBOURS, SuspectNeighbours
 from .plot import plot_noise
 from .summary import chance, mistakes, open_suspects, sentences, suspect_table
 
-_MOST_LISTED = 1000
+_MOST_LISTED, _MOST_RATERS = 1000, 30
 _WORDS = {
     "Label": "The class that the table gives a row. It may be wrong.",
     "Classifier": (
@@ -70,7 +70,7 @@ def page(audit: AuditFigures, X: Any) -> str:
         height = 4.2 if len(audit.classes) < 8 else 6.2
         body += figure(partial(plot_noise, audit), _NOISE_CAPTION, height)
     if audit.rater_figures is not None:
-        body += "<h2>The raters, least accurate first</h2>" + _raters(audit)
+        body += "<h2>The raters, with the clearly weakest first</h2>" + _raters(audit)
     if count := len(open_suspects(audit)):
         body += "<h2>Labels to check, worst first</h2>"
     if exhibit is not None:
@@ -109,13 +109,15 @@ def _raters(audit: AuditFigures) -> str:
     figures, names, mistake = audit.rater_figures, audit.rater_names, mistakes(audit)
     assert figures is not None and names is not None
     table = [["Rater", "Votes", "Right", "Probably between", "Commonest mistake"]]
-    for i in np.argsort(figures.accuracy)[: np.count_nonzero(figures.votes)]:
+    count = np.count_nonzero(figures.votes)
+    for i in np.argsort(figures.high)[: min(count, _MOST_RATERS)]:
         span = f"{figures.low[i]:.0%} and {figures.high[i]:.0%}"
         right = f"{figures.accuracy[i]:.0%}"
         table.append(
             [str(names[i]), f"{figures.votes[i]:,}", right, span, mistake[i] or ""]
         )
-    return html_table(table, _RATERS_CAPTION)
+    shown = f" These are {_MOST_RATERS} of {count:,} raters." * (count > _MOST_RATERS)
+    return html_table(table, _RATERS_CAPTION + shown)
 
 
 def _case(audit: AuditFigures, exhibit: SuspectNeighbours, i: int) -> str:

@@ -14,7 +14,8 @@ _LEAST_SHOWN, _MOST_SHOWN = 0.001, 0.99
 _FEW_ORDINARY = 0.2
 """At least this share of the checks should lie in the better half of the ranking."""
 
-_SUSPECTS = "the suspects, which look more likely wrong than right, number"
+_ENOUGH_VOTES = 10
+_SUSPECTS = "look more likely wrong than right, and so are suspects"
 _FACTS = "All of them are known to be right, so none is doubted."
 _NO_SKILL = (
     "No label could be checked: the columns predict the labels no better than the "
@@ -82,7 +83,9 @@ def _measured(audit: AuditFigures, unaided: NDArray[Any]) -> list[str]:
     if np.mean(unaided[checked] <= np.nanmedian(unaided)) < _FEW_ORDINARY:
         said.append(_MORE_ORDINARY)
     if not low <= (before := np.nanmean(unaided)) <= high:
-        said.append(f"The checks overturn the estimate without them, of {before:.1%}.")
+        said.append(
+            f"The checks overturn the estimate made without them: {before:.1%}."
+        )
     was_suspect = unaided > MORE_LIKELY_THAN_NOT
     cleared, missed = (
         np.sum(checked & ~wrong & was_suspect),
@@ -93,7 +96,7 @@ def _measured(audit: AuditFigures, unaided: NDArray[Any]) -> list[str]:
             f"They overturn the verdict on {cleared + missed:,} of the checked labels: "
             f"{cleared:,} looked wrong and proved right, and {missed:,} the reverse."
         )
-    return [*said, f"Among the other rows, {_SUSPECTS} {len(open_suspects(audit)):,}."]
+    return [*said, f"Other labels that {_SUSPECTS}: {len(open_suspects(audit)):,}."]
 
 
 def _disputes(audit: AuditFigures) -> str:
@@ -105,16 +108,19 @@ def _disputes(audit: AuditFigures) -> str:
         return f"{teacher} disputes none, which does not show that they are right."
     if not named:
         return f"{teacher} disputes {disputed:,}. None of them stands out as a suspect."
-    return f"{teacher} disputes {disputed:,}. Of those, {_SUSPECTS} {named:,}."
+    return f"{teacher} disputes {disputed:,}. Those that {_SUSPECTS}: {named:,}."
 
 
 def _raters(audit: AuditFigures) -> list[str]:
     figures = audit.rater_figures
-    if figures is None or len(accuracy := figures.accuracy[figures.votes > 0]) < 2:
+    if figures is None:
+        return []
+    accuracy = figures.accuracy[figures.votes >= _ENOUGH_VOTES]
+    if len(accuracy) < 2:
         return []
     return [
-        f"The {len(accuracy):,} raters seem to be right in {accuracy.min():.0%} to "
-        f"{accuracy.max():.0%} of their votes."
+        f"The {len(accuracy):,} raters with {_ENOUGH_VOTES} votes or more seem to be "
+        f"right in {accuracy.min():.0%} to {accuracy.max():.0%} of them."
     ]
 
 

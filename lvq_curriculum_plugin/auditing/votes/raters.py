@@ -30,17 +30,22 @@ class RaterFigures(NamedTuple):
     def of(cls, votes: Votes, true_class: NDArray[Any], unseen: float) -> Self:
         """Judge the votes by each row's chances of its true class.
 
-        On a share ``unseen`` of the rows, all who agree may yet be wrong.
+        On a share ``unseen`` of the rows, those chances may mislead.
         """
         (_, n_raters, n_classes), truth = votes.shape, true_class[votes.row]
         count = np.bincount(votes.rater, minlength=n_raters)
         hits = np.bincount(votes.rater, truth[votes.one_hot], n_raters)
         voted = np.where(count > 0, count, np.nan)
         accuracy = hits / voted
-        low, high = (
-            betaincinv(hits + 1, voted - hits + 1, share)
-            for share in (_TAIL, 1 - _TAIL)
+        agrees = np.bincount(
+            votes.rater, truth.argmax(axis=1) == votes.choice, n_raters
         )
+        most_hits = np.maximum(hits, agrees)
+        low = np.fmin(accuracy, betaincinv(hits + 1, voted - hits + 1, _TAIL))
+        high = np.fmax(
+            accuracy, betaincinv(most_hits + 1, voted - most_hits + 1, 1 - _TAIL)
+        )
+        low, high = low * (1 - unseen), high * (1 - unseen) + unseen
 
         cells, cell = np.unique(
             votes.rater * n_classes + votes.choice, return_inverse=True
@@ -51,11 +56,6 @@ class RaterFigures(NamedTuple):
             if mistakes[i].max() >= _LEAST_MISTAKES:
                 rater, choice = divmod(cells[i], n_classes)
                 commonest[:, rater] = mistakes[i].argmax(), choice
-        figures = (
-            count,
-            accuracy,
-            np.fmin(low, accuracy) * (1 - unseen),
-            np.fmax(high, accuracy),
-        )
+        figures = count, accuracy, low, high
         # The last rater is the labels themselves.
         return cls(*(values[:-1] for values in (*figures, *commonest)))
