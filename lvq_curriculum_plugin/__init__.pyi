@@ -9,6 +9,7 @@ from .analysis.comparison import compare as compare
 from .analysis.diagnostics import Diagnostics as Diagnostics
 from .analysis.drawing.columns import plot_importances as plot_importances
 from .analysis.drawing.columns import plot_profiles as plot_profiles
+from .analysis.drawing.explanations import plot_explanation as plot_explanation
 from .analysis.drawing.plots import plot_difficulty as plot_difficulty
 from .analysis.drawing.plots import plot_entry as plot_entry
 from .analysis.drawing.plots import plot_learning_curves as plot_learning_curves
@@ -33,6 +34,7 @@ from .hookspecs import hookimpl as hookimpl
 from .plugins.attaching import attach as attach
 from .plugins.registry import register as register
 from .plugins.registry import unregister as unregister
+from .serving.explanation import Explanation as Explanation
 from .strategies.curriculum import Curriculum as Curriculum
 from .strategies.functions import apply_curriculum_to_loss as apply_curriculum_to_loss
 from .strategies.functions import curriculum_threshold as curriculum_threshold

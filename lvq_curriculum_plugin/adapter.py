@@ -229,6 +229,35 @@ class Adapter(ABC):
         """Return a weight for each column, none negative; None if there are none."""
         return None
 
+    def importances_within(self, basis: NDArray[Any]) -> NDArray[Any] | None:
+        """Return the same, without the directions in which the rows do not vary.
+
+        ``basis`` has orthonormal columns, which span the others.
+        """
+        weights = self.importances()
+        return None if weights is None else weights * basis.any(axis=1)
+
+    def prototype_distances(self, X: NDArray[Any]) -> NDArray[Any] | None:
+        """Return shape (n, prototypes) for ``explain``, if the nearest one decides."""
+        return None
+
+    def prototype_codes(self) -> NDArray[Any]:
+        """Return the class of each of those prototypes."""
+        if (found := self.prototypes()) is None:
+            raise NotImplementedError(
+                f"{type(self).__name__} does not define prototypes."
+            )
+        return found[1]
+
+    def split_lead(
+        self, X: NDArray[Any], winner: NDArray[Any], rival: NDArray[Any]
+    ) -> NDArray[Any] | None:
+        """Return each column's part in the rival's distance less the winner's.
+
+        The result has the shape of ``X``. It is None if there is no exact split.
+        """
+        return None
+
     def prototypes(self) -> tuple[NDArray[Any], Any] | None:
         """Return the prototypes as rows, and their codes or None; to be plotted."""
         return None

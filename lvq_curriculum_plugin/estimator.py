@@ -15,7 +15,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from .common.forks import refuse_in_fork
 from .errors import warn
-from .fitting.inputs import FitArguments, Inputs, check_inputs
+from .fitting.inputs import FitArguments, Inputs, check_inputs, check_raw_inputs
 from .fitting.planning import plan_fit
 from .fitting.result import result_of, warn_of_idle_options, warn_of_unheard_rows
 from .fitting.resuming import check_same, identify, pin, pinned
@@ -55,6 +55,8 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
             likelier class. ``auto`` does so, unless ``end`` is set to a number.
         sampling: On a large table, take most steps on a sample that is drawn by the
             rows' weights. With False every step is exact, as in ``vanilla``.
+        encode: Take a table as it comes, with categories, dates, blanks and IDs. The
+            classifier then encodes and scales the columns itself.
         devices: JAX devices to shard the rows over. Default: the model's own.
         random_state: The seed. Default: the model's own.
         progress: Whether to show a bar. Default: on a terminal or in a notebook,
@@ -76,6 +78,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
             label; −1 if never.
         audit_: The ``Audit`` of the labels, if the strategy asked a teacher.
         feature_importances_: Each column's share in the decisions; they add up to 1.
+        encoded_names_: With ``encode=True``, a name for each column of ``prototypes_``.
         recipe_: What each of ``difficulty``, ``cut``, ``relabel``, ``init``,
             ``pacing``, ``focus`` and ``sampling`` did, or why it was left out.
         stop_reason_: ``"max_iter"``, ``"epsilon"``, ``"patience"``, or ``"paused"``
@@ -100,6 +103,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         init: str | None = None,
         relabel: bool | None = None,
         sampling: bool | None = None,
+        encode: bool = False,
         devices: Any = None,
         random_state: Any = None,
         progress: bool | None = None,
@@ -119,6 +123,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         self.init = init
         self.relabel = relabel
         self.sampling = sampling
+        self.encode = encode
         self.devices = devices
         self.random_state = random_state
         self.progress = progress
@@ -180,12 +185,25 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
             checked,
             votes,
         )
-        return self._fit(self._check_inputs(X, y, arguments), stop_at, resume)
+        return self._fit(self._check_inputs(X, y, arguments, resume), stop_at, resume)
 
-    @staticmethod
-    def _check_inputs(X: Any, y: Any, arguments: FitArguments) -> Inputs:
+    def _check_inputs(
+        self, X: Any, y: Any, arguments: FitArguments, resume: bool = False
+    ) -> Inputs:
+        if self.encode not in (None, True, False):
+            raise TypeError(f"encode must be True or False, got {self.encode!r}.")
         # The columns are noted on a stand-in, so that a failure changes no fit.
-        return check_inputs(CurriculumClassifier(None), X, y, arguments)
+        blank = CurriculumClassifier(None)
+        if not self.encode:
+            return check_inputs(blank, X, y, arguments)
+        encoder = vars(self).get("_encoder") if resume else None
+        return check_raw_inputs(blank, X, y, arguments, encoder)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        inputs = tags.input_tags
+        inputs.allow_nan = inputs.string = inputs.categorical = bool(self.encode)
+        return tags
 
     def _recipe(self, paused: dict[str, Any] | None = None) -> Recipe:
         keywords = {name: getattr(self, name) for name in KEYWORDS}

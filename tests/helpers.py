@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from prosemble.models import GLVQ
 
@@ -88,3 +89,23 @@ def run(*command, cwd=None, **variables):
 
 def python(code, **options):
     return run(sys.executable, "-c", code, **options)
+
+
+def clinic(n=240, seed=0):
+    """A table as it comes, sorted by its labels; and those labels."""
+    rng, ill = np.random.default_rng(seed), np.arange(n) >= n // 2
+    marker = (50 + 30 * ill + rng.normal(0, 8, n)).round(1).astype(object)
+    marker[::17] = "?"
+    columns = {
+        "patient": np.arange(n) + 1000,
+        "marker": marker.astype(str),
+        "age": np.where(np.arange(n) % 11, rng.integers(20, 90, n), np.nan),
+        "site": rng.choice(np.array(["north", " south", "=east", None]), n),
+        "smokes": rng.random(n) < np.where(ill, 0.8, 0.2),
+        "seen": (np.datetime64("2023-06-01") + rng.integers(400, size=n)).astype(str),
+        "note": [f"free text number {i} of many" for i in rng.permutation(n)],
+        "nothing": np.nan,
+    }
+    return pd.DataFrame(columns, [f"p{i}" for i in range(n)]), np.where(
+        ill, "ill", "well"
+    )

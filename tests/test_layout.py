@@ -13,7 +13,7 @@ PACKAGE = ROOT / lvq.__name__
 LAYERS = [
     "errors adapter",
     "hookspecs common",
-    "plugins",
+    "plugins encoding",
     "strategies",
     "training auditing",
     "fitting storage",

@@ -153,7 +153,7 @@ def compare(
         given = FitArguments(**per_row, **answers)._replace(
             groups=groups, verified=verified
         )
-        piped = any(last_step(rival) is not rival for rival in found.values())
+        piped = any(last_step(r) is not r or r.encode for r in found.values())
         inputs = _check(X, y, given, test_data, piped)
         if test_data is not None:
             given = given._replace(
@@ -196,6 +196,7 @@ def compare(
         over_random=gains_over("random"),
         recalls={name: _recalls(ts) for name, ts in fits.items()},
         curves={name: _stack([t.curve for t in ts]) for name, ts in fits.items()},
+        importances={name: _importances(ts) for name, ts in fits.items()},
         scoring=score.name,
         confidence=confidence,
         sizes=(len(plan.runs[0].train), int(sum(n for _, n in done[0].hits.values()))),
@@ -209,19 +210,19 @@ def compare(
 
 
 def _check(X: Any, y: Any, given: FitArguments, test_data: Any, piped: bool) -> Inputs:
-    """Refuse bad data before any fit. What a pipeline can take is for it to say."""
+    """Refuse bad data before any fit. A pipeline or an encoder judges the columns."""
     if test_data is not None and not (
         isinstance(test_data, tuple | list) and len(test_data) == 2
     ):
         raise TypeError("test_data must be a pair (X, y).")
     if piped:
-        X = np.zeros((np.shape(X)[0], 1))
+        X = np.zeros((count_rows(X), 1))
         test_data = test_data and (
-            np.zeros((np.shape(test_data[0])[0], 1)),
+            np.zeros((count_rows(test_data[0]), 1)),
             test_data[1],
         )
     try:
-        return CurriculumClassifier._check_inputs(
+        return CurriculumClassifier(None)._check_inputs(
             X, y, given._replace(validation_data=test_data)
         )
     except (TypeError, ValueError) as error:
@@ -258,6 +259,16 @@ def _recalls(fits: list[TestedFit]) -> dict[Any, float]:
     labels = sorted({label for fit in fits for label in fit.hits})
     counts = (np.sum([fit.hits.get(k, (0, 0)) for fit in fits], axis=0) for k in labels)
     return {k: float(hit / n) for k, (hit, n) in zip(labels, counts, strict=True)}
+
+
+def _importances(fits: list[TestedFit]) -> Any:
+    """A column that a split's pipeline did not make had no importance there."""
+    import pandas as pd
+
+    found = [fit.importances for fit in fits]
+    if any(weights is None for weights in found):
+        return None
+    return pd.DataFrame(found).fillna(0.0).rename_axis("run")
 
 
 def _usable(classifier: CurriculumClassifier, given: FitArguments) -> FitArguments:

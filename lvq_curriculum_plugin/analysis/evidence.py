@@ -25,6 +25,8 @@ class Evidence:
         over_random: Name → the same over the ``random`` control.
         recalls: Name → label → the share of that class's test rows that it found.
         curves: Name → the test score after each step, shape (runs, steps).
+        importances: Name → a pandas frame of each run's ``feature_importances_``, whose
+            ``std()`` is their spread. None for a model that has none.
         scoring: The name of the score.
         confidence: The coverage of the intervals.
         sizes: The numbers of training and of test rows in the first run.
@@ -43,6 +45,7 @@ class Evidence:
     scoring: str = "accuracy"
     over_random: Any = None
     recalls: Any = None
+    importances: Any = None
     names: Any = None
     design: str = ""
     tested: str = "test"

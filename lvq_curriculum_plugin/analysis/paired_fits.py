@@ -15,7 +15,7 @@ from ..common.tables import encode, take
 from ..errors import warn
 from ..fitting.inputs import PER_ROW, FitArguments
 from ..plugins.registry import adapt
-from .pipelines import last_step, transformed
+from .pipelines import last_step, named_importances, transformed
 from .scores import Score
 from .splits import Run
 
@@ -38,6 +38,7 @@ class TestedFit(NamedTuple):
     hits: dict[Any, tuple[int, int]]
     curve: NDArray[Any]
     notices: list[Notice]
+    importances: dict[str, float] | None
 
 
 @contextmanager
@@ -111,7 +112,11 @@ def fit_and_test(
         np.arange(max(looks)) + 1, list(looks), list(looks.values()), np.nan
     )
     return TestedFit(
-        parts, hits, classifier.history_.get("val_accuracy", curve), notices
+        parts,
+        hits,
+        classifier.history_.get("val_accuracy", curve),
+        notices,
+        named_importances(model),
     )
 
 

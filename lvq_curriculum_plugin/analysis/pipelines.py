@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
@@ -18,6 +19,27 @@ def fitted_classifier(model: Any) -> CurriculumClassifier:
     """Return the last step, which must be fitted."""
     check_is_fitted(classifier := last_step(model))
     return classifier
+
+
+def final_names(model: Any, names: Any = None) -> Any:
+    """Follow the columns' names through a pipeline, as far as its steps give them."""
+    if not isinstance(model, Pipeline):
+        return getattr(model, "feature_names_in_", names)
+    for _, step in model.steps[:-1]:
+        if step not in (None, "passthrough"):
+            follow = getattr(step, "get_feature_names_out", None)
+            names = follow and follow(getattr(step, "feature_names_in_", names))
+    return final_names(model[-1], names)
+
+
+def named_importances(model: Any) -> Any:
+    """Return a fitted model's importances by column name, if it has any."""
+    weights = getattr(last_step(model), "feature_importances_", None)
+    if weights is None:
+        return None
+    names = final_names(model)
+    names = [f"x{i}" for i in range(len(weights))] if names is None else names
+    return dict(zip(names, np.asarray(weights).tolist(), strict=True))
 
 
 def ending_in(model: Any, classifier: Any) -> Any:

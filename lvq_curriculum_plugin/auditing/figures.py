@@ -34,6 +34,7 @@ class AuditFigures:
         checked: Which rows have a true label in ``checked``. It is their ``consensus``.
         unaided_probability: ``probability`` before those checks; None without any.
         index: Your pandas index, if the table had one.
+        left_out: The columns that were not used, each with the reason.
         exhibit: The rows that the page shows beside the worst suspects.
         rater_names: With ``rater_figures``, what ``raters`` is made of.
     """
@@ -52,6 +53,7 @@ class AuditFigures:
     exhibit: SuspectNeighbours | None
     consensus: Any = None
     checked: Any = None
+    left_out: dict[str, str] | None = None
     unaided_probability: NDArray[Any] | None = None
     rater_names: list[Any] | None = None
     rater_figures: RaterFigures | None = None

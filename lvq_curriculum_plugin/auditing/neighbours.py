@@ -39,8 +39,12 @@ class SuspectNeighbours(NamedTuple):
         suspects: NDArray[Any],
         is_checked: NDArray[np.bool_],
         names: list[str],
+        owners: NDArray[Any],
     ) -> Self | None:
-        """Search a few thousand rows of each class, none of them a suspect."""
+        """Search a few thousand rows of each class, none of them a suspect.
+
+        ``owners`` gives the user's column for each column of ``X``.
+        """
         shown = suspects[~is_checked[suspects]][:MOST_SUSPECTS]
         if not len(shown):
             return None
@@ -62,17 +66,20 @@ class SuspectNeighbours(NamedTuple):
                 rows[where] = members[nearest]
                 distances[where] = np.take_along_axis(found, nearest, 1)
                 centres[who, side] = others.mean(axis=0)
-        gaps = np.abs(centres[:, 0] - centres[:, 1])
+        gaps = np.full((len(names), len(shown)), -1.0)
+        np.maximum.at(gaps, owners, np.abs(centres[:, 0] - centres[:, 1]).T)
+        n_columns = min(_MOST_COLUMNS, len(set(owners)))
         return cls(
             np.c_[shown, rows.reshape(len(shown), -1)],
             np.c_[np.zeros(len(shown)), distances.reshape(len(shown), -1)],
-            np.argsort(-gaps, kind="stable")[:, :_MOST_COLUMNS],
+            np.argsort(-gaps.T, kind="stable")[:, :n_columns],
             names,
-        ).filled(X)
+        )
 
-    def filled(self, X: NDArray[Any]) -> Self:
-        """Return the exhibit with the values from a table."""
-        return self._replace(values=X[self.rows[..., None], self.columns[:, None]])
+    def filled(self, cells: NDArray[Any]) -> Self:
+        """Return it with values, given all cells of ``rows``, one line for each."""
+        cells = cells.reshape(*self.rows.shape, -1)
+        return self._replace(values=np.take_along_axis(cells, self.columns[:, None], 2))
 
 
 Exhibit = SuspectNeighbours  # The name in pickles of format 2.

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..common.frames import cells_of
 from ..common.tables import listed
 from ..errors import warn
 from .audit import Audit
@@ -25,7 +26,10 @@ class AuditedTable:
     """The rows that were audited.
 
     Attributes:
-        X: The used rows; None if they are not all numbers.
+        X: The used rows as numbers; None if they are no table.
+        as_given: All rows, as the user gave them.
+        owners: For each column of ``X``, the position of the user's column.
+        left_out: The user's columns that are not used, each with the reason.
         classes: The labels that the evidence's codes stand for.
         labels: The user's labels for all rows, and ``index`` their pandas index.
         used: Which of the user's rows are audited.
@@ -33,6 +37,9 @@ class AuditedTable:
     """
 
     X: NDArray[Any] | None
+    as_given: Any
+    owners: NDArray[Any]
+    left_out: dict[str, str]
     classes: NDArray[Any]
     labels: NDArray[Any]
     index: Any
@@ -65,11 +72,19 @@ def publish(table: AuditedTable, evidence: Evidence, found: Findings) -> Audit:
     if table.X is not None:
         named = suspects(posterior.probability, posterior.difficulty)
         exhibit = SuspectNeighbours.of(
-            table.X, evidence.y, posterior.suggested, named, checked, table.names
+            table.X,
+            evidence.y,
+            posterior.suggested,
+            named,
+            checked,
+            table.names,
+            table.owners,
         )
     if exhibit is not None:
         positions = np.append(np.flatnonzero(used), -1)  # −1 stays "no such row".
         exhibit = exhibit._replace(rows=positions[exhibit.rows])
+        rows = exhibit.rows.clip(min=0).ravel()
+        exhibit = exhibit.filled(cells_of(table.as_given, rows)[1])
     raters = None
     if evidence.votes is not None:
         unseen = posterior.noise_range[1] - posterior.probability.mean()
@@ -91,6 +106,7 @@ def publish(table: AuditedTable, evidence: Evidence, found: Findings) -> Audit:
         rater_names=table.raters,
         rater_figures=raters,
         index=table.index,
+        left_out=table.left_out,
         exhibit=exhibit,
     )
 

@@ -27,7 +27,12 @@ def values_of(
         raise ValueError(
             f"X must be the audited table, but lacks the rows {listed(names)}."
         )
-    some = take(X, in_x[rows])
+    return cells_of(X, in_x[rows])
+
+
+def cells_of(X: Any, rows: NDArray[Any]) -> tuple[list[str], NDArray[Any]]:
+    """Return the same as ``values_of``, for positions in ``X`` itself."""
+    some = take(X, rows) if hasattr(X, "shape") else np.array(X, object)[rows]
     if hasattr(some, "iloc"):
         cells = some.to_numpy(object)
     elif nw.dependencies.is_into_dataframe(some):

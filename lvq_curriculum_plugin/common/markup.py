@@ -5,7 +5,10 @@ from html import escape
 from io import StringIO
 from typing import Any
 
+import numpy as np
+
 from .canvas import SIZE
+from .tables import is_missing
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #222; background: #fff;
@@ -25,6 +28,15 @@ figure { margin: 1.5rem 0; max-width: 52rem } svg { width: 100%; height: auto }
 .suspect { font-weight: 600; background: #fcefe6 } .suggested { background: #e9f3fa }
 """
 Table = Sequence[Sequence[str]]
+
+
+def shown(value: Any) -> str:
+    """Return a cell as short text: a number to four digits, a date without midnight."""
+    if is_missing(value):
+        return "blank"
+    if not isinstance(value, float | np.floating):
+        return str(value).removesuffix(" 00:00:00")
+    return f"{value:.0f}" if 1e3 <= abs(float(value)) < 1e12 else f"{value:.4g}"
 
 
 def text_table(rows: Table) -> str:

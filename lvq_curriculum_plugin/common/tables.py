@@ -46,10 +46,19 @@ def plain_labels(labels: Any, name: str = "y") -> Any:
 
     scikit-learn would turn nullable integers to floats, and NumPy a NaN to "nan".
     """
+    if hasattr(labels, "to_pylist") and not hasattr(labels, "columns"):
+        labels = (
+            labels.to_pylist()
+        )  # NumPy would fill in the nulls of Arrow's categories.
     if not (isinstance(labels, list | tuple) or hasattr(labels, "__array__")):
         return labels
     values = np.asarray(labels, None if hasattr(labels, "__array__") else object)
     if values.dtype.hasobject:
+        if any(isinstance(value, list | set | np.ndarray) for value in values.flat):
+            raise ValueError(
+                f"{name} holds lists, as multi-label data does. Each row needs one "
+                "label: fit a classifier for each tag."
+            )
         gaps = np.vectorize(is_missing, [bool])(values)
     else:
         gaps = values != values
@@ -88,6 +97,14 @@ def listed(items: Sequence[Any], most: int = 10) -> str:
     """Return the first few items, for a message."""
     more = f" and {len(items) - most} more" if len(items) > most else ""
     return f"{list(items[:most])}{more}"
+
+
+def with_reasons(reasons: dict[str, str], most: int = 10) -> str:
+    """Return the first few names, each with its reason, for a message."""
+    parts = [f"{name!r} ({reason})" for name, reason in reasons.items()]
+    return ", ".join(parts[:most]) + f" and {len(parts) - most} more" * (
+        len(parts) > most
+    )
 
 
 def column_names(X: Any, count: int) -> list[str]:

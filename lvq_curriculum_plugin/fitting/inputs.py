@@ -1,10 +1,12 @@
 """Check the arguments of ``fit``, and turn them into clean arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral
 from typing import Any, NamedTuple
 
+import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import (
     check_array,
@@ -17,9 +19,11 @@ from sklearn.utils.validation import validate_data
 
 from ..auditing.evidence import Evidence
 from ..common.tables import count_rows, encode, plain_labels, take
+from ..encoding.encoder import Encoder
 from .answers import checked_classes, labels_or_majority, read_answers, voted_classes
 from .columns import check_size, warn_of_lost_digits
 from .marks import check_groups, check_indexes, check_lengths, check_verified, one_a_row
+from .raw_tables import refuse_raw, warn_of_left_out, warn_of_similar_labels
 
 _COLUMNS = "n_features_in_", "feature_names_in_"
 PER_ROW = "sample_weight", "difficulty", "teacher_features", "groups", "verified"
@@ -51,8 +55,9 @@ class Inputs:
         y: Labels as codes, as in ``validation`` and ``prototype_labels``.
         labels: The user's labels for all rows, and ``index`` their pandas index.
         used: Which of the user's rows these are.
-        table: ``X`` as the user's DataFrame, if it was one.
-        columns: scikit-learn's attributes that describe the columns.
+        as_given: All rows, as the user gave them.
+        table: ``X`` as a data frame with names, if it was one or was encoded.
+        columns: The classifier's attributes that describe the columns.
         steer: False if the validation data is only watched.
         checked: Each row's true class, and ``votes`` each rater's; −1 where not given.
         raters: The names of the columns of ``votes``.
@@ -65,6 +70,7 @@ class Inputs:
     index: Any
     used: NDArray[np.bool_]
     columns: dict[str, Any]
+    as_given: Any
     steer: bool = True
     table: Any = None
     weight: NDArray[Any] | None = None
@@ -78,6 +84,18 @@ class Inputs:
     validation: tuple[NDArray[np.float32], NDArray[np.int32]] | None = None
     prototypes: NDArray[np.float32] | None = None
     prototype_labels: NDArray[np.int32] | None = None
+
+    @property
+    def encoder(self) -> Encoder | None:
+        """The encoder that made ``X``, if any did."""
+        return self.columns["_encoder"]
+
+    @property
+    def feature_names(self) -> NDArray[Any] | None:
+        """The names of the columns of ``X``, if they have any."""
+        if self.encoder:
+            return np.array(self.encoder.features, object)
+        return self.columns.get("feature_names_in_")
 
     def evidence(self, rows: NDArray[Any], y: NDArray[Any]) -> Evidence:
         """Return what is known of the labels, with the classes merged as in ``y``."""
@@ -102,9 +120,22 @@ class Inputs:
 
 def check_rows(estimator: Any, X: Any) -> NDArray[np.float32]:
     """Return rows that have the columns of the fit."""
-    X = validate_data(estimator, X, reset=False, dtype=np.float32, order="C")
-    check_size(X, vars(estimator).get("feature_names_in_"))
+    names = vars(estimator).get("feature_names_in_")
+    if encoder := vars(estimator).get("_encoder"):
+        X, names = encoder.transform(X), encoder.features
+        check_size(X, names)
+        return X.astype(np.float32)
+    X = _validated(estimator, X, reset=False)
+    check_size(X, names)
     return X
+
+
+def _validated(estimator: Any, X: Any, *y: Any, **options: Any) -> Any:
+    try:
+        return validate_data(estimator, X, *y, dtype=np.float32, order="C", **options)
+    except ValueError as error:
+        refuse_raw(X, error)
+        raise
 
 
 def index_of(*tables: Any) -> Any:
@@ -122,16 +153,49 @@ def seed_of(random_state: Any, default: int) -> int:
     return int(random_state)
 
 
+def check_raw_inputs(
+    estimator: Any, X: Any, y: Any, given: FitArguments, encoder: Encoder | None
+) -> Inputs:
+    """Encode a table, and check it. A paused fit gives its own encoder."""
+    weight = _column(one_a_row(given.sample_weight, count_rows(X)), "sample_weight")
+    check_lengths(X, {"sample_weight": weight})
+    is_whole = weight is None or weight.all() or not weight.any()
+    if encoder is None:
+        encoder = Encoder.fit(X if is_whole else take(X, np.flatnonzero(weight)))
+        warn_of_left_out(encoder.left_out)
+    rows = pd.DataFrame(encoder.transform(X), index_of(X, y))
+    if given.initial_prototypes is not None:
+        given = given._replace(
+            initial_prototypes=encoder.transform(given.initial_prototypes)
+        )
+    inputs = check_inputs(estimator, rows, y, given._replace(validation_data=None))
+
+    columns = {"_encoder": encoder, "n_features_in_": len(encoder.columns)}
+    if hasattr(X, "columns") and (
+        not hasattr(X, "iloc") or list(X.columns) == encoder.names
+    ):
+        columns["feature_names_in_"] = np.array(encoder.names, object)
+    vars(estimator).update(columns)
+    return replace(
+        inputs,
+        columns=columns,
+        as_given=X,
+        index=index_of(X, y),
+        table=inputs.table.set_axis(encoder.features, axis=1),
+        validation=_check_validation(estimator, given.validation_data, inputs.classes),
+    )
+
+
 def check_inputs(estimator: Any, X: Any, y: Any, given: FitArguments) -> Inputs:
     """Check everything, using ``estimator`` as a blank on which to note the columns."""
     per_row = {name: getattr(given, name) for name in PER_ROW}
     check_indexes({"X": X, "y": y, **per_row})
-    table, index = X if hasattr(X, "iloc") else None, index_of(X, y)
+    table, index = X if nw.dependencies.is_into_dataframe(X) else None, index_of(X, y)
     as_given, n_rows = X, count_rows(X)
     votes = read_answers(given.votes, index, n_rows, "votes")
     checked = read_answers(given.checked, index, n_rows, "checked")
     y = labels_or_majority(y, votes)
-    X, y = validate_data(estimator, X, plain_labels(y), dtype=np.float32, order="C")
+    X, y = _validated(estimator, X, plain_labels(y))
     warn_of_lost_digits(as_given, X, vars(estimator).get("feature_names_in_"))
     check_classification_targets(y)
     per_row["sample_weight"] = one_a_row(given.sample_weight, len(y))
@@ -165,6 +229,7 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: FitArguments) -> Inputs:
             f"y has only one class, {classes.tolist()[0]!r}, among the rows with any "
             "weight. Training needs at least two; a one-class model needs outliers."
         )
+    warn_of_similar_labels(classes)
     prototypes, labels = _check_start(
         given.initial_prototypes, given.initial_labels, classes
     )
@@ -179,7 +244,9 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: FitArguments) -> Inputs:
         labels=y,
         index=index,
         used=used,
-        columns={k: v for k, v in vars(estimator).items() if k in _COLUMNS},
+        columns={k: v for k, v in vars(estimator).items() if k in _COLUMNS}
+        | {"_encoder": None},
+        as_given=as_given,
         validation=_check_validation(estimator, given.validation_data, classes),
         prototypes=prototypes,
         prototype_labels=labels,

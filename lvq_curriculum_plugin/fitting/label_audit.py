@@ -1,8 +1,10 @@
 """``audit``: judge a table's labels, with no model."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from sklearn.pipeline import Pipeline
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
 
@@ -12,12 +14,19 @@ from ..auditing.pipeline import examine
 from ..auditing.publishing import AuditedTable, publish
 from ..auditing.scores import ScoreSource
 from ..auditing.teachers.probabilities import checked_probabilities
-from ..auditing.teachers.teacher import Teacher, as_numbers, checked_numbers, comparable
-from ..common.tables import column_names, count_rows, plain_labels
+from ..auditing.teachers.teacher import Teacher, comparable
+from ..common.tables import count_rows, plain_labels
 from ..plugins.registry import label
 from .answers import checked_classes, labels_or_majority, read_answers, voted_classes
 from .inputs import index_of, seed_of
 from .marks import check_groups, check_indexes, check_lengths, check_verified, one_a_row
+from .raw_tables import (
+    Numbers,
+    numbers_of,
+    warn_of_identifiers,
+    warn_of_left_out,
+    warn_of_similar_labels,
+)
 from .scorers import as_scorer
 
 
@@ -35,8 +44,9 @@ def audit(
     """Find the labels that are probably wrong. It needs no model.
 
     Args:
-        X: The rows: an array, or a pandas or polars frame. They need no scaling,
-            and may be anything that your own teacher takes.
+        X: The rows: an array, or a pandas, polars or Arrow table. It may hold
+            categories, dates and blanks, and needs no scaling. Your own teacher gets it
+            as it is.
         y: Their labels, as first given. Default: the majority of ``votes``.
         groups: Each row's subject. No row is judged by the labels of its own group.
         verified: True for each label that is known to be right, or just True if all
@@ -69,29 +79,48 @@ def audit(
             f"An audit needs two classes or more; y has {classes.tolist()}."
         )
     groups, seed = check_groups(groups), seed_of(random_state, 0)
-    rows, verified = as_numbers(X), check_verified(verified)
-    table = AuditedTable(
-        X=rows,
-        classes=classes,
-        labels=labels,
-        index=index,
-        raters=votes and votes.columns,
-        used=np.ones(len(labels), bool),
-        names=[] if rows is None else column_names(X, rows.shape[1]),
-    )
+    verified = check_verified(verified)
+    warn_of_similar_labels(classes)
     if isinstance(teacher, list | tuple) or hasattr(teacher, "__array__"):
         shares = checked_probabilities(teacher, classes, codes)
         source, compared = ScoreSource.given(shares, are_shares=True), comparable(X, X)
+        numbers = _numbers_to_show(X)
     else:
-        teacher = _teacher(teacher)
+        teacher, seen = _teacher(teacher), X
         if teacher.classifier is None:
-            X = checked_numbers(X, "X")
-        source = teacher.score_source(X, classes, X)
-        compared = teacher.comparable_rows(X, X)
+            numbers = numbers_of(X, quiet=False)
+            seen = numbers.rows
+            warn_of_left_out(numbers.left_out)
+        else:
+            numbers = _numbers_to_show(X)
+            if numbers and not isinstance(teacher.classifier, Pipeline):
+                warn_of_identifiers(numbers.left_out, "Drop them.")
+        source = teacher.score_source(seen, classes, seen)
+        compared = teacher.comparable_rows(seen, seen)
+    is_built_in = isinstance(teacher, Teacher) and teacher.classifier is None
+    table = AuditedTable(
+        X=numbers.rows if numbers else None,
+        as_given=X,
+        owners=numbers.owners if numbers else np.zeros(0, int),
+        names=numbers.names if numbers else [],
+        left_out=numbers.left_out if numbers and is_built_in else {},
+        classes=classes,
+        labels=labels,
+        index=index,
+        used=np.ones(len(labels), bool),
+        raters=votes and votes.columns,
+    )
     checked = checked_classes(checked, classes, codes, verified)
     votes = voted_classes(votes, classes)
     evidence = Evidence.of(compared, codes, groups, verified, checked, votes)
     return publish(table, evidence, examine(evidence, source, seed))
+
+
+def _numbers_to_show(X: Any) -> Numbers | None:
+    """Return None for what is no table, such as the texts that a teacher may take."""
+    with suppress(TypeError, ValueError):
+        return numbers_of(X, quiet=True)
+    return None
 
 
 def _teacher(choice: Any) -> Teacher:

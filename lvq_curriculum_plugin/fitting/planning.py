@@ -9,7 +9,7 @@ from ..adapter import Start
 from ..auditing.publishing import NO_SKILL
 from ..common.devices import mesh_of
 from ..common.outliers import Fences
-from ..common.tables import listed
+from ..common.tables import column_names, listed, with_reasons
 from ..errors import warn
 from ..plugins.registry import adapt
 from ..strategies.ranking import Ranking
@@ -21,6 +21,7 @@ from .class_weights import class_factors
 from .columns import strays, warn_of_scales
 from .inputs import Inputs, seed_of
 from .ranking import rank, trusted_rows
+from .raw_tables import identifiers, warn_of_identifiers
 from .scorers import as_scorer, teacher_for
 from .tailoring import tailor
 
@@ -83,8 +84,13 @@ def plan_fit(
         for_calibration = {name: paused.get(name) for name in FROM_AUDIT}
     else:
         seed = seed_of(classifier.random_state, settings.seed)
-        names = inputs.columns.get("feature_names_in_")
-        warn_of_scales(inputs.X, given, fences, names, settings.step_size)
+        if not inputs.encoder:
+            names = column_names(inputs.as_given, inputs.X.shape[1])
+            ids = {names[i]: why for i, why in identifiers(inputs.X, names).items()}
+            warn_of_identifiers(ids, "Drop them, or pass encode=True.")
+        warn_of_scales(
+            inputs.X, given, fences, inputs.feature_names, settings.step_size
+        )
         ranked = rank(recipe, scorer, adapter, inputs, given, seed)
         ranking, found = ranked.ranking, ranked.attributes
         for_calibration = taken_from_audit(ranked, recipe)
@@ -92,6 +98,14 @@ def plan_fit(
             _warn_of_single_rows(given, inputs.classes)
     y = given if ranking.labels is None else ranking.labels
     _check_no_class_is_empty(given, y[ranking.kept], inputs.classes)
+    if encoder := inputs.encoder:
+        left_out = f"; left out: {with_reasons(encoder.left_out)}" * bool(
+            encoder.left_out
+        )
+        notes["encode"] = (
+            f"{len(encoder.columns)} columns as {len(encoder.features)} "
+            f"numbers{left_out}"
+        )
     notes |= _fates(recipe, ranking, given, found.get("audit_"))
 
     weight = np.ones(len(y)) if inputs.weight is None else inputs.weight

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
@@ -16,6 +17,7 @@ from ..auditing.teachers.opinion import Opinion
 from ..auditing.teachers.scorer import Scorer
 from ..auditing.teachers.teacher import Teacher
 from ..common.tables import column_names
+from ..encoding.encoder import Encoder
 from ..plugins.registry import label
 from ..strategies.ranking import Ranking, line_up, ranking_from_targets
 from ..strategies.recipe import Recipe
@@ -105,7 +107,9 @@ def _audit(
     teacher: Teacher, seen: Any, inputs: Inputs, y: Any, seed: int
 ) -> tuple[Audit, Posterior]:
     present = np.unique(y)
-    names = inputs.columns.get("feature_names_in_")
+    encoder = inputs.encoder or Encoder.of_numbers(
+        column_names(inputs.as_given, inputs.X.shape[1])
+    )
     table = AuditedTable(
         X=inputs.X,
         classes=inputs.classes[present],
@@ -113,9 +117,10 @@ def _audit(
         index=inputs.index,
         used=inputs.used,
         raters=inputs.raters,
-        names=column_names(inputs.table, inputs.X.shape[1])
-        if names is None
-        else list(names),
+        as_given=inputs.as_given,
+        names=encoder.names,
+        owners=encoder.owners,
+        left_out=encoder.left_out,
     )
     rows = teacher.comparable_rows(seen, inputs.X)
     evidence = inputs.evidence(rows, y)
@@ -128,7 +133,10 @@ def _features(teacher: Teacher, inputs: Inputs) -> Any:
         return inputs.teacher_features
     if teacher.classifier is None or inputs.table is None:
         return inputs.X
-    return inputs.table.astype("float32")  # A pipeline may pick columns by name.
+    # A pipeline may pick columns by name.
+    if hasattr(inputs.table, "iloc"):
+        return inputs.table.astype("float32")
+    return nw.from_native(inputs.table).select(nw.all().cast(nw.Float32)).to_native()
 
 
 def check_scores(scores: Any, n_rows: int, name: str) -> NDArray[Any]:

@@ -15,6 +15,7 @@ from ..training.trainer import Trainer
 from .calibration import calibrate
 from .issues import of_own_scores
 from .planning import Planned
+from .reading import notes_on
 
 _STOP_REASONS = {Status.EPSILON: "epsilon", Status.PATIENCE: "patience"}
 
@@ -62,6 +63,7 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
             "stop_reason_": _STOP_REASONS.get(trainer.status, reason),
             "_labels": inputs.spread(inputs.y, -1),
             "_calibration": calibration,
+            "_reading": notes_on(plan.adapter, inputs),
         }
     )
 

@@ -1,6 +1,7 @@
 """A fitted classifier as a program that runs without it: ONNX, or JAX's own."""
 
 import json
+from collections import Counter
 from collections.abc import Callable
 from numbers import Integral
 from os import PathLike
@@ -11,14 +12,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, export
 from numpy.typing import NDArray
-from sklearn import preprocessing
 from sklearn.utils import check_scalar
 
 from ..adapter import Adapter
+from ..encoding.encoder import Encoder
+from ..encoding.scalers import steps_of
 from ..fitting.sharpness import logits
 from ..storage.drafts import replace_file
 
-_SCALERS = "StandardScaler", "RobustScaler", "MinMaxScaler", "MaxAbsScaler"
+_OUTPUTS = "predictions", "label", "probabilities"
 
 
 class Export(NamedTuple):
@@ -30,28 +32,17 @@ class Export(NamedTuple):
     n_features: int
     names: NDArray[Any] | None
     scaler: Any
+    encoder: Encoder | None
 
     def function(self) -> Callable[[Array], tuple[Array, Array]]:
         """Return ``X -> (scores, plain logits)``, with the scaler in front."""
         traced = self.adapter.traceable()
         if self.scaler is None:
             return traced
-        centre, width = _steps_of(self.scaler, self.n_features)
+        centre, width = np.array(steps_of(self.scaler, self.n_features), np.float32)[
+            :, None
+        ]
         return lambda X: traced((X - centre) / width)
-
-
-def _steps_of(scaler: Any, n_features: int) -> NDArray[np.float32]:
-    """Return what a scaler subtracts, and what it then divides by."""
-    is_known = any(type(scaler) is getattr(preprocessing, name) for name in _SCALERS)
-    if not is_known or getattr(scaler, "clip", False):
-        raise TypeError(
-            f"scaler must be a {', '.join(_SCALERS[:-1])} or {_SCALERS[-1]} that does "
-            f"not clip, got {scaler!r}."
-        )
-    if (seen := getattr(scaler, "n_features_in_", 0)) != n_features:
-        raise ValueError(f"scaler was fitted on {seen} columns, not on {n_features}.")
-    zero, one = np.asarray(scaler.inverse_transform(np.outer([0, 1], [1.0] * seen)))
-    return np.array([[zero], [one - zero]], np.float32)
 
 
 def _rows(batch_size: int | None) -> int | None:
@@ -64,6 +55,11 @@ def _rows(batch_size: int | None) -> int | None:
 
 def to_jax(parts: Export, batch_size: int | None, positions: bool) -> Any:
     """Return ``predict`` as a ``jax.export.Exported``."""
+    if parts.encoder:
+        raise ValueError(
+            "A JAX program cannot take the text of a raw table, as encode=True needs. "
+            "Use export_onnx."
+        )
     function = parts.function()
     labels = np.arange(len(parts.classes)) if positions else parts.classes
     held = np.asarray(jnp.asarray(labels)) if labels.dtype.kind in "biuf" else None
@@ -85,6 +81,7 @@ def to_onnx(
     path: str | PathLike[str] | None,
 ) -> Any:
     """Return an ONNX model of the codes, the labels and the probabilities."""
+    from .onnx_columns import add_columns, least_opset
     from .onnx_graph import Graph
 
     function, sharpness, classes = parts.function(), parts.sharpness(), parts.classes
@@ -92,23 +89,57 @@ def to_onnx(
     def answers(X: Array) -> tuple[Array, Array]:
         scores, plain = function(X)
         found = plain if sharpness is None else logits(scores, jnp.asarray(sharpness))
-        return scores.argmax(axis=1), jax.nn.softmax(found, axis=1)
+        is_finite = jnp.abs(X).sum(axis=1) < jnp.inf
+        shares = jnp.where(is_finite[:, None], jax.nn.softmax(found, axis=1), jnp.nan)
+        return jnp.where(is_finite, scores.argmax(axis=1), -1), shares
 
     name = type(parts.adapter.model).__name__
-    graph = Graph(name, _rows(batch_size), parts.n_features)
+    width = len(parts.encoder.features) if parts.encoder else parts.n_features
+    graph = Graph(name, _rows(batch_size), width)
+    if parts.encoder:
+        _check_input_names(parts.encoder)
+        add_columns(graph, parts.encoder)
     codes, shares = graph.trace(answers)
     labels = _as_tensor(classes)
     code_dtype = parts.adapter.code_dtype
     graph.output("predictions", graph.cast(codes, code_dtype), code_dtype)
-    graph.output("label", graph.node("Gather", labels, codes), labels.dtype)
+    graph.output("label", _labels_of(graph, labels, codes), labels.dtype)
     graph.output("probabilities", graph.cast(shares, "f4"), "f4", len(classes))
     names = getattr(parts.scaler, "feature_names_in_", parts.names)
     names = [f"x{i}" for i in range(parts.n_features)] if names is None else list(names)
     metadata = {"feature_names": names, "classes": labels.tolist()}
-    model = graph.model(opset_version, {k: json.dumps(v) for k, v in metadata.items()})
+    texts = {key: json.dumps(value) for key, value in metadata.items()}
+    model = graph.model(
+        opset_version, texts, least_opset(parts.encoder) if parts.encoder else 0
+    )
     if path is not None:
         replace_file(path, model.SerializeToString())
     return model
+
+
+def _check_input_names(encoder: Encoder) -> None:
+    names = [column.name for column in encoder.columns if column.is_used]
+    count = Counter([*names, *_OUTPUTS, ""])
+    if taken := [name for name in dict.fromkeys(names) if count[name] > 1]:
+        raise ValueError(
+            f"An ONNX input cannot be called {taken}: each needs a name of its own, "
+            f"other than those of the outputs, {list(_OUTPUTS)}. Rename the column, "
+            "and fit again."
+        )
+
+
+def _labels_of(graph: Any, labels: NDArray[Any], codes: Any) -> Any:
+    """Look the labels up. The code −1 gets a value that is no label."""
+    if labels.dtype == bool:  # There is no such value, so the run is made to fail.
+        codes = graph.cast(codes, np.int32)
+        is_refused = graph.node("Less", codes, np.int32(0))
+        codes = graph.node("Where", is_refused, np.int32(len(labels)), codes)
+        return graph.node("Gather", labels, codes)
+    no_label = {"O": "", "f": np.nan}.get(labels.dtype.kind)
+    no_label = min(labels.min(), 0) - 1 if no_label is None else no_label
+    return graph.node(
+        "Gather", np.append(labels, np.array(no_label, labels.dtype)), codes
+    )
 
 
 def _as_tensor(classes: NDArray[Any]) -> NDArray[Any]:

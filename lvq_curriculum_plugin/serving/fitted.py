@@ -14,11 +14,15 @@ from sklearn.utils.validation import check_is_fitted
 from ..adapter import Adapter
 from ..common.forks import refuse_in_fork
 from ..common.tables import finite
+from ..encoding.encoder import Encoder
+from ..encoding.scalers import steps_of
 from ..fitting.inputs import check_rows
 from ..fitting.sharpness import logits
 from ..fitting.wrapper import ModelWrapper
 from ..plugins.registry import adapt
 from . import exports
+from .explaining import Reader
+from .explanation import Explanation
 
 
 def _unless_own(method: Any) -> Any:
@@ -83,6 +87,60 @@ class FittedModel(ModelWrapper):
             return found[:, 1] - found[:, 0]
         return log_softmax(found, axis=1)
 
+    def explain(self, X: Any, *, scaler: Any = None) -> Explanation:
+        """Say why each row gets its class, in your own columns.
+
+        Args:
+            X: The rows.
+            scaler: The fitted scikit-learn scaler that stands in front of the
+                classifier, if one does. ``X`` then has the values before scaling.
+
+        Raises:
+            ValueError: If the model does not decide by its nearest prototype.
+        """
+        reader = self._reader(scaler)
+        return reader.explain(
+            X, self._rows(X if scaler is None else scaler.transform(X))
+        )
+
+    def prototype_frame(self, *, scaler: Any = None) -> Any:
+        """Return the prototypes as a pandas frame, in your own columns and units.
+
+        Each has its ``label``, the number of training rows that it ``wins``, and its
+        ``nearest_row`` among them. A category shows the value that weighs most.
+
+        Args:
+            scaler: As in ``explain``.
+        """
+        return self._reader(scaler).prototype_frame()
+
+    def _reader(self, scaler: Any = None) -> Reader:
+        adapter, state = self._adapter(), vars(self)
+        self._refuse_two_scalings(scaler)
+        if not (encoder := state.get("_encoder")):
+            count = self.n_features_in_
+            names = getattr(scaler, "feature_names_in_", state.get("feature_names_in_"))
+            names = [f"x{i}" for i in range(count)] if names is None else list(names)
+            steps = () if scaler is None else steps_of(scaler, count)
+            encoder = Encoder.of_numbers(names, *steps)
+        return Reader(adapter, self.classes_, encoder, state.get("_reading", {}))
+
+    def _refuse_two_scalings(self, scaler: Any) -> None:
+        if scaler is not None and vars(self).get("_encoder"):
+            raise ValueError(
+                "With encode=True the classifier scales, so give no scaler."
+            )
+
+    def _importances(self) -> NDArray[Any] | None:
+        weights = vars(self).get("_reading", {}).get("importances")
+        weights = self._adapter().importances() if weights is None else weights
+        if weights is None:
+            return None
+        weights = weights if weights.any() else np.ones(len(weights))
+        if encoder := vars(self).get("_encoder"):
+            weights = encoder.by_column(weights)
+        return weights / weights.sum()
+
     @_unless_own
     def export_onnx(
         self,
@@ -94,13 +152,14 @@ class FittedModel(ModelWrapper):
     ) -> Any:
         """Return an ONNX model, which needs the ``onnx`` package.
 
-        It takes float32 rows as ``X``, and gives ``predictions`` (positions in
-        ``classes_``), ``label`` and ``probabilities``. Its metadata has
-        ``feature_names`` and ``classes``, as JSON.
+        It takes float32 rows as ``X``; with ``encode=True``, one input for each column
+        that is used. It gives ``predictions`` (positions in ``classes_``), ``label``
+        and ``probabilities``. Its metadata has ``feature_names`` and ``classes``.
 
         Args:
             batch_size: How many rows it takes. Default: any number.
-            opset_version: The version of ONNX's operators, from 13.
+            opset_version: The version of ONNX's operators, from 13. A column of dates
+                raises it to 20.
             path: A file to write it to as well.
             scaler: A fitted scikit-learn scaler to put in front.
 
@@ -123,6 +182,7 @@ class FittedModel(ModelWrapper):
         return exports.to_jax(self._export(scaler), batch_size, positions)
 
     def _export(self, scaler: Any) -> exports.Export:
+        self._refuse_two_scalings(scaler)
         return exports.Export(
             self._adapter(),
             self._sharpness,
@@ -130,6 +190,7 @@ class FittedModel(ModelWrapper):
             self.n_features_in_,
             self.__dict__.get("feature_names_in_"),
             scaler,
+            self.__dict__.get("_encoder"),
         )
 
     def __getattr__(self, name: str) -> Any:
@@ -143,9 +204,10 @@ class FittedModel(ModelWrapper):
                 "from a file of format 1. Call lvq_curriculum_plugin.audit(X, y)."
             )
         is_ours = name == "feature_importances_" and not self._adapter().has_own(name)
-        if is_ours and (weights := self._adapter().importances()) is not None:
-            weights = weights if weights.any() else np.ones(len(weights))
-            return weights / weights.sum()
+        if is_ours and (weights := self._importances()) is not None:
+            return weights
+        if name == "encoded_names_" and (encoder := vars(self).get("_encoder")):
+            return np.array(encoder.features, object)
         return self._from_model(name)
 
     def _from_model(self, name: str) -> Any:

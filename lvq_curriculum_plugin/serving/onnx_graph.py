@@ -26,24 +26,39 @@ Value = Any
 
 
 class Graph:
-    """Nodes from the input ``X``. ``n_rows`` is None if it may have any number."""
+    """Nodes from some rows, of which there may be any number if ``n_rows`` is None.
+
+    Attributes:
+        rows: The input ``X``, unless other inputs were declared to make the rows from.
+    """
 
     def __init__(self, name: str, n_rows: int | None, n_features: int) -> None:
         self._name, self._rows = name, n_rows or "batch"
         self._shape = export.symbolic_shape("batch")[0], n_features
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
+        self._inputs: list[Any] = []
         self._outputs: list[Any] = []
+        self.rows = "X"
 
-    def node(self, kind: str, *inputs: Value, **attributes: Any) -> str:
-        """Add an operation, and return its result."""
+    def input(self, name: str, dtype: Any) -> str:
+        """Declare an input with one entry for each row."""
+        self._inputs.append(
+            helper.make_tensor_value_info(name, _type(dtype), [self._rows])
+        )
+        return name
+
+    def node(
+        self, kind: str, *inputs: Value, outputs: int = 1, **attributes: Any
+    ) -> str:
+        """Add an operation, and return its first result."""
         names = [v if isinstance(v, str) else self._constant(v) for v in inputs]
-        result = f"{kind}_{len(self._nodes)}"
-        self._nodes.append(helper.make_node(kind, names, [result], **attributes))
-        return result
+        results = [f"/{kind}_{len(self._nodes)}_{i}" for i in range(outputs)]
+        self._nodes.append(helper.make_node(kind, names, results, **attributes))
+        return results[0]
 
     def _constant(self, value: Any) -> str:
-        name = f"constant_{len(self._constants)}"
+        name = f"/constant_{len(self._constants)}"
         self._constants.append(numpy_helper.from_array(np.asarray(value), name))
         return name
 
@@ -58,7 +73,7 @@ class Graph:
         each = [n // self._shape[0] * export.is_symbolic_dim(n) for n in shape]
         if any(map(export.is_symbolic_dim, each)):
             raise self.refusal("an array that pairs the rows")
-        rows = self.node("Gather", self.node("Shape", "X"), np.zeros(1, "i8"))
+        rows = self.node("Gather", self.node("Shape", self.rows), np.zeros(1, "i8"))
         return self.node("Add", self.node("Mul", rows, np.array(each, "i8")), fixed)
 
     def refusal(self, what: str) -> ValueError:
@@ -70,7 +85,7 @@ class Graph:
     def trace(self, function: Callable[..., Any]) -> list[Value]:
         """Add a function of ``X``, and return its results."""
         traced = jax.make_jaxpr(function)(jax.ShapeDtypeStruct(self._shape, "float32"))
-        return [result() for result in self._results(traced, [lambda: "X"])]
+        return [result() for result in self._results(traced, [lambda: self.rows])]
 
     def _results(self, closed: Any, arguments: list[Any]) -> list[Callable[[], Value]]:
         """Each value is made when first asked for, so unused ones need no rule."""
@@ -112,12 +127,19 @@ class Graph:
         shape = self._rows, *sizes
         self._outputs.append(helper.make_tensor_value_info(name, _type(dtype), shape))
 
-    def model(self, opset_version: int, metadata: dict[str, str]) -> Any:
-        """Return the checked ``ModelProto``."""
+    def model(
+        self, opset_version: int, metadata: dict[str, str], least: int = 0
+    ) -> Any:
+        """Return the checked ``ModelProto``. Its inputs need the opset ``least``."""
         check_scalar(opset_version, "opset_version", Integral, min_val=_OPSETS[0])
+        opset_version = max(opset_version, least)
         shape = self._rows, self._shape[1]
-        rows = helper.make_tensor_value_info("X", _type("float32"), shape)
-        parts = self._nodes, self._name, [rows], self._outputs, self._constants
+        rows = helper.make_tensor_value_info(self.rows, _type("float32"), shape)
+
+        # The nodes that make the rows hold in every version, and need no converting.
+        makes_rows = [self.rows in node.output for node in self._nodes]
+        first = makes_rows.index(True) + 1 if self._inputs else 0
+        parts = self._nodes[first:], self._name, [rows], self._outputs, self._constants
         model = helper.make_model_gen_version(
             helper.make_graph(*parts),
             producer_name="lvq-curriculum-plugin",
@@ -126,6 +148,18 @@ class Graph:
         if opset_version not in _OPSETS:
             model = version_converter.convert_version(model, opset_version)
             model.ir_version = helper.find_min_ir_version_for(model.opset_import)
+        if self._inputs:
+            graph = model.graph
+            nodes = [*self._nodes[:first], *graph.node]
+            parts = (
+                nodes,
+                self._name,
+                self._inputs,
+                self._outputs,
+                list(graph.initializer),
+            )
+            graph.CopyFrom(helper.make_graph(*parts))
+            model.opset_import.append(helper.make_opsetid("ai.onnx.ml", 2))
         helper.set_model_props(model, metadata)
         onnx.checker.check_model(model, full_check=True)
         return model

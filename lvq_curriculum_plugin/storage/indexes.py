@@ -47,7 +47,7 @@ def _flatten(level: Any, to_file: bool) -> tuple[Any, str]:
     if not _level(as_text, "object", None).dropna().equals(level.dropna()):
         warn(
             f"A file cannot hold an index of {type(level.dropna()[0]).__name__}, so "
-            "audit_ will come back with it as text. A pickle keeps it as it is."
+            "it will come back as text. A pickle keeps it as it is."
         )
     return as_text, "object"
 

@@ -48,6 +48,7 @@ OPTIONS = [
     *_each("start end ramp threshold balance focus init", ANY),
     Field("relabel", ANY, 2),
     Field("sampling", ANY, 2, optional=True),
+    Field("encode", ANY, 3, optional=True),
     *_each("devices random_state progress", ANY),
 ]
 _HISTORY = [
@@ -101,6 +102,18 @@ _CHECKPOINT = [
     Field("progress", _PROGRESS),
 ]
 _EXHIBIT = [*_each("rows distances columns", ARRAY, 2), Field("names", list, 2)]
+_INDEX = _each("levels dtypes names", list, 2)
+_READING = [
+    *_each("importances wins nearest_row", ARRAY, 3, optional=True),
+    Field("nearest_index", _INDEX, 3, optional=True),
+    Field("usual_distance", float, 3, optional=True),
+]
+COLUMN = [
+    *_each("name kind", str, 3),
+    *_each("fill centre scale", float, 3),
+    Field("marks_blanks", bool, 3),
+    *_each("categories shares rare padded", tuple, 3),
+]
 _RATERS = _each("votes accuracy low high true_class voted_class", ARRAY, 3)
 _AUDIT = [
     *_each("probability labels suggested difficulty targets verified", ARRAY, 2),
@@ -110,7 +123,8 @@ _AUDIT = [
     *_each("classes noise_matrix", ARRAY, 2),
     Field("noise_range", tuple, 2),
     Field("skilled", bool, 2),
-    Field("index", _each("levels dtypes names", list, 2), 2, optional=True),
+    Field("index", _INDEX, 2, optional=True),
+    Field("left_out", dict, 3, optional=True),
     Field("exhibit", _EXHIBIT, 2, optional=True),
 ]
 RESULT = [
@@ -121,6 +135,8 @@ RESULT = [
     Field("history_", _HISTORY),
     Field("audit_", _AUDIT, 2, optional=True),
     Field("_calibration", [Field("sharpness", ARRAY, 2)], 2, optional=True),
+    Field("_encoder", list, 3, optional=True),  # One COLUMN for each.
+    Field("_reading", _READING, 3, optional=True),
     Field("recipe_", dict),
     Field("stop_reason_", str),
     Field("_issues", _each("row label suggested score", ARRAY)),

@@ -9,8 +9,10 @@ from typing import Any
 import cloudpickle
 
 from ..common.devices import find_devices, name_devices
+from ..encoding.encoder import Encoder
 from ..plugins.registry import find_adapter, registry
 from . import audits, schema
+from .indexes import flatten_index, rebuild_index
 from .migrations import upgrade
 
 
@@ -47,6 +49,13 @@ def take(attributes: dict[str, Any], to_file: bool) -> dict[str, Any]:
     )
     if "audit_" in result:
         result["audit_"] = audits.flatten(result["audit_"], to_file)
+    if encoder := result.get("_encoder"):
+        result["_encoder"] = [
+            schema.convert(schema.COLUMN, c, True) for c in encoder.to_plain()
+        ]
+    if (nearest := result.get("_reading", {}).get("nearest_index")) is not None:
+        flat = flatten_index(nearest, to_file)
+        result["_reading"] = result["_reading"] | {"nearest_index": flat}
     if to_file:
         left = {name: value for name, value in left.items() if name[0] != "_"}
     else:
@@ -71,6 +80,11 @@ def restore(state: dict[str, Any]) -> dict[str, Any]:
     attributes["devices"] = find_devices(attributes["devices"])
     if "audit_" in attributes:
         attributes["audit_"] = audits.rebuild(attributes["audit_"])
+    if columns := attributes.get("_encoder"):
+        plain = (schema.convert(schema.COLUMN, column, False) for column in columns)
+        attributes["_encoder"] = Encoder.from_plain(plain)
+    if nearest := attributes.get("_reading", {}).get("nearest_index"):
+        attributes["_reading"]["nearest_index"] = rebuild_index(nearest)
     for name in state["dumped"]:
         toolkit, dumped = attributes[name]
         hook = registry().manager.hook.lvq_curriculum_restore

@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ...common.markup import document, figure, html_table
+from ...common.frames import cells_of
+from ...common.markup import document, figure, html_table, shown
 from ...estimator import CurriculumClassifier
 from ...fitting.inputs import check_rows
 from ...fitting.resuming import is_training_data
@@ -14,6 +15,7 @@ from ..contenders import BASELINE, CONTROL_ORDERS
 from ..evidence import Evidence
 from ..pipelines import last_step, transformed
 from . import plots
+from .columns import plot_importances
 from .prototypes import plot_prototypes
 
 _MOST_SUSPECTS, _TELLING_FEATURES = 50, 3
@@ -37,6 +39,12 @@ def page(comparison: Evidence) -> str:
         caption = "A score can rise while a rare class is found less often."
         curves += figure(partial(plots.plot_recall, comparison), caption)
         curves += html_table(comparison.recall_rows())
+    if (
+        comparison.importances
+        and comparison.importances[comparison.example[0]] is not None
+    ):
+        caption = "A column whose dots lie far apart owes its importance to the split."
+        curves += figure(partial(plot_importances, comparison, top=12), caption)
     figures = (
         figure(partial(plot, classifier), caption)
         for plot, caption in (
@@ -83,27 +91,27 @@ def _verdicts(comparison: Evidence) -> str:
 
 
 def _suspects(classifier: CurriculumClassifier, X: Any) -> str:
-    issues, X = classifier.label_issues(), check_rows(classifier, X)
+    issues, encoder = classifier.label_issues(), classifier._reader().encoder
     if not len(issues["row"]):
         return "<p>No label is in serious doubt.</p>"
-    names = getattr(classifier, "feature_names_in_", None)
-    names = [f"x{i}" for i in range(X.shape[1])] if names is None else names
+    _, cells = cells_of(X, issues["row"][:_MOST_SUSPECTS])
+    X = check_rows(classifier, X)
     spread, codes = X.std(axis=0) + 1e-12, classifier._labels
     means = [X[codes == code].mean(axis=0) for code in range(len(classifier.classes_))]
     audit = getattr(classifier, "audit_", None)
     table = [["Row", "Label", "Suggested", "Probability", "Least like its label in"]]
     worst = (column[:_MOST_SUSPECTS] for column in issues.values())
-    for row, label, suggested, score in zip(*worst, strict=True):
+    for own, row, label, suggested, score in zip(cells, *worst, strict=True):
         odd = np.argsort(-np.abs(X[row] - means[codes[row]]) / spread)
-        values = (f"{names[i]} = {X[row, i]:.3g}" for i in odd[:_TELLING_FEATURES])
-        cells = (
+        columns = list(dict.fromkeys(encoder.owners[odd]))[:_TELLING_FEATURES]
+        line = (
             row if audit is None else audit.row_name(row),
             label,
             suggested,
             f"{score:.2f}",
-            ", ".join(values),
+            ", ".join(f"{encoder.columns[j].name} = {shown(own[j])}" for j in columns),
         )
-        table.append([str(cell) for cell in cells])
+        table.append([str(cell) for cell in line])
     return (
         f"<p>{len(issues['row']):,} labels are in doubt; these are the worst "
         f"{len(table) - 1}. <code>label_issues()</code> gives "

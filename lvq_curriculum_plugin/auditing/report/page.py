@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ...common.frames import values_of
-from ...common.markup import document, figure, html_table, paragraphs
+from ...common.markup import document, figure, html_table, paragraphs, shown
 from ..figures import AuditFigures
 from ..neighbours import MOST_SUSPECTS, NEIGHBOURS, SuspectNeighbours
 from .plot import plot_noise
@@ -76,11 +76,12 @@ def page(audit: AuditFigures, X: Any) -> str:
     if exhibit is not None:
         body += paragraphs([_HOW_TO_READ] + [_NO_VALUES] * (exhibit.values is None))
         body += "".join(_case(audit, exhibit, i) for i in range(len(exhibit.rows)))
-    if count > (shown := 0 if exhibit is None else MOST_SUSPECTS):
+    n_shown = 0 if exhibit is None else MOST_SUSPECTS
+    if count > n_shown:
         head, *rest = suspect_table(audit, _MOST_LISTED)
-        note = f"Suspects {shown + 1} to {len(rest):,} of {count:,}."
-        body += "<h2>The other suspects</h2>" * bool(shown)
-        body += html_table([head, *rest[shown:]], note)
+        note = f"Suspects {n_shown + 1} to {len(rest):,} of {count:,}."
+        body += "<h2>The other suspects</h2>" * bool(n_shown)
+        body += html_table([head, *rest[n_shown:]], note)
     return document("Label audit", body)
 
 
@@ -99,25 +100,22 @@ def _filled(audit: AuditFigures, X: Any) -> SuspectNeighbours | None:
         values = values[:, [names.index(name) for name in exhibit.names]]
     elif hasattr(X, "columns"):
         exhibit = exhibit._replace(names=names)
-    values = values.reshape(*exhibit.rows.shape, -1)
-    return exhibit._replace(
-        values=np.take_along_axis(values, exhibit.columns[:, None], 2)
-    )
+    return exhibit.filled(values)
 
 
 def _raters(audit: AuditFigures) -> str:
     figures, names, mistake = audit.rater_figures, audit.rater_names, mistakes(audit)
     assert figures is not None and names is not None
     table = [["Rater", "Votes", "Right", "Probably between", "Commonest mistake"]]
-    count = np.count_nonzero(figures.votes)
+    count = int(np.count_nonzero(figures.votes))
     for i in np.argsort(figures.high)[: min(count, _MOST_RATERS)]:
         span = f"{figures.low[i]:.0%} and {figures.high[i]:.0%}"
         right = f"{figures.accuracy[i]:.0%}"
         table.append(
             [str(names[i]), f"{figures.votes[i]:,}", right, span, mistake[i] or ""]
         )
-    shown = f" These are {_MOST_RATERS} of {count:,} raters." * (count > _MOST_RATERS)
-    return html_table(table, _RATERS_CAPTION + shown)
+    part = f" These are {_MOST_RATERS} of {count:,} raters." * (count > _MOST_RATERS)
+    return html_table(table, _RATERS_CAPTION + part)
 
 
 def _case(audit: AuditFigures, exhibit: SuspectNeighbours, i: int) -> str:
@@ -127,7 +125,7 @@ def _case(audit: AuditFigures, exhibit: SuspectNeighbours, i: int) -> str:
     for place, row in enumerate(exhibit.rows[i]):
         if row >= 0:
             distance = f"{exhibit.distances[i, place]:.2f}" if place else "suspect"
-            cells = [] if values is None else map(_cell, values[i, place])
+            cells = [] if values is None else map(shown, values[i, place])
             table.append(
                 [audit.row_name(row), str(audit.labels[row]), distance, *cells]
             )
@@ -140,9 +138,3 @@ def _case(audit: AuditFigures, exhibit: SuspectNeighbours, i: int) -> str:
     return (
         f"<section><h3>{escape(title)}</h3>{html_table(table, odds, kinds)}</section>"
     )
-
-
-def _cell(value: Any) -> str:
-    if not isinstance(value, float | np.floating):
-        return "" if value is None else str(value)
-    return f"{value:.0f}" if 1e3 <= abs(float(value)) < 1e12 else f"{value:.4g}"

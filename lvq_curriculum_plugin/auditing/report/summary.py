@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...common.tables import with_reasons
 from ..figures import AuditFigures
 from ..posterior import MORE_LIKELY_THAN_NOT
 
@@ -49,6 +50,8 @@ def sentences(audit: AuditFigures) -> list[str]:
     verified = np.sum(audit.verified & ~audit.checked)
     marked = f", {verified:,} of them verified" if verified else ""
     said = [f"Audit of {count:,} labels in {len(audit.classes)} classes{marked}."]
+    if audit.left_out:
+        said.append(f"These columns were not used: {with_reasons(audit.left_out)}.")
     if verified == count:
         return [*said, _FACTS]
     if audit.unaided_probability is not None:

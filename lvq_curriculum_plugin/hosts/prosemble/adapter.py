@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...adapter import Adapter, Objective, Params, Settings, Start, Summary
-from . import copies, dumping, labels, methods, reading
+from . import copies, dumping, labels, methods, quadratic, reading
 from .families import ANNEALED, Family, family_of, overrides
 from .general import is_batched
 from .objective import HostObjective
@@ -139,6 +139,23 @@ class ProsembleAdapter(Adapter):
 
     def importances(self) -> NDArray[Any]:
         return reading.importances(self._fit)
+
+    def importances_within(self, basis: NDArray[Any]) -> NDArray[Any]:
+        return reading.importances(self._fit, basis)
+
+    def prototype_distances(self, X: NDArray[Any]) -> NDArray[Any] | None:
+        fit = self._fit
+        return quadratic.distances(fit, X) if quadratic.has_winner(fit) else None
+
+    def prototype_codes(self) -> NDArray[Any]:
+        return np.asarray(self.model.prototype_labels_)
+
+    def split_lead(
+        self, X: NDArray[Any], winner: NDArray[Any], rival: NDArray[Any]
+    ) -> NDArray[Any] | None:
+        if not quadratic.is_quadratic(fit := self._fit):
+            return None
+        return quadratic.Forms(fit).split_lead(X, winner, rival)
 
     def prototypes(self) -> tuple[NDArray[Any], Any] | None:
         model, family = self._fit.model, self.family

@@ -5,6 +5,7 @@ from typing import Any
 import jax
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import softmax
 
 from .metrics import WEIGHTS, anchors, encoded, is_tangent, through_metric
 from .prediction import Predictor
@@ -16,6 +17,9 @@ def _anchors(fit: Predictor) -> NDArray[Any]:
 
 def _maps(fit: Predictor) -> NDArray[Any]:
     """Return each prototype's M in |(x − w)M|², or one for all."""
+    if fit.family.metric in ("global", "local"):  # No square array, on a wide table.
+        matrices = np.asarray(fit.params.get("omegas", fit.params.get("omega")), float)
+        return matrices.reshape(-1, *matrices.shape[-2:])
     count, size = _anchors(fit).shape
     shape = count if "omegas" in fit.params else 1, size, size
     units = np.broadcast_to(np.eye(size, dtype="float32"), shape)
@@ -60,16 +64,31 @@ def embed(fit: Predictor, X: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], 
     return X @ matrix, prototypes @ matrix, labels
 
 
-def importances(fit: Predictor) -> NDArray[Any]:
-    """Return a weight for each column: Λ's diagonal, or else the borders' normals."""
-    params = fit.params
-    learns_weights = WEIGHTS & params.keys() and not is_tangent(fit.family)
-    if learns_weights and "backbone" not in params:
-        squares = np.sum(_maps(fit) ** 2, axis=2)
+def importances(fit: Predictor, basis: NDArray[Any] | None = None) -> NDArray[Any]:
+    """Return a weight for each column: Λ's diagonal, or else the borders' normals.
+
+    Training never corrects Λ in directions in which the rows do not vary. So with a
+    ``basis`` of the others, Λ is projected on that (Strickert et al., 2013).
+    """
+    params, family = fit.params, fit.family
+    weights = WEIGHTS & params.keys()
+    is_diagonal = weights == {"relevances"} and "backbone" not in params
+    if is_diagonal:
+        squares = softmax(np.asarray(params["relevances"], float))[None]
+    elif weights and "backbone" not in params and not is_tangent(family):
+        squares = np.sum(_projected(_maps(fit), basis) ** 2, axis=2)
     else:
-        squares = _normals(fit) ** 2
+        # A one-class model has no direction, only a weight for each column.
+        normals = _normals(fit)[..., None]
+        squares = _projected(normals, None if family.one_class else basis)[..., 0] ** 2
+    if basis is not None:
+        squares = squares * basis.any(axis=1)
     totals = squares.sum(axis=1, keepdims=True)
     return np.mean(squares / np.where(totals > 0, totals, 1), axis=0)
+
+
+def _projected(maps: NDArray[Any], basis: NDArray[Any] | None) -> NDArray[Any]:
+    return maps if basis is None else basis @ (basis.T @ maps)
 
 
 def _normals(fit: Predictor) -> NDArray[Any]:

@@ -1,0 +1,167 @@
+"""The encoder: a table's columns to scaled numbers, and back."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.preprocessing import StandardScaler
+
+from ..common.outliers import Fences
+from ..common.tables import listed, with_reasons
+from ..errors import warn
+from . import cells as read
+from .columns import READERS, Column
+from .kinds import BOOLEAN, CATEGORY, NUMBER, kind_of
+
+_MOST_NAMED = 10
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """One ``Column`` for each of the user's. What they become are the *features*."""
+
+    columns: tuple[Column, ...]
+
+    @classmethod
+    def fit(cls, X: Any) -> Self:
+        """Learn each column's kind, its scale and its categories."""
+        names, table = read.read_columns(X)
+        columns, numbers = [], {}
+        for i, (name, cells) in enumerate(zip(names, table, strict=True)):
+            kind = kind_of(name, cells)
+            is_category = kind == CATEGORY
+            columns.append(
+                Column.of_categories(name, cells) if is_category else Column(name, kind)
+            )
+            if kind in READERS:
+                numbers[i] = READERS[kind](cells)[0]
+                read.refuse_infinite(numbers[i], name)
+        if numbers:
+            scaled = _with_scales([columns[i] for i in numbers], list(numbers.values()))
+            for i, column in zip(numbers, scaled, strict=True):
+                columns[i] = column
+        encoder = cls(tuple(columns))
+        if not encoder.features:
+            raise ValueError(
+                f"No column of X can be used: {with_reasons(encoder.left_out)}."
+            )
+        return encoder
+
+    @classmethod
+    def of_numbers(
+        cls, names: Sequence[str], centre: Any = 0.0, scale: Any = 1.0
+    ) -> Self:
+        """Return the encoder that a scaler amounts to, or that changes nothing."""
+        centres, scales = (
+            np.broadcast_to(v, len(names)).tolist() for v in (centre, scale)
+        )
+        parts = zip(names, centres, scales, strict=True)
+        return cls(tuple(Column(name, NUMBER, c, c, s) for name, c, s in parts))
+
+    @classmethod
+    def from_plain(cls, stored: Iterable[dict[str, Any]]) -> Self:
+        """Undo ``to_plain``."""
+        return cls(tuple(Column(**fields) for fields in stored))
+
+    def to_plain(self) -> list[dict[str, Any]]:
+        """Return the columns as dicts of plain values."""
+        return [column._asdict() for column in self.columns]
+
+    @property
+    def names(self) -> list[str]:
+        """The user's names for the columns."""
+        return [column.name for column in self.columns]
+
+    @cached_property
+    def features(self) -> list[str]:
+        """The names of the features."""
+        return [name for column in self.columns for name in column.features]
+
+    @cached_property
+    def owners(self) -> NDArray[Any]:
+        """For each feature, the position of its column."""
+        widths = [len(column.features) for column in self.columns]
+        return np.repeat(np.arange(len(widths)), widths)
+
+    @property
+    def left_out(self) -> dict[str, str]:
+        """Why each column that is left out is left out."""
+        return {
+            column.name: column.kind for column in self.columns if not column.is_used
+        }
+
+    def transform(self, X: Any, quiet: bool = False) -> NDArray[Any]:
+        """Return the features. Unless ``quiet``, warn of unexpected cells."""
+        parts, notes = [], []
+        for column, cells in self.cells_of(X):
+            features, said = column.encode(cells)
+            parts.append(features)
+            notes += [f"The column {column.name!r} {said}."] if said else []
+        if notes and not quiet:
+            more = [f"And {len(notes) - _MOST_NAMED} more."] * (
+                len(notes) > _MOST_NAMED
+            )
+            warn(" ".join(notes[:_MOST_NAMED] + more))
+        return np.hstack(parts)
+
+    def cells_of(self, X: Any) -> list[tuple[Column, read.Cells]]:
+        """Find the used columns: by name, or by position if one side has no names."""
+        names, table = read.read_columns(X)
+        unnamed = [f"x{i}" for i in range(len(self.columns))]
+        if names == self.names or self.names == unnamed or not hasattr(X, "columns"):
+            if len(names) != len(self.columns):
+                raise ValueError(
+                    f"X has {len(names)} columns, but the classifier was fitted on "
+                    f"{len(self.columns)}."
+                )
+            return [
+                pair
+                for pair in zip(self.columns, table, strict=True)
+                if pair[0].is_used
+            ]
+        used, count = [c for c in self.columns if c.is_used], Counter(names)
+        if absent := [column.name for column in used if not count[column.name]]:
+            raise ValueError(f"X lacks the columns {listed(absent)}.")
+        count.update(self.names)
+        if repeated := [column.name for column in used if count[column.name] > 2]:
+            raise ValueError(f"Several columns are called {listed(repeated)}.")
+        by_name = dict(zip(names, table, strict=True))
+        return [(column, by_name[column.name]) for column in used]
+
+    def by_column(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Add up, along the last axis, the values of each column's features."""
+        sums = np.zeros((len(self.columns), *values.shape[:-1]))
+        np.add.at(sums, self.owners, np.moveaxis(values, -1, 0))
+        return np.moveaxis(sums, 0, -1)
+
+    def decode(self, points: NDArray[Any]) -> Any:
+        """Return points as a pandas frame of the used columns, in the user's units."""
+        used = [column for column in self.columns if column.is_used]
+        cuts = np.flatnonzero(np.diff(self.owners)) + 1
+        parts = np.split(np.asarray(points, float), cuts, axis=1)
+        values = dict(enumerate(map(Column.decode, used, parts)))
+        return pd.DataFrame(values).set_axis([column.name for column in used], axis=1)
+
+
+def _with_scales(columns: list[Column], numbers: list[Any]) -> Iterable[Column]:
+    """Extreme values, such as −999, are ignored when a scale is measured."""
+    from sklearn.impute import SimpleImputer  # It is slow to import.
+
+    table, imputer = np.column_stack(numbers), SimpleImputer(strategy="median")
+    filled = np.asarray(imputer.fit_transform(table))
+    scaler = StandardScaler().fit(Fences.of(filled).tame(filled))
+    has_blanks = np.isnan(table).any(axis=0)
+    for i, column in enumerate(columns):
+        column = column._replace(
+            fill=float(imputer.statistics_[i]), marks_blanks=bool(has_blanks[i])
+        )
+        if column.kind != BOOLEAN:
+            column = column._replace(
+                centre=float(scaler.mean_[i]), scale=float(scaler.scale_[i])
+            )
+        yield column

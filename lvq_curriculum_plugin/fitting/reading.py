@@ -1,0 +1,67 @@
+"""What a fit notes of its rows, so that the model can be read without them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.utils import gen_batches
+
+from ..adapter import Adapter
+from .inputs import Inputs
+
+USUAL_SHARE = 0.99
+"""A row is unusual if it is farther from every prototype than this share of rows."""
+
+_LEAST_VARIANCE = 1e-4
+"""Standardised rows do not vary in a direction in which they have less variance."""
+
+_MOST_CELLS, _LEAST_ROWS, _ROWS_AT_ONCE = 2**21, 1000, 2**14
+
+
+def notes_on(adapter: Adapter, inputs: Inputs) -> dict[str, Any]:
+    """Return the corrected importances, and how the rows lie among the prototypes."""
+    return {"importances": _importances(adapter, inputs.X)} | _places(adapter, inputs)
+
+
+def _importances(adapter: Adapter, X: NDArray[Any]) -> NDArray[Any] | None:
+    """Return None if the rows vary in all directions, so that nothing is to correct."""
+    varies = X.min(axis=0) < X.max(axis=0)
+    most_rows = max(_LEAST_ROWS, _MOST_CELLS // X.shape[1])
+    rows = X[np.random.default_rng(0).permutation(len(X))[:most_rows]].astype(float)
+    rows -= rows.mean(axis=0)
+    seen = np.ptp(rows, axis=0) > 0
+    spread = np.where(seen, rows.std(axis=0), 0)
+    rows = np.divide(rows, spread, where=seen, out=np.zeros_like(rows))
+
+    is_wide = X.shape[1] > len(rows)
+    values, vectors = np.linalg.eigh(rows @ rows.T if is_wide else rows.T @ rows)
+    vectors = vectors[:, values > _LEAST_VARIANCE * len(rows)]
+    if vectors.shape[1] == X.shape[1]:
+        return None
+    directions = spread[:, None] * (rows.T @ vectors if is_wide else vectors)
+    outside_sample = np.arange(len(seen))[:, None] == np.flatnonzero(varies & ~seen)
+    basis = np.linalg.qr(np.hstack([directions, outside_sample]))[0] * varies[:, None]
+    return adapter.importances_within(basis)
+
+
+def _places(adapter: Adapter, inputs: Inputs) -> dict[str, Any]:
+    """Return each prototype's wins and nearest row, and the rows' usual distance."""
+    winners, least, nearest_rows, nearest = [], [], [], []
+    for rows in gen_batches(len(inputs.X), _ROWS_AT_ONCE):
+        distances = adapter.prototype_distances(inputs.X[rows])
+        if distances is None:
+            return {}
+        winners.append(distances.argmin(axis=1))
+        least.append(distances.min(axis=1))
+        nearest_rows.append(rows.start + distances.argmin(axis=0))
+        nearest.append(distances.min(axis=0))
+    row = np.take_along_axis(np.array(nearest_rows), np.argmin(nearest, 0)[None], 0)[0]
+    row = np.flatnonzero(inputs.used)[row]
+    return {
+        "wins": np.bincount(np.concatenate(winners), minlength=len(row)),
+        "nearest_row": row,
+        "nearest_index": None if inputs.index is None else inputs.index[row],
+        "usual_distance": float(
+            np.quantile(np.concatenate(least), USUAL_SHARE, method="higher")
+        ),
+    }

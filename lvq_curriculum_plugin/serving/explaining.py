@@ -1,0 +1,87 @@
+"""Read a fitted model in the user's own columns and units."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..adapter import Adapter
+from ..common.tables import finite
+from ..encoding.cells import read_columns
+from ..encoding.encoder import Encoder
+from .explanation import Explanation
+
+_OURS = "label", "wins", "nearest_row"
+
+
+class Reader(NamedTuple):
+    """A fitted model, with its way from the user's columns to what it sees.
+
+    Attributes:
+        notes: What the fit noted of its rows. Files of format 1 and 2 have nothing.
+    """
+
+    adapter: Adapter
+    classes: NDArray[Any]
+    encoder: Encoder
+    notes: dict[str, Any]
+
+    def prototype_frame(self) -> Any:
+        """Return the prototypes, with their labels and what they did in training."""
+        if (found := self.adapter.prototypes()) is None:
+            name = type(self.adapter.model).__name__
+            raise ValueError(
+                f"The prototypes of {name} do not have the table's columns."
+            )
+        points, codes = found
+        frame = self.encoder.decode(points).rename_axis("prototype")
+        frame.columns = [f"{n} (table)" if n in _OURS else n for n in frame.columns]
+        ours = {"label": None if codes is None else self.classes[codes]}
+        if "wins" in self.notes:
+            names = self.notes["nearest_index"]
+            nearest = self.notes["nearest_row"] if names is None else list(names)
+            ours |= {"wins": self.notes["wins"], "nearest_row": nearest}
+        return pd.concat([pd.DataFrame(ours, frame.index), frame], axis=1)
+
+    def explain(self, X: Any, rows: NDArray[Any]) -> Explanation:
+        """``rows`` is ``X`` as the model sees it."""
+        adapter = self.adapter
+        if (distances := adapter.prototype_distances(rows)) is None:
+            raise ValueError(
+                f"{type(adapter.model).__name__} cannot be explained: it does not "
+                "decide between a nearest prototype and a rival, as far as its adapter "
+                "says."
+            )
+        codes, positions = adapter.prototype_codes(), np.arange(len(rows))
+        predicted = adapter.predict(rows)  # In a near tie, predict's rounding decides.
+        is_predicted = codes == predicted[:, None]
+        winner = np.where(is_predicted, finite(distances), np.inf).argmin(axis=1)
+        rival = np.where(is_predicted, np.inf, distances).argmin(axis=1)
+        lead = distances[positions, rival] - distances[positions, winner]
+
+        values, contributions = self._values(X), None
+        if (parts := adapter.split_lead(rows, winner, rival)) is not None:
+            parts = self.encoder.by_column(parts)
+            contributions = pd.DataFrame(parts, values.index, values.columns)
+        usual, points = self.notes.get("usual_distance"), adapter.prototypes()
+        return Explanation(
+            prototype=winner,
+            label=self.classes[predicted],
+            rival=rival,
+            rival_label=self.classes[codes[rival]],
+            lead=lead,
+            contributions=contributions,
+            unusual=None if usual is None else distances.min(axis=1) > usual,
+            values=values,
+            prototypes=None if points is None else self.encoder.decode(points[0]),
+        )
+
+    def _values(self, X: Any) -> Any:
+        """Return the rows under the columns of the fit, of which some may be absent."""
+        (names, columns), wanted = read_columns(X), self.encoder.names
+        index = X.index if hasattr(X, "iloc") else None
+        frame = pd.DataFrame(dict(enumerate(columns)), index).set_axis(names, axis=1)
+        if names != wanted and set(names) & set(wanted):
+            return frame.loc[:, ~frame.columns.duplicated()].reindex(columns=wanted)
+        return frame.set_axis(wanted, axis=1)
