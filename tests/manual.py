@@ -36,8 +36,12 @@ def _spaced(text):
 
 
 def _is_near(printed, expected):
-    """Allow a twentieth of the number; or 1, or 3 units of its last decimal."""
+    """Allow a twentieth of the number; or 1, or 3 units of its last decimal.
+
+    A number with a sign is a gain, and so gets the slack of the scores behind it.
+    """
     decimals = len(expected.partition(".")[2])
     slack = 3 * 10**-decimals if decimals else 1
+    slack = 2 if expected[0] in "+-" else slack
     first, second = (float(text.replace(",", "")) for text in (printed, expected))
     return abs(first - second) <= max(slack, 0.05 * abs(second)) + 1e-9

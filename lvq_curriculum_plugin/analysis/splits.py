@@ -124,7 +124,8 @@ def _random_split(rows: Rows, size: Any, seed: int) -> tuple[Any, Any]:
         (pool,) = np.nonzero(testable & (np.bincount(y, testable)[y] > 1))
         if not len(pool):
             raise ValueError(
-                "No class has two verified or checked rows with any weight to split."
+                "No class has two verified rows, or checked ones, with any weight to "
+                "split."
             )
         splitter = StratifiedShuffleSplit(1, test_size=size, random_state=seed)
         held = np.isin(np.arange(len(y)), pool[next(splitter.split(pool, y[pool]))[1]])

@@ -15,6 +15,7 @@ from .noise.constants import NoiseSettings
 from .noise.model import ClassChances, Labels, NoiseModel
 from .regression import Design, Term
 from .scores import OutOfFoldScores, likeliest_other
+from .votes.table import Votes
 
 MORE_LIKELY_THAN_NOT = 0.5
 _TINY = float(np.finfo(np.float32).tiny)
@@ -79,13 +80,16 @@ class Posterior:
             skilled=False,
         )
 
-    def informed(self, true_class: NDArray[Any], class_prior: NDArray[Any]) -> Self:
+    def informed(
+        self, true_class: NDArray[Any], class_prior: NDArray[Any], votes: Votes | None
+    ) -> Self:
         """Return the posterior with the chances that checks or votes have led to.
 
-        The difficulty heeds the teacher too, which orders the rows that are beyond
-        doubt.
+        The difficulty also heeds the teacher and the shares of the votes, which order
+        the rows that are beyond doubt.
         """
-        both = OutOfFoldScores((true_class + class_prior) / 2)
+        views = [true_class, class_prior] + ([] if votes is None else [votes.shares])
+        overall = OutOfFoldScores(np.mean(views, axis=0))
         size = true_class.shape[1]
         counts = np.array([np.bincount(self.y, k, size) for k in true_class.T])
         counts = counts + _TINY * np.eye(size)  # A class may have no true row.
@@ -93,8 +97,8 @@ class Posterior:
             self,
             true_class=true_class.astype(np.float32),
             class_prior=class_prior.astype(np.float32),
-            difficulty=both.difficulty(self.y),
-            rival=likeliest_other(both.scores, self.y),
+            difficulty=overall.difficulty(self.y),
+            rival=likeliest_other(overall.scores, self.y),
             noise_matrix=counts / counts.sum(axis=1, keepdims=True),
             is_informed=True,
         )
@@ -125,7 +129,7 @@ class Posterior:
 
         True but unusual outcomes look like mistakes, so it starts at zero. People's
         mistakes look like overlap, so it ends above the share that is disputed.
-        Checked rows settle both.
+        Checked rows settle overall.
         """
         if self.verified.all():
             return 0.0, 0.0

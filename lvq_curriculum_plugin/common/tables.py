@@ -1,6 +1,6 @@
 """The user's rows and labels. A label's code is its position in ``classes_``."""
 
-from collections.abc import Sequence, Sized
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,12 +24,11 @@ def encode(labels: Any, classes: NDArray[Any], name: str) -> NDArray[np.int32]:
 
 
 def count_rows(X: Any) -> int:
-    """Return the length of a table, which may be sparse or a list."""
-    return (
-        X.shape[0]
-        if getattr(X, "shape", ())
-        else len(X if isinstance(X, Sized) else np.atleast_1d(X))
-    )
+    """Return the length of a table, which may be sparse or a list; 0 if it has none."""
+    if isinstance(X, Sequence):
+        return len(X)
+    shape = X.shape if hasattr(X, "shape") else np.asarray(X).shape
+    return shape[0] if shape else 0
 
 
 def take(data: Any, rows: NDArray[Any]) -> Any:

@@ -15,7 +15,6 @@ from ..contenders import BASELINE, CONTROL_ORDERS
 from ..evidence import Evidence
 from ..pipelines import last_step, transformed
 from . import plots
-from .columns import plot_importances
 from .prototypes import plot_prototypes
 
 _MOST_SUSPECTS, _TELLING_FEATURES = 50, 3
@@ -39,12 +38,6 @@ def page(comparison: Evidence) -> str:
         caption = "A score can rise while a rare class is found less often."
         curves += figure(partial(plots.plot_recall, comparison), caption)
         curves += html_table(comparison.recall_rows())
-    if (
-        comparison.importances
-        and comparison.importances[comparison.example[0]] is not None
-    ):
-        caption = "A column whose dots lie far apart owes its importance to the split."
-        curves += figure(partial(plot_importances, comparison, top=12), caption)
     figures = (
         figure(partial(plot, classifier), caption)
         for plot, caption in (

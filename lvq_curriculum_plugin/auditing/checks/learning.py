@@ -68,7 +68,9 @@ def learn_from_checks(
     true_class = trust * learned + (1 - trust) * unaided.true_class
     true_class[known] = facts[known]
     posterior = replace(
-        unaided.informed(true_class, class_prior_from(scores, true_class)),
+        unaided.informed(
+            true_class, class_prior_from(scores, true_class), evidence.votes
+        ),
         verified=evidence.verified | (evidence.checked == evidence.y),
         checked=is_checked,
         unaided_probability=unaided.probability,

@@ -46,7 +46,7 @@ def learn_from_votes(
         if lessons_left and first.relearn:
             scores = first.relearn(true_class) or scores
     scores = replace(scores.with_copies(lesson), relearn=first.relearn)
-    posterior = Posterior.of_labels(evidence).informed(true_class, class_prior)
+    posterior = Posterior.of_labels(evidence).informed(true_class, class_prior, votes)
     rate = float(posterior.probability.mean())
     return scores, replace(posterior, likely_rates=(rate, rate), skilled=True)
 
