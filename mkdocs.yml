@@ -34,12 +34,13 @@ nav:
   - Getting started: index.md
   - Using it:
       - A table, start to finish: walk-through.md
+      - Tables as they come: tables.md
       - Choosing a strategy: strategies.md
       - Noisy labels: noisy-labels.md
       - Checks and raters: checking.md
       - Did it help?: comparing.md
       - The estimator: estimator.md
-      - Predicting, reading and exporting: predicting.md
+      - Predicting, explaining and exporting: predicting.md
       - Any JAX loop: jax-loop.md
       - Supported models: models.md
       - Coming from prosemble: migrating.md

@@ -57,7 +57,8 @@ class NoisePrior:
         cluster_limit: The rest is capped at this, which is more than a bias can undo.
         cluster_lead: The log-odds that far classes do not overlap.
         verified_slip: The share of verified labels that the link need not explain.
-            People check the rows that look odd, which must not flatten it.
+            People check the rows that look odd, which must not flatten it. The share
+            falls to 0 as more of the rows are verified.
     """
 
     share_offset: float = 0.04
@@ -88,7 +89,7 @@ class NoisePrior:
     cluster_allowance: float = 4.0
     cluster_limit: float = 24.0
     cluster_lead: float = 5.0
-    verified_slip: float = 0.1
+    verified_slip: float = 0.3
 
 
 @dataclass(frozen=True)

@@ -51,6 +51,8 @@ class Labels:
         y, size = evidence.y, _sample_size(evidence.y, settings.effort)
         sample = evidence.partition.shuffled(y, seed=0)[:size]
         trusted = evidence.verified | evidence.lone
+        slip = settings.prior.verified_slip * (1 - evidence.verified.mean())
+        settings = replace(settings, prior=replace(settings.prior, verified_slip=slip))
         return cls(y, trusted, sample, evidence.weights(scores.scores), settings)
 
     def likelihood(self, scores: OutOfFoldScores) -> tuple[LinkInputs, Likelihood]:
