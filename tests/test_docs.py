@@ -8,6 +8,7 @@ from matplotlib import pyplot
 import lvq_curriculum_plugin as lvq
 
 
+@pytest.mark.filterwarnings("ignore:These columns are left out")
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p) and p not in TUTORIALS])
 def test_the_blocks_run(page, tmp_path, monkeypatch, capsys, optimised):
     monkeypatch.chdir(tmp_path)

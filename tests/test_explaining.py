@@ -141,6 +141,13 @@ def test_constant_columns_have_no_importance(family):
     assert clf.feature_importances_[:4].argmin() == 3
 
 
+def test_a_column_that_is_seldom_blank_gains_no_importance_by_that():
+    rows, y = clouds(300)
+    rows[::40, 3] = np.nan
+    clf = GMLVQ(max_iter=60).with_curriculum(encode=True).fit(rows, y)
+    assert clf.feature_importances_.shape == (4,) and clf.feature_importances_[3] < 0.05
+
+
 @pytest.mark.parametrize("shape", [(24, 80), (90, 6)])
 def test_the_metric_is_projected_on_the_span_of_the_rows(shape):
     rng, y = np.random.default_rng(0), np.arange(shape[0]) % 2

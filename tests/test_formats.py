@@ -63,6 +63,17 @@ def test_a_fit_from_before_an_option_existed_does_not_resume_with_it():
         clf.fit(pd.DataFrame(known["X"], columns=list("abcd")), known["y"], resume=True)
 
 
+def test_a_pickled_audit_of_format_2_opens_and_gains_what_is_new(tmp_path):
+    stored = pickle.loads((SAVED / "format_2" / "audit.pickle").read_bytes())
+    audit, suspects = stored["audit"], stored["suspects"]
+    assert audit.probability.tolist() == stored["probability"]
+    assert audit.noise_range == stored["range"] and audit.raters is None
+    assert audit.disputed[: len(suspects)].tolist() == suspects
+    assert np.flatnonzero(audit.consensus != audit.labels).tolist() == sorted(suspects)
+    assert audit.to_check(8).index[0] == f"r{suspects[0]}"
+    audit.to_html(tmp_path / "page.html")
+
+
 def test_the_first_file_of_all_opens_and_resumes():
     expected = json.loads((SAVED / "format_1" / "first.json").read_text())
     rows, labels = expected["X"], expected["y"]

@@ -20,7 +20,13 @@ _MOST_CELLS, _LEAST_ROWS, _ROWS_AT_ONCE = 2**21, 1000, 2**14
 
 def notes_on(adapter: Adapter, inputs: Inputs) -> dict[str, Any]:
     """Return the corrected importances, and how the rows lie among the prototypes."""
-    return {"importances": _importances(adapter, inputs.X)} | _places(adapter, inputs)
+    weights = _importances(adapter, inputs.X)
+    if inputs.encoder:
+        weights = adapter.importances() if weights is None else weights
+        # A 0 or 1 is not standardised, and matters as much less as it varies less.
+        variance = np.minimum(inputs.X.var(axis=0, dtype=float), 1)
+        weights = None if weights is None else weights * variance
+    return {"importances": weights} | _places(adapter, inputs)
 
 
 def _importances(adapter: Adapter, X: NDArray[Any]) -> NDArray[Any] | None:

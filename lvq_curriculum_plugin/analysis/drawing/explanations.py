@@ -33,6 +33,7 @@ def plot_explanation(
     i, values = explanation.position(row), explanation.values
     parts = explanation.contributions.iloc[i].to_numpy()
     order = np.argsort(-np.abs(parts), kind="stable")[: np.count_nonzero(parts)]
+    top += len(order) == top + 1  # One other column may as well have its name.
     names = [
         f"{literal(values.columns[j])} = {literal(shown(values.iat[i, j]))}"
         for j in order[:top]
