@@ -58,7 +58,8 @@ def measure(folder: Path, name: str, way: str, seed: int) -> dict[str, Any]:
     elif way == "pandas":
         audited = X = pd.read_csv(path).drop(columns=label)
     else:
-        audited = X = pl.read_csv(path).drop(label)
+        # By itself polars stops at a "?" that comes late among numbers.
+        audited = X = pl.read_csv(path, infer_schema_length=None).drop(label)
     y = flip_labels(truth, 0.1, seed)
     X, X_test, y_train, y_test = train_test_split(
         X, truth, stratify=truth, random_state=seed

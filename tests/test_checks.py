@@ -97,6 +97,13 @@ def test_the_range_holds_however_the_rows_were_picked():
     assert widths["to_check"] < min(0.2, widths["worst"])
 
 
+@pytest.mark.parametrize("count", [1, 3, 8])
+def test_a_handful_of_checks_gives_no_all_clear(count):
+    X, y, truth = faulty_rule(600)
+    found = lvq.audit(X, y, checked=truth[y == truth][:count])
+    assert found.noise_range[1] > np.mean(y != truth)
+
+
 def test_checks_that_find_nothing_clear_an_overlapping_table():
     X, y, _ = gaussians(300, gap=1)
     found = lvq.audit(X, y, checked=pd.Series(y).sample(60, random_state=0))

@@ -69,6 +69,17 @@ def test_hundreds_of_raters_with_a_few_votes_each():
     assert found.labels.dtype.kind == "i" and found.raters["accuracy"].isna().any()
 
 
+def test_raters_who_never_share_a_row():
+    X, truth = clouds(600, spread=0.5)
+    votes = rated(truth, [0.98, 0.9, 0.6], share=0)
+    found, right = (
+        lvq.audit(X, votes=votes),
+        votes.eq(truth, axis=0).sum() / votes.count(),
+    )
+    assert np.mean(found.consensus == truth) > 0.96
+    np.testing.assert_allclose(found.raters["accuracy"], right, atol=0.06)
+
+
 def test_rules_that_only_ever_say_one_class():
     X, truth, _ = gaussians(1500, gap=2)
     rng, says = np.random.default_rng(0), np.array([0, 0, 1, 1, 1, 1])

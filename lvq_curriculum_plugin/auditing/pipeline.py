@@ -32,7 +32,7 @@ def examine(
             scores = source.score(evidence, seed)
             posterior = infer(evidence, scores, settings)
         else:
-            scores, posterior = learn_from_votes(evidence, source, seed)
+            scores, posterior = learn_from_votes(evidence, source, seed, settings)
         if evidence.checked is not None:
             posterior = learn_from_checks(evidence, scores, posterior)
         return Findings(posterior, targets_of(posterior))

@@ -25,6 +25,8 @@ def read_columns(X: Any) -> tuple[list[str], list[Cells]]:
     """Return the names and the cells of the columns."""
     if issparse(X):
         raise TypeError("Sparse data was passed, but a dense table is required.")
+    if hasattr(X, "columns") and not len(X):
+        raise ValueError("X has no rows.")
     if hasattr(X, "iloc") and X.ndim == 2:
         return column_names(X, 0), [_of_pandas(column) for _, column in X.items()]
     if nw.dependencies.is_into_dataframe(X):

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit, logit
+from scipy.special import betaincinv, expit, logit
 from sklearn.utils import gen_batches
 
 from ...common.threads import one_thread
@@ -25,8 +25,11 @@ _FOLDS, _LEAST_CHANCE = 5, 1e-3
 _EVEN_ODDS = 25
 """With this many checks, the regression and the unaided audit start at even odds."""
 
-_DEVIATIONS = 1.645
+_DEVIATIONS, _UPPER = 1.645, 0.95
 """The range is a 90% interval."""
+
+_MOST_UNSEEN = 0.5
+"""Where nothing was checked, up to this share of the labels may be wrong unseen."""
 
 
 def learn_from_checks(
@@ -77,7 +80,9 @@ def learn_from_checks(
     )
     others = shuffled[~known[shuffled]][:_ROWS_FOR_RANGE]
     spread = _spread(design, weights, features.design(others), unaided.y[others])
-    return replace(posterior, likely_rates=_range(posterior, known, spread))
+    return replace(
+        posterior, likely_rates=_range(posterior, unaided.disputed, known, spread)
+    )
 
 
 def _trust(design: Design, answers: NDArray[Any], unaided: NDArray[Any]) -> float:
@@ -106,7 +111,9 @@ def _spread(checked: Design, weights: Any, others: Design, y: NDArray[Any]) -> f
     return checked.variance(weights, gradient / by_log_odds) ** 0.5
 
 
-def _range(posterior: Posterior, known: Any, spread: float) -> tuple[float, float]:
+def _range(
+    posterior: Posterior, disputed: Any, known: Any, spread: float
+) -> tuple[float, float]:
     """Return the range for the share of all labels that is wrong."""
     chances, proven = posterior.probability[~known], posterior.probability[known].sum()
     if not len(chances):
@@ -118,7 +125,17 @@ def _range(posterior: Posterior, known: Any, spread: float) -> tuple[float, floa
     luck = np.mean(chances * (1 - chances)) / witnesses / (rate * (1 - rate)) ** 2
     reach = _DEVIATIONS * np.sqrt(spread**2 + luck)
     low, high = expit(logit(rate) + np.array([-reach, reach]))
-    low, high = min(low, chances.mean()) if proven else 0.0, max(high, chances.mean())
+
+    # However sure the regression is, a few checks may all have missed the exceptions.
+    fewest = most = 0.0
+    for kind in disputed, ~disputed:
+        n_checks = np.sum(kind & posterior.checked)
+        unseen = betaincinv(0.5, n_checks + 0.5, _UPPER)  # Jeffreys's bound on none.
+        of_kind = posterior.probability[kind & ~known]
+        fewest += of_kind.sum() * (1 - unseen)
+        most += of_kind.sum() + min(unseen, _MOST_UNSEEN) * np.sum(1 - of_kind)
+    low = min(low, fewest / len(chances)) if proven else 0.0
+    high = max(high, most / len(chances))
     return (
         float((proven + low * len(chances)) / len(known)),
         float((proven + high * len(chances)) / len(known)),

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from ..evidence import Evidence
-from ..posterior import Posterior, class_prior_from
+from ..noise.constants import NoiseSettings
+from ..posterior import Posterior, class_prior_from, infer
 from ..scores import OutOfFoldScores, ScoreSource
 from .table import Votes, sum_by
 
@@ -26,23 +27,33 @@ seldom meet can talk each other into one class."""
 _SHARED_ERROR = 0.1
 """The correlation between two raters' mistakes, by which many votes count for fewer."""
 
+_MANY_ALONE = 0.25
+"""If this share of the rows have a single vote, the noise model judges those first."""
+
 _STEPS, _LESSONS, _LEAST_SHARE = 8, 2, 1e-3
 
 
 def learn_from_votes(
-    evidence: Evidence, source: ScoreSource, seed: int
+    evidence: Evidence, source: ScoreSource, seed: int, settings: NoiseSettings
 ) -> tuple[OutOfFoldScores, Posterior]:
     """Let the teacher and the raters' consensus correct each other in turn."""
     votes = evidence.votes
     assert votes is not None
-    true_class = _consensus(evidence, votes, class_prior=1.0)
+    anchor = votes.shares
+    true_class = _consensus(evidence, votes, anchor, class_prior=1.0)
     labels = true_class.argmax(axis=1)
     has_every_class = len(np.unique(labels)) == evidence.n_classes
     lesson = replace(evidence, y=labels) if has_every_class else evidence
     first = scores = source.score(lesson, seed)
+    is_alone = (np.bincount(votes.row) == 1)[:, None]
+    if is_alone.mean() >= _MANY_ALONE:  # A lone vote would only ever confirm itself.
+        judged = infer(lesson, scores, settings).true_class
+        anchor, true_class = (
+            np.where(is_alone, judged, p) for p in (anchor, true_class)
+        )
     for lessons_left in reversed(range(_LESSONS)):
         class_prior = class_prior_from(scores.with_copies(lesson), true_class)
-        true_class = _consensus(evidence, votes, class_prior)
+        true_class = _consensus(evidence, votes, anchor, class_prior)
         if lessons_left and first.relearn:
             scores = first.relearn(true_class) or scores
     scores = replace(scores.with_copies(lesson), relearn=first.relearn)
@@ -51,13 +62,15 @@ def learn_from_votes(
     return scores, replace(posterior, likely_rates=(rate, rate), skilled=True)
 
 
-def _consensus(evidence: Evidence, votes: Votes, class_prior: Any) -> NDArray[Any]:
+def _consensus(
+    evidence: Evidence, votes: Votes, anchor: NDArray[Any], class_prior: Any
+) -> NDArray[Any]:
     """Return each row's chances of its true class."""
     n_votes = np.bincount(votes.row)[:, None]
     design_effect = 1 + _SHARED_ERROR * (n_votes - 1)
-    true_class, facts = votes.shares, evidence.one_hot[evidence.verified]
+    true_class, facts = anchor, evidence.one_hot[evidence.verified]
     for _ in range(_STEPS):
-        belief = (1 - _ANCHOR) * true_class + _ANCHOR * votes.shares
+        belief = (1 - _ANCHOR) * true_class + _ANCHOR * anchor
         belief[evidence.verified] = facts
         by_row = sum_by(votes.row, np.log(_likelihoods(votes, belief)), len(belief))
         true_class = softmax(np.log(class_prior) + by_row / design_effect, axis=1)
