@@ -202,10 +202,12 @@ def test_models_with_no_loss_or_one_class(model):
     assert clf.audit_.probability[3] == 1 and clf.audit_.probability[60] == 0
 
 
-def test_a_class_that_the_checks_empty_is_refused():
+def test_a_class_that_the_checks_empty():
     labels = np.r_[7, 7, Y[2:]]
+    clf = glvq().with_curriculum().fit(X, labels, checked=TRUTH[:30])
+    assert 7 not in clf.audit_.consensus and clf.score(X, TRUTH) > 0.85
     with pytest.raises(ValueError, match=r"every row labelled \[7\] is of another"):
-        glvq().with_curriculum().fit(X, labels, checked=TRUTH[:30])
+        glvq().with_curriculum("soft").fit(X, labels, checked=TRUTH[:30])
 
 
 @pytest.mark.parametrize("strategy", ["auto", "soft"])

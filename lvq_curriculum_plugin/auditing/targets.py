@@ -58,15 +58,17 @@ def _runs_one_way(noise: NDArray[Any]) -> bool:
 def _informed_targets(posterior: Posterior) -> NDArray[np.float32]:
     """Checks and votes make the chances worth training on as they are.
 
-    But a class that would lose all of its rows keeps the soundest, unless checks have
-    shown them to be wrong.
+    But a model needs a row of each class. So a class that is no row's likeliest gets
+    the open row that fits it best.
     """
-    y, targets = posterior.y, posterior.true_class.copy()
-    is_emptied = ~np.isin(y, targets.argmax(axis=1))
-    kept = is_emptied & soundest_rows(y, posterior.difficulty, posterior.probability)
+    targets, is_open = posterior.true_class.copy(), ~posterior.verified
     if posterior.checked is not None:
-        kept &= ~posterior.checked
-    targets[kept] = np.eye(targets.shape[1])[y[kept]]
+        is_open &= ~posterior.checked
+    classes = np.arange(targets.shape[1])
+    for k in np.setdiff1d(classes, targets.argmax(axis=1)):
+        if is_open.any():
+            row = np.where(is_open, targets[:, k], -1).argmax()
+            targets[row], is_open[row] = classes == k, False
     return targets
 
 
