@@ -15,7 +15,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from .common.forks import refuse_in_fork
 from .errors import warn
-from .fitting.inputs import FitArguments, Inputs, check_inputs, check_raw_inputs
+from .fitting.encoded_inputs import encode_inputs
+from .fitting.inputs import FitArguments, Inputs, check_inputs
 from .fitting.planning import plan_fit
 from .fitting.result import result_of, warn_of_idle_options, warn_of_unheard_rows
 from .fitting.resuming import check_same, identify, pin, pinned
@@ -197,7 +198,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         if not self.encode:
             return check_inputs(blank, X, y, arguments)
         encoder = vars(self).get("_encoder") if resume else None
-        return check_raw_inputs(blank, X, y, arguments, encoder)
+        return encode_inputs(blank, X, y, arguments, encoder)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

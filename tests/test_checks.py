@@ -228,7 +228,7 @@ def test_checks_are_routed_with_the_rows(index):
     checked = TRUTH.where(TRUTH.index % 5 == 0).set_axis(index or range(90))
     rows = X if index is None else pd.DataFrame(X, index)
     with sklearn.config_context(enable_metadata_routing=True):
-        clf = glvq().with_curriculum().set_fit_request(checked=True)
+        clf = glvq().with_curriculum(encode=not index).set_fit_request(checked=True)
         found = cross_validate(
             make_pipeline(StandardScaler(), clf),
             rows,

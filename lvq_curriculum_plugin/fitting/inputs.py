@@ -1,12 +1,11 @@
 """Check the arguments of ``fit``, and turn them into clean arrays."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, NamedTuple
 
 import narwhals.stable.v2 as nw
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import (
     check_array,
@@ -23,7 +22,7 @@ from ..encoding.encoder import Encoder
 from .answers import checked_classes, labels_or_majority, read_answers, voted_classes
 from .columns import check_size, warn_of_lost_digits
 from .marks import check_groups, check_indexes, check_lengths, check_verified, one_a_row
-from .raw_tables import refuse_raw, warn_of_left_out, warn_of_similar_labels
+from .raw_tables import refuse_raw, warn_of_similar_labels
 
 _COLUMNS = "n_features_in_", "feature_names_in_"
 PER_ROW = "sample_weight", "difficulty", "teacher_features", "groups", "verified"
@@ -153,39 +152,6 @@ def seed_of(random_state: Any, default: int) -> int:
     return int(random_state)
 
 
-def check_raw_inputs(
-    estimator: Any, X: Any, y: Any, given: FitArguments, encoder: Encoder | None
-) -> Inputs:
-    """Encode a table, and check it. A paused fit gives its own encoder."""
-    weight = _column(one_a_row(given.sample_weight, count_rows(X)), "sample_weight")
-    check_lengths(X, {"sample_weight": weight})
-    is_whole = weight is None or weight.all() or not weight.any()
-    if encoder is None:
-        encoder = Encoder.fit(X if is_whole else take(X, np.flatnonzero(weight)))
-        warn_of_left_out(encoder.left_out)
-    rows = pd.DataFrame(encoder.transform(X), index_of(X, y))
-    if given.initial_prototypes is not None:
-        given = given._replace(
-            initial_prototypes=encoder.transform(given.initial_prototypes)
-        )
-    inputs = check_inputs(estimator, rows, y, given._replace(validation_data=None))
-
-    columns = {"_encoder": encoder, "n_features_in_": len(encoder.columns)}
-    if hasattr(X, "columns") and (
-        not hasattr(X, "iloc") or list(X.columns) == encoder.names
-    ):
-        columns["feature_names_in_"] = np.array(encoder.names, object)
-    vars(estimator).update(columns)
-    return replace(
-        inputs,
-        columns=columns,
-        as_given=X,
-        index=index_of(X, y),
-        table=inputs.table.set_axis(encoder.features, axis=1),
-        validation=_check_validation(estimator, given.validation_data, inputs.classes),
-    )
-
-
 def check_inputs(estimator: Any, X: Any, y: Any, given: FitArguments) -> Inputs:
     """Check everything, using ``estimator`` as a blank on which to note the columns."""
     per_row = {name: getattr(given, name) for name in PER_ROW}
@@ -201,7 +167,7 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: FitArguments) -> Inputs:
     per_row["sample_weight"] = one_a_row(given.sample_weight, len(y))
     per_row["verified"] = one_a_row(given.verified, len(y))
     check_lengths(X, per_row)
-    weight = _column(per_row["sample_weight"], "sample_weight")
+    weight = check_column(per_row["sample_weight"], "sample_weight")
     if weight is not None and (weight.min() < 0 or not weight.any()):
         raise ValueError(
             "sample_weight must not be negative, nor zero on all rows; it ranges from "
@@ -212,7 +178,7 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: FitArguments) -> Inputs:
         "X": X,
         "table": table,
         "weight": weight,
-        "difficulty": _column(given.difficulty, "difficulty"),
+        "difficulty": check_column(given.difficulty, "difficulty"),
         "teacher_features": given.teacher_features,
         "groups": check_groups(given.groups),
         "verified": check_verified(per_row["verified"]),
@@ -233,6 +199,7 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: FitArguments) -> Inputs:
     prototypes, labels = _check_start(
         given.initial_prototypes, given.initial_labels, classes
     )
+    columns = {k: v for k, v in vars(estimator).items() if k in _COLUMNS}
     return Inputs(
         checked=checked_classes(
             checked and checked.take(used), classes, codes, rows["verified"]
@@ -244,17 +211,16 @@ def check_inputs(estimator: Any, X: Any, y: Any, given: FitArguments) -> Inputs:
         labels=y,
         index=index,
         used=used,
-        columns={k: v for k, v in vars(estimator).items() if k in _COLUMNS}
-        | {"_encoder": None},
+        columns=columns | {"_encoder": None},
         as_given=as_given,
-        validation=_check_validation(estimator, given.validation_data, classes),
+        validation=check_validation(estimator, given.validation_data, classes),
         prototypes=prototypes,
         prototype_labels=labels,
         **rows,
     )
 
 
-def _column(values: Any, name: str) -> Any:
+def check_column(values: Any, name: str) -> Any:
     """Return float64 values, which the loop's float32 can hold too."""
     if values is None:
         return None
@@ -265,7 +231,8 @@ def _column(values: Any, name: str) -> Any:
     return column
 
 
-def _check_validation(estimator: Any, pair: Any, classes: NDArray[Any]) -> Any:
+def check_validation(estimator: Any, pair: Any, classes: NDArray[Any]) -> Any:
+    """Return ``validation_data`` as rows and codes."""
     if pair is None:
         return None
     if not isinstance(pair, tuple | list) or len(pair) != 2:

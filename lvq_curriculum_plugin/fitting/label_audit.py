@@ -4,6 +4,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 from sklearn.utils import column_or_1d
 from sklearn.utils.multiclass import check_classification_targets
@@ -81,29 +82,13 @@ def audit(
     groups, seed = check_groups(groups), seed_of(random_state, 0)
     verified = check_verified(verified)
     warn_of_similar_labels(classes)
-    if isinstance(teacher, list | tuple) or hasattr(teacher, "__array__"):
-        shares = checked_probabilities(teacher, classes, codes)
-        source, compared = ScoreSource.given(shares, are_shares=True), comparable(X, X)
-        numbers = _numbers_to_show(X)
-    else:
-        teacher, seen = _teacher(teacher), X
-        if teacher.classifier is None:
-            numbers = numbers_of(X, quiet=False)
-            seen = numbers.rows
-            warn_of_left_out(numbers.left_out)
-        else:
-            numbers = _numbers_to_show(X)
-            if numbers and not isinstance(teacher.classifier, Pipeline):
-                warn_of_identifiers(numbers.left_out, "Drop them.")
-        source = teacher.score_source(seen, classes, seen)
-        compared = teacher.comparable_rows(seen, seen)
-    is_built_in = isinstance(teacher, Teacher) and teacher.classifier is None
+    source, compared, numbers = _teaching(teacher, X, classes, codes)
     table = AuditedTable(
-        X=numbers.rows if numbers else None,
+        X=numbers.rows,
         as_given=X,
-        owners=numbers.owners if numbers else np.zeros(0, int),
-        names=numbers.names if numbers else [],
-        left_out=numbers.left_out if numbers and is_built_in else {},
+        owners=numbers.owners,
+        names=numbers.names,
+        left_out=numbers.left_out,
         classes=classes,
         labels=labels,
         index=index,
@@ -116,11 +101,32 @@ def audit(
     return publish(table, evidence, examine(evidence, source, seed))
 
 
-def _numbers_to_show(X: Any) -> Numbers | None:
-    """Return None for what is no table, such as the texts that a teacher may take."""
+def _teaching(
+    choice: Any, X: Any, classes: NDArray[Any], y: NDArray[Any]
+) -> tuple[ScoreSource, NDArray[Any], Numbers]:
+    """Return the source of scores, the rows that tell copies, and those to show."""
+    if isinstance(choice, list | tuple) or hasattr(choice, "__array__"):
+        shares = checked_probabilities(choice, classes, y)
+        source = ScoreSource.given(shares, are_shares=True)
+        return source, comparable(X, X), _numbers_to_show(X)._replace(left_out={})
+    teacher = _teacher(choice)
+    if teacher.classifier is None:
+        numbers = numbers_of(X, quiet=False)
+        warn_of_left_out(numbers.left_out)
+        X = numbers.rows
+    else:  # A user's teacher gets every column, and a pipeline may pick among them.
+        numbers = _numbers_to_show(X)
+        if not isinstance(teacher.classifier, Pipeline):
+            warn_of_identifiers(numbers.left_out, "Drop them.")
+        numbers = numbers._replace(left_out={})
+    return teacher.score_source(X, classes, X), teacher.comparable_rows(X, X), numbers
+
+
+def _numbers_to_show(X: Any) -> Numbers:
+    """There are none for what is no table, such as texts for a teacher."""
     with suppress(TypeError, ValueError):
         return numbers_of(X, quiet=True)
-    return None
+    return Numbers(None, np.zeros(0, int), [], {})
 
 
 def _teacher(choice: Any) -> Teacher:

@@ -23,7 +23,7 @@ class Numbers(NamedTuple):
         left_out: Those that are not used, each with the reason.
     """
 
-    rows: NDArray[Any]
+    rows: NDArray[Any] | None
     owners: NDArray[Any]
     names: list[str]
     left_out: dict[str, str]
