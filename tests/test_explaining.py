@@ -143,9 +143,11 @@ def test_constant_columns_have_no_importance(family):
 
 def test_a_column_that_is_seldom_blank_gains_no_importance_by_that():
     rows, y = clouds(300)
+    clf = GMLVQ(max_iter=60).with_curriculum(encode=True)
+    expected = clf.fit(rows, y).feature_importances_
     rows[::40, 3] = np.nan
-    clf = GMLVQ(max_iter=60).with_curriculum(encode=True).fit(rows, y)
-    assert clf.feature_importances_.shape == (4,) and clf.feature_importances_[3] < 0.05
+    found = clf.fit(rows, y).feature_importances_
+    np.testing.assert_allclose(found, expected, atol=0.05)
 
 
 @pytest.mark.parametrize("shape", [(24, 80), (90, 6)])
