@@ -80,7 +80,7 @@ def calibrate(
     elif load > 1 / _ROWS_A_PARAMETER and len(present) <= _MOST_TEACHER_CLASSES:
         some = _sample(y[rows], _TEACHER_ROWS)
         rows, scores, targets = rows[some], scores[some], targets[some]
-        class_prior, noise = _fit_teacher(inputs, rows, y[rows], plan.seed)
+        class_prior, noise = _fit_teacher(inputs, rows, y[rows])
     if class_prior is not None and max_optimism > 0:
         blind = proven * class_prior + (1 - proven) * class_prior @ noise
         optimism = _accuracy(scores, targets) - _accuracy(scores, blind)
@@ -100,13 +100,16 @@ def proven_share(lowest_rate: float, rate: float) -> float:
 
 
 def _fit_teacher(
-    inputs: Inputs, rows: NDArray[Any], y: NDArray[Any], seed: int
+    inputs: Inputs, rows: NDArray[Any], y: NDArray[Any]
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Return the built-in teacher's class prior for some rows, and the noise matrix."""
+    """Return the built-in teacher's class prior for some rows, and the noise matrix.
+
+    Its seed is fixed, so that all fits on the same rows share its findings.
+    """
     X, marks = inputs.X[rows], (inputs.groups, inputs.verified)
     groups, verified = (None if mark is None else mark[rows] for mark in marks)
     source = Teacher().score_source(X, np.unique(y), X)
-    posterior, _ = examine(Evidence.of(X, y, groups, verified), source, seed, QUICK)
+    posterior, _ = examine(Evidence.of(X, y, groups, verified), source, 0, QUICK)
     return posterior.class_prior, posterior.noise_matrix
 
 
