@@ -7,6 +7,7 @@ from sklearn.base import clone
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
+from ..common.tables import names_or_default
 from ..estimator import CurriculumClassifier
 
 
@@ -37,8 +38,7 @@ def named_importances(model: Any) -> Any:
     weights = getattr(last_step(model), "feature_importances_", None)
     if weights is None:
         return None
-    names = final_names(model)
-    names = [f"x{i}" for i in range(len(weights))] if names is None else names
+    names = names_or_default(final_names(model), len(weights))
     return dict(zip(names, np.asarray(weights).tolist(), strict=True))
 
 

@@ -46,9 +46,8 @@ def plain_labels(labels: Any, name: str = "y") -> Any:
     scikit-learn would turn nullable integers to floats, and NumPy a NaN to "nan".
     """
     if hasattr(labels, "to_pylist") and not hasattr(labels, "columns"):
-        labels = (
-            labels.to_pylist()
-        )  # NumPy would fill in the nulls of Arrow's categories.
+        # NumPy would fill in the nulls of Arrow's categories.
+        labels = labels.to_pylist()
     if not (isinstance(labels, list | tuple) or hasattr(labels, "__array__")):
         return labels
     values = np.asarray(labels, None if hasattr(labels, "__array__") else object)
@@ -110,4 +109,9 @@ def column_names(X: Any, count: int) -> list[str]:
     """Return a table's names for its columns; else x0, x1 and so on."""
     names = getattr(X, "column_names", None) if hasattr(X, "schema") else None  # Arrow
     names = getattr(X, "columns", None) if names is None else names
+    return names_or_default(names, count)
+
+
+def names_or_default(names: Any, count: int) -> list[str]:
+    """Return some names as text; if they are None, x0, x1 and so on."""
     return [f"x{i}" for i in range(count)] if names is None else list(map(str, names))

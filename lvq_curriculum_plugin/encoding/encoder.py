@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
 
 from ..common.outliers import Fences
-from ..common.tables import listed, with_reasons
+from ..common.tables import listed, names_or_default, with_reasons
 from ..errors import warn
 from . import cells as read
 from .columns import READERS, Column
@@ -112,7 +112,7 @@ class Encoder:
     def cells_of(self, X: Any) -> list[tuple[Column, read.Cells]]:
         """Find the used columns: by name, or by position if one side has no names."""
         names, table = read.read_columns(X)
-        unnamed = [f"x{i}" for i in range(len(self.columns))]
+        unnamed = names_or_default(None, len(self.columns))
         if names == self.names or self.names == unnamed or not hasattr(X, "columns"):
             if len(names) != len(self.columns):
                 raise ValueError(

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from sklearn.utils import check_scalar
 
 from ..adapter import Adapter
+from ..common.tables import names_or_default
 from ..encoding.encoder import Encoder
 from ..encoding.scalers import steps_of
 from ..fitting.sharpness import logits
@@ -24,10 +25,10 @@ _OUTPUTS = "predictions", "label", "probabilities"
 
 
 class Export(NamedTuple):
-    """What an export is made of. ``sharpness`` gives the calibration's, if any."""
+    """What an export is made of. ``sharpness`` is the calibration's, if any."""
 
     adapter: Adapter
-    sharpness: Callable[[], NDArray[Any] | None]
+    sharpness: NDArray[Any] | None
     classes: NDArray[Any]
     n_features: int
     names: NDArray[Any] | None
@@ -84,7 +85,7 @@ def to_onnx(
     from .onnx_columns import add_columns, least_opset
     from .onnx_graph import Graph
 
-    function, sharpness, classes = parts.function(), parts.sharpness(), parts.classes
+    function, sharpness, classes = parts.function(), parts.sharpness, parts.classes
 
     def answers(X: Array) -> tuple[Array, Array]:
         scores, plain = function(X)
@@ -106,7 +107,7 @@ def to_onnx(
     graph.output("label", _labels_of(graph, labels, codes), labels.dtype)
     graph.output("probabilities", graph.cast(shares, "f4"), "f4", len(classes))
     names = getattr(parts.scaler, "feature_names_in_", parts.names)
-    names = [f"x{i}" for i in range(parts.n_features)] if names is None else list(names)
+    names = names_or_default(names, parts.n_features)
     metadata = {"feature_names": names, "classes": labels.tolist()}
     texts = {key: json.dumps(value) for key, value in metadata.items()}
     model = graph.model(

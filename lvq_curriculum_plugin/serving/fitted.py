@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..adapter import Adapter
 from ..common.forks import refuse_in_fork
-from ..common.tables import finite
+from ..common.tables import finite, names_or_default
 from ..encoding.encoder import Encoder
 from ..encoding.scalers import steps_of
 from ..fitting.inputs import check_rows
@@ -120,7 +120,7 @@ class FittedModel(ModelWrapper):
         if not (encoder := state.get("_encoder")):
             count = self.n_features_in_
             names = getattr(scaler, "feature_names_in_", state.get("feature_names_in_"))
-            names = [f"x{i}" for i in range(count)] if names is None else list(names)
+            names = names_or_default(names, count)
             steps = () if scaler is None else steps_of(scaler, count)
             encoder = Encoder.of_numbers(names, *steps)
         return Reader(adapter, self.classes_, encoder, state.get("_reading", {}))
@@ -185,7 +185,7 @@ class FittedModel(ModelWrapper):
         self._refuse_two_scalings(scaler)
         return exports.Export(
             self._adapter(),
-            self._sharpness,
+            self._sharpness(),
             self.classes_,
             self.n_features_in_,
             self.__dict__.get("feature_names_in_"),

@@ -9,6 +9,7 @@ from sklearn.utils import check_scalar
 
 from ...common.canvas import BLUE, SKY, axes, class_colours, legend_beside, literal
 from ...common.markup import shown
+from ...common.tables import names_or_default
 from ...encoding.kinds import CATEGORY
 from ...encoding.scalers import is_plain_scaler
 from ..evidence import Evidence
@@ -37,7 +38,7 @@ def plot_importances(model: Any, ax: "Axes | None" = None, *, top: int = 20) -> 
         names, runs = runs.columns, runs.to_numpy()
     else:
         runs = np.asarray(fitted_classifier(model).feature_importances_)[None]
-        names = _names(model, runs.shape[1])
+        names = names_or_default(final_names(model), runs.shape[1])
     weights = runs.mean(axis=0)
     ax, columns = axes(ax), _ranked(weights, top)
     ax.barh(
@@ -70,10 +71,8 @@ def plot_profiles(model: Any, ax: "Axes | None" = None, *, top: int = 20) -> "Ax
         name = type(classifier.estimator_).__name__
         raise ValueError(f"The prototypes of {name} do not have the table's columns.")
     (prototypes, codes), encoder = found, reader.encoder
-    weights, names = (
-        np.asarray(classifier.feature_importances_),
-        _names(model, len(encoder.columns)),
-    )
+    weights = np.asarray(classifier.feature_importances_)
+    names = names_or_default(final_names(model), len(encoder.columns))
     ranked = [j for j in _ranked(weights, top) if encoder.columns[j].is_used]
     columns, titles = [], []
     for j in ranked:
@@ -134,11 +133,6 @@ def _only_scaler(model: Any) -> Any:
 def _ranked(weights: NDArray[Any], top: int) -> NDArray[Any]:
     check_scalar(top, "top", int, min_val=1)
     return np.argsort(-weights, kind="stable")[:top]
-
-
-def _names(model: Any, count: int) -> Any:
-    names = final_names(model)
-    return [f"x{i}" for i in range(count)] if names is None else names
 
 
 def _name_columns(ax: "Axes", names: list[Any], count: int, title: str) -> "Axes":
