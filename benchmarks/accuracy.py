@@ -31,6 +31,7 @@ STRATEGIES: dict[str, dict[str, Any]] = {
     **{name: {"strategy": name} for name in NAMED},
     "no pacing": {"start": 1.0},
     "no focus": {"focus": 0.0},
+    "no shrinkage": {"shrinkage": 0.0},
     "no init": {"init": "host"},
 }
 

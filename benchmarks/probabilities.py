@@ -1,4 +1,4 @@
-"""Measure GMLVQ's Brier score beside logistic regression's, on the same splits.
+"""Measure GMLVQ's risks beside logistic regression's, on the same splits.
 
 python benchmarks/probabilities.py --data DIR --jobs 2
 """
@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from problems import MANY, RARE, TWO, problem
+from problems import MANY, RARE, TWO, Problem, problem, real_arrays, standardised
 from prosemble.models import GMLVQ
 from runs import command_line, run_all
 from scipy.stats import gmean
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
 from tables import markdown
 
 GROUPS = {
@@ -22,6 +23,8 @@ GROUPS = {
     "All": (*MANY, *TWO, *RARE),
 }
 CONDITIONS = "clean", "20%"
+RELAPSE, SIZES = "wilms", (1, 2)
+_KNOWN_AT_FIRST = [0, 1, 4]  # Stage, study and age. The others tell the outcome.
 
 
 def measure(folder: Path, source: str, condition: str, seed: int) -> list[float]:
@@ -32,6 +35,51 @@ def measure(folder: Path, source: str, condition: str, seed: int) -> list[float]
     fits = LogisticRegression(max_iter=1000), model.with_curriculum()
     found = (fit.fit(data.X, data.y).predict_proba(data.X_test) for fit in fits)
     return [np.mean(np.sum((shares - truth) ** 2, axis=1)) for shares in found]
+
+
+def relapses(folder: Path, seed: int) -> Problem:
+    """Return the Wilms study as a question of risk: who will relapse?"""
+    data = real_arrays(folder, RELAPSE)
+    X, y = np.c_[data["X"][:, _KNOWN_AT_FIRST], data["y_true"]], data["relapse"]
+    X, X_test, y, y_test = train_test_split(
+        X, y, test_size=0.3, stratify=y, random_state=seed
+    )
+    return standardised(X, y, y, X_test, y_test)
+
+
+def measure_weighted(folder: Path, source: str, seed: int) -> Any:
+    """Return the weighted Brier score and the lowest tenth's top, for each model."""
+    is_table = source in RARE
+    data = (
+        problem(folder, source, "clean", seed) if is_table else relapses(folder, seed)
+    )
+    fits = [LogisticRegression(max_iter=1000, class_weight="balanced")] + [
+        GMLVQ(
+            n_prototypes_per_class=size, class_weight="balanced", random_seed=seed
+        ).with_curriculum()
+        for size in SIZES
+    ]
+    weight = 1 / np.bincount(data.y_test.astype(int))[data.y_test.astype(int)]
+    found = (fit.fit(data.X, data.y).predict_proba(data.X_test)[:, 1] for fit in fits)
+    return [
+        [np.average((risk - data.y_test) ** 2, weights=weight), np.quantile(risk, 0.1)]
+        for risk in found
+    ]
+
+
+def weighted_table(options: Any) -> str:
+    sets = *RARE, RELAPSE
+    found = run_all(measure_weighted, product(sets, options.seeds), options)
+    means = np.reshape(found, (len(sets), -1, 1 + len(SIZES), 2)).mean(axis=1)
+    ratios, lowest = means[:, 1:, 0] / means[:, :1, 0], means[..., 1]
+    rows = [
+        [f"`{name}`", *(f"{value:.2f}" for value in (*ratio, *low))]
+        for name, ratio, low in zip(sets, ratios, lowest, strict=True)
+    ]
+    overall = (f"{ratio:.2f}" for ratio in gmean(ratios[: len(RARE)]))
+    rows.insert(len(RARE), ["Geometric mean", *overall, *[""] * (1 + len(SIZES))])
+    head = ["Set", *(f"Brier, {size} a class" for size in SIZES), "Lowest: logistic"]
+    return markdown(head + [f"Lowest: {size} a class" for size in SIZES], rows)
 
 
 def main() -> None:
@@ -47,6 +95,7 @@ def main() -> None:
     print(markdown(["Sets", "Clean", "20% flipped", "Worst clean set"], rows))
     rows = [[name, *(f"{r:.2f}" for r in pair)] for name, pair in ratios.items()]
     print("", markdown(["Set", *CONDITIONS], rows), sep="\n")
+    print("", weighted_table(options), sep="\n")
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ from .analysis.drawing.plots import plot_learning_curves as plot_learning_curves
 from .analysis.drawing.plots import plot_pacing as plot_pacing
 from .analysis.drawing.plots import plot_recall as plot_recall
 from .analysis.drawing.prototypes import plot_prototypes as plot_prototypes
+from .analysis.drawing.reliability import plot_reliability as plot_reliability
 from .analysis.drawing.theory import plot_expected_step as plot_expected_step
 from .analysis.drawing.theory import plot_gradient_angles as plot_gradient_angles
 from .analysis.drawing.theory import plot_landscape as plot_landscape

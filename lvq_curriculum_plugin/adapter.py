@@ -80,6 +80,20 @@ class Objective(ABC):
         """Return the entries of a dict of parameters that no gradient moves."""
         return {}
 
+    def metric_penalty(self, params: Params) -> Array:
+        """Return half the squared distance of the metric from a Euclidean one.
+
+        ``shrinkage`` descends on it, if the settings have ``shrinkable``.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no metric_penalty.")
+
+    def padded(self, params: Params, room: int) -> tuple["Objective", Params]:
+        """Fill each class up to ``room`` prototypes with idle ones, if that is exact.
+
+        Models of several sizes then share one compiled program.
+        """
+        return self, params
+
     def block_rows(self, n_features: int, platform: str) -> int:
         """Return how many rows to evaluate at a time on a ``"cpu"`` or ``"gpu"``."""
         return 8192
@@ -108,6 +122,8 @@ class Settings:
         devices: Where to train when the wrapper names no devices.
         has_loss: False if the model trains by ``Adapter.update`` instead.
         linear_in_margin: Whether ``auto`` should add its focus.
+        shrinkable: Whether ``Objective.metric_penalty`` is defined.
+        resizable: Whether ``Adapter.with_prototypes`` is.
         trusted_start: How ``Start.trusted`` is used, in words; None if it is not.
         own_initializer: Whether the user chose how the prototypes start.
         observed: Whether ``Adapter.notify`` should be called.
@@ -127,6 +143,8 @@ class Settings:
     devices: Sequence[Any] | None = None
     has_loss: bool = True
     linear_in_margin: bool = False
+    shrinkable: bool = False
+    resizable: bool = False
     trusted_start: str | None = None
     own_initializer: bool = False
     observed: bool = False
@@ -269,6 +287,10 @@ class Adapter(ABC):
     def fresh(self, classes: NDArray[Any], y: NDArray[Any]) -> Self:
         """Return a copy to train, with options that name labels turned to codes."""
         return self.copy()
+
+    def with_prototypes(self, counts: Sequence[int]) -> Self:
+        """Return a copy of a fresh model, with so many prototypes for each code."""
+        raise NotImplementedError(f"{type(self).__name__} has no with_prototypes.")
 
     def merge_labels(self, y: NDArray[Any]) -> NDArray[Any]:
         """Give one code to classes that the model does not tell apart."""

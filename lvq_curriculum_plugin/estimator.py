@@ -20,6 +20,7 @@ from .fitting.inputs import FitArguments, Inputs, check_inputs
 from .fitting.planning import plan_fit
 from .fitting.result import result_of, warn_of_idle_options, warn_of_unheard_rows
 from .fitting.resuming import check_same, identify, pin, pinned
+from .fitting.validation import validation_pair
 from .plugins.registry import adapt, registry
 from .serving.fitted import FittedModel
 from .storage import files, snapshots
@@ -42,7 +43,8 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         schedule: How much is admitted by now: a name or a callable.
         weight_mode: What a row past the threshold weighs: a name or a callable.
         order: Which end comes first: a name or a callable.
-        start: The share of rows admitted at first.
+        start: The share of rows admitted at first. ``"auto"`` is 0.3; or 1, if the
+            audit finds next to nothing and no other keyword shapes the pacing.
         end: The share admitted at last, or ``"auto"`` for all but the rows that
             the audit cuts.
         ramp: The share of the steps over which ``start`` grows to ``end``.
@@ -50,12 +52,17 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
             share. ``"mean"`` follows the running mean of the difficulty.
         balance: Take the share within each class.
         focus: The peak sharpness β of the extra weight on rows near the current
-            boundary; 0 is off.
+            boundary; 0 is off. ``"auto"`` also keeps the weight of misclassified rows,
+            and scales β to the margins.
         init: ``"host"``, or ``"trusted"`` for per-class k-means of the kept rows.
         relabel: Train on the audit's targets: a doubted row counts less, or for its
             likelier class. ``auto`` does so, unless ``end`` is set to a number.
         sampling: On a large table, take most steps on a sample that is drawn by the
             rows' weights. With False every step is exact, as in ``vanilla``.
+        shrinkage: How strongly a learned matrix is drawn towards the Euclidean metric;
+            0 is off. Beyond 3,000 rows it fades in proportion.
+        prototypes: ``"auto"`` chooses the number of prototypes by cross-validation, in
+            place of the model's ``n_prototypes_per_class``.
         encode: Take a table as it comes, with categories, dates, blanks and IDs. The
             classifier then encodes and scales the columns itself.
         devices: JAX devices to shard the rows over. Default: the model's own.
@@ -81,7 +88,9 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         feature_importances_: Each column's share in the decisions; they add up to 1.
         encoded_names_: With ``encode=True``, a name for each column of ``prototypes_``.
         recipe_: What each of ``difficulty``, ``cut``, ``relabel``, ``init``,
-            ``pacing``, ``focus`` and ``sampling`` did, or why it was left out.
+            ``pacing``, ``focus``, ``shrinkage`` and ``sampling`` did, or why it was
+            left out. ``prototypes`` has the choice of size with each size's score;
+            or says that the model falls well short of its teacher.
         stop_reason_: ``"max_iter"``, ``"epsilon"``, ``"patience"``, or ``"paused"``
             if the run can be resumed.
     """
@@ -95,15 +104,17 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         schedule: Any = None,
         weight_mode: Any = None,
         order: Any = None,
-        start: float | None = None,
+        start: float | str | None = None,
         end: float | str | None = None,
         ramp: float | None = None,
         threshold: tuple[float, float] | str | None = None,
         balance: bool | None = None,
-        focus: float | None = None,
+        focus: float | str | None = None,
         init: str | None = None,
         relabel: bool | None = None,
         sampling: bool | None = None,
+        shrinkage: float | None = None,
+        prototypes: str | None = None,
         encode: bool = False,
         devices: Any = None,
         random_state: Any = None,
@@ -124,6 +135,8 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         self.init = init
         self.relabel = relabel
         self.sampling = sampling
+        self.shrinkage = shrinkage
+        self.prototypes = prototypes
         self.encode = encode
         self.devices = devices
         self.random_state = random_state
@@ -142,6 +155,8 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         difficulty: Any = None,
         teacher_features: Any = None,
         validation_data: tuple[Any, Any] | None = None,
+        X_val: Any = None,
+        y_val: Any = None,
         initial_prototypes: Any = None,
         initial_labels: Any = None,
         stop_at: int | None = None,
@@ -169,6 +184,9 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
             teacher_features: Other features of the same rows, for the teacher.
             validation_data: ``(X, y)`` to record at each step, and to steer the
                 model's ``patience`` and ``restore_best``.
+            X_val: The rows of ``validation_data``, in the form that a ``Pipeline`` can
+                transform if its ``transform_input`` names them.
+            y_val: Their labels.
             initial_prototypes: Where the prototypes start.
             initial_labels: Their labels. Default: in order of class.
             stop_at: Pause once this many steps were taken.
@@ -178,7 +196,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
             sample_weight,
             difficulty,
             teacher_features,
-            validation_data,
+            validation_pair(validation_data, X_val, y_val),
             initial_prototypes,
             initial_labels,
             groups,
@@ -229,7 +247,8 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
             check_is_fitted(self, msg="There is no fit to resume. Call fit first.")
         paused = self._checkpoint if resume else None
         recipe = self._recipe(paused)
-        identity = identify(adapt(self.estimator), recipe, self.random_state, inputs)
+        own = {"random_state": self.random_state, "prototypes": self.prototypes}
+        identity = identify(adapt(self.estimator), recipe, own, inputs)
         if resume:
             check_same(self._identity, identity)
             identity = self._identity

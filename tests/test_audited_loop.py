@@ -143,12 +143,11 @@ def test_bad_arguments(audit, keywords, y, message):
         admitted(Curriculum("auto", **keywords), audit, y)
 
 
-def test_clean_labels_bring_a_warning_unless_the_pacing_was_chosen():
+def test_clean_labels_are_not_paced_unless_that_was_chosen():
     clean = lvq.audit(*clouds(spread=0.35))
-    with pytest.warns(lvq.CurriculumWarning, match="only 0 of 90 rows"):
-        found = admitted(Curriculum("auto"), clean)
-    assert admitted(Curriculum("auto", start=0.3), clean) == found
-    assert admitted(Curriculum("auto", start=1), clean)[0] == set(range(90))
+    assert admitted(Curriculum("auto"), clean)[0] == set(range(90))
+    for chosen in {"start": 0.3}, {"schedule": "linear"}:
+        assert len(admitted(Curriculum("auto", **chosen), clean)[0]) == 30
 
 
 def test_the_audit_of_merged_classes_is_refused():

@@ -11,7 +11,7 @@ from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression
 
 from lvq_curriculum_plugin import CurriculumWarning, compare
-from lvq_curriculum_plugin.analysis.verdicts import paired_interval
+from lvq_curriculum_plugin.analysis.verdicts import Overlap, paired_interval
 from lvq_curriculum_plugin.command.demo import flip_labels
 
 X, Y = clouds(spread=1.2)
@@ -105,11 +105,12 @@ def test_the_interval_is_nadeau_and_bengios():
     gains = wins / 300
     error = np.sqrt((1 / 5 + 3 / 7) * gains.var(ddof=1))
     expected = stats.t.interval(0.9, 4, gains.mean(), error)
-    np.testing.assert_allclose(paired_interval(differences, 3 / 7, 0.9)[1:], expected)
-    assert paired_interval(-differences, 3 / 7, 0.8).verdict == "hurts"
+    overlap = Overlap(3 / 7)
+    np.testing.assert_allclose(paired_interval(differences, overlap, 0.9)[1:], expected)
+    assert paired_interval(-differences, overlap, 0.8).verdict == "hurts"
 
 
-@pytest.mark.parametrize("overlap", [None, 3 / 7])
+@pytest.mark.parametrize("overlap", [None, Overlap(3 / 7)])
 def test_equals_that_share_their_test_rows_rarely_get_a_verdict(overlap):
     rng, verdicts = np.random.default_rng(0), []
     for _ in range(400):

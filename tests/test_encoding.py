@@ -234,6 +234,8 @@ def test_onnx_takes_the_raw_columns(dropped, opset):
     _, labels, shares = session.run(None, feed)
     assert labels.tolist() == clf.predict(rows).tolist()
     np.testing.assert_allclose(shares, clf.predict_proba(rows), atol=1e-4)
+    empty = {name: values[:0] for name, values in feed.items()}
+    assert session.run(None, empty)[2].shape == (0, 2)
 
 
 def test_exports_that_cannot_be_are_refused(clf):

@@ -12,7 +12,7 @@ import pytest
 from helpers import ROOT, clouds, glvq
 from prosemble.core.distance import manhattan_distance_matrix
 from prosemble.core.manifolds import SPD
-from prosemble.models import GLVQ, RiemannianSRNG
+from prosemble.models import GLVQ, SVQOCC, RiemannianSRNG
 from sklearn import preprocessing
 from sklearn.pipeline import make_pipeline
 
@@ -126,6 +126,9 @@ def test_what_cannot_be_exported_is_refused_by_name():
     "function",
     [
         lambda X: jnp.concatenate([X[:, 1::2], X[:, :1] ** 3], axis=1),
+        lambda X: jnp.stack([X[:, 0], jnp.sin(X[:, 2])], axis=1),
+        lambda X: jnp.stack(jnp.split(X, 2, axis=1)).max(axis=0),
+        lambda X: jnp.tile(sum(jnp.unstack(X, axis=1))[:, None], (1, 3)),
         lambda X: jnp.log1p(jnp.expm1(X) ** 2) * jax.lax.rsqrt(1 + jnp.abs(X)),
         lambda X: jnp.where(jnp.where(X > 0, X != 1, X < -1), jax.nn.sigmoid(X), -X),
         lambda X: (
@@ -137,3 +140,49 @@ def test_operations_that_a_users_distance_may_hold(function):
     graph, expected = Graph("trial", None, 4), function(X)
     graph.output("result", *graph.trace(function), "float32", expected.shape[1])
     np.testing.assert_allclose(run(graph.model(17, {}), X)[0], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("name", ["expm1", "log1p"])
+def test_small_values_keep_their_digits(name):
+    rows = np.float32(np.geomspace(1e-30, 0.9, 200)[:, None] * [1, -1, 3, 0])
+    graph = Graph("trial", None, 4)
+    graph.output("result", *graph.trace(getattr(jnp, name)), "float32", 4)
+    expected = getattr(np, name)(rows.astype(float))
+    np.testing.assert_allclose(run(graph.model(17, {}), rows)[0], expected, rtol=2e-6)
+
+
+@pytest.mark.parametrize("opset", [13, 21])
+def test_an_empty_batch_gives_empty_results(opset):
+    exported = glvq().with_curriculum().fit(X, Y).export_onnx(None, opset)
+    assert [part.shape for part in run(exported, X[:0])] == [(0,), (0,), (0, 3)]
+
+
+@pytest.mark.parametrize(
+    "names", [np.uint64([0, 2**63, 2**64 - 1]), np.int64([-(2**63), 0, 2**63 - 1])]
+)
+def test_the_largest_labels_do_not_wrap(names):
+    clf = glvq().with_curriculum().fit(X, names[Y])
+    *labels, of_nan = run(clf.export_onnx(), [*X, [np.nan] * 4])[1].tolist()
+    assert labels == clf.predict(X).tolist() and of_nan not in names.tolist()
+
+
+def test_a_jax_program_is_made_for_every_platform():
+    clf = glvq().with_curriculum().fit(X, Y)
+    assert {"cpu", "cuda", "tpu"} <= set(clf.export_predict().platforms)
+    assert clf.export_predict(platforms=["cuda"]).platforms == ("cuda",)
+
+
+def test_a_one_class_tie_goes_to_the_target_as_in_the_host():
+    rows = X + np.repeat(np.float32([8, -8, 0]), 30)[:, None]
+    model = SVQOCC(n_prototypes=2, response_type="uniform", target_label=1, max_iter=5)
+    clf = model.with_curriculum("vanilla")
+    clf.fit(rows, np.repeat([1, 0], [60, 30]), initial_prototypes=rows[[0, 30]])
+    assert np.any(clf.estimator_.decision_function(rows) == 0.5)
+    expected = clf.estimator_.predict(rows)
+    for found in (
+        clf.predict(rows),
+        clf.predict_proba(rows).argmax(axis=1),
+        clf.decision_function(rows) > 0,
+        run(clf.export_onnx(), rows)[0],
+    ):
+        np.testing.assert_array_equal(found, expected)

@@ -95,6 +95,7 @@ def check_ways(clf, X, folder):
     )
     session = onnxruntime.InferenceSession(clf.export_onnx().SerializeToString())
     codes, labels, exported_shares = session.run(None, {"X": X})
+    assert not len(session.run(None, {"X": X[:0]})[0])
     clf.save(folder / "model")
     ways = {
         "predict_proba": shares.argmax(axis=1),

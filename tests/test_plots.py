@@ -132,7 +132,7 @@ def test_the_report_is_one_file_in_which_names_stay_text(result, tmp_path):
     parser.handle_starttag = lambda tag, _: tags.append(tag)
     parser.handle_data = texts.append
     parser.feed(page)
-    assert tags.count("svg") == 6 and not {"script", "img"} & set(tags)
+    assert tags.count("svg") == 7 and not {"script", "img"} & set(tags)
     assert set(NAMES) | set(map(str, FLIPS)) <= set(texts)
     assert any("<img src=x> = " in text for text in texts)
     assert result.verdicts["auto"] in texts

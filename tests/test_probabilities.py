@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from helpers import clouds, gaussians, glvq
-from prosemble.models import GMLVQ
+from prosemble.models import GLVQ, GMLVQ
 from scipy.special import logit, softmax
 
 from lvq_curriculum_plugin.fitting.sharpness import fit_sharpness
@@ -69,3 +69,14 @@ def test_a_value_too_large_to_square_is_refused(method):
     clf.estimator_.omega_ *= 1e6
     with pytest.raises(ValueError, match=r"rows \[1\].*too large to square"):
         getattr(clf, method)([[0, 0, 0, 0], [0, 1e17, 0, 0]])
+
+
+@pytest.mark.parametrize("family", [GLVQ, GMLVQ])
+def test_weighted_risks_have_no_floor(family):
+    X, y, _ = gaussians(700, gap=2, share=0.04)
+    clf = family(class_weight="balanced").with_curriculum().fit(X, y)
+    found = clf.predict_proba(FRESH)
+    assert (
+        found[CHANCE < 0.05, 1].mean() < 0.15 and found[CHANCE > 0.95, 1].mean() > 0.8
+    )
+    np.testing.assert_array_equal(found.argmax(axis=1), clf.predict(FRESH))

@@ -5,6 +5,7 @@ import pickle
 
 import cloudpickle
 import numpy as np
+import pandas as pd
 import pytest
 import sklearn
 from helpers import assert_same_model, clouds, glvq, python
@@ -17,6 +18,8 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from lvq_curriculum_plugin import CurriculumWarning
 
 X, Y = clouds()
 EXPECTED_FAILURES = {
@@ -179,3 +182,36 @@ if not os.fork():
 os.wait()
 """)
     assert "get_context('spawn')" in printed
+
+
+def test_a_pipeline_transforms_x_val():
+    rows, (fresh, truth) = 50 + 10 * X, clouds(seed=1)
+    with sklearn.config_context(enable_metadata_routing=True):
+        clf = glvq().with_curriculum().set_fit_request(X_val=True, y_val=True)
+        model = make_pipeline(StandardScaler(), clf, transform_input=["X_val"])
+        model.fit(rows, Y, X_val=50 + 10 * fresh, y_val=truth)
+    expected = model.score(50 + 10 * fresh, truth)
+    assert clf.history_["val_accuracy"][-1] == pytest.approx(expected)
+    for given in {"X_val": X}, {"X_val": X, "y_val": Y, "validation_data": (X, Y)}:
+        with pytest.raises(ValueError, match="X_val and y_val"):
+            clf.fit(X, Y, **given)
+
+
+@pytest.mark.parametrize("rows", [X + 50, X * 20, X / 20])
+def test_validation_rows_that_miss_the_scaler_are_named(rows):
+    model = make_pipeline(StandardScaler(), glvq().with_curriculum())
+    with pytest.warns(CurriculumWarning, match="other units.*transform_input"):
+        model.fit(rows, Y, curriculumclassifier__validation_data=(rows, Y))
+
+
+@pytest.mark.parametrize("kind", ["pandas", "polars"])
+def test_set_output_after_the_fit(kind):
+    rows = pd.DataFrame(X, np.arange(90) + 5, [*"pqrs"])
+    clf = GMLVQ(max_iter=5, latent_dim=2).with_curriculum()
+    model = make_pipeline(StandardScaler().set_output(transform="pandas"), clf)
+    expected = model.fit(rows, Y).transform(rows)
+    for fitted in model.set_output(transform=kind), clone(model).fit(rows, Y):
+        found = fitted.transform(rows)
+        assert type(found).__module__.startswith(kind)
+        np.testing.assert_allclose(found.to_numpy(), expected, atol=1e-6)
+        assert kind == "polars" or found.index.equals(rows.index)

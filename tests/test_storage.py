@@ -144,7 +144,7 @@ def test_damaged_foreign_and_newer_files(file, tmp_path):
         ("RiemannianSRNG", "bootstrap", {}),
         ("SiameseGLVQ", "random", {}),
         ("CBC", "soft", {}),
-        ("LVQ1", "auto", {}),
+        ("LVQ1", "transfer", {}),
     ],
 )
 def test_a_resumed_run_equals_the_unbroken_one(name, strategy, options, file):

@@ -63,7 +63,7 @@ def test_the_trusted_start_alone_finds_the_modes_of_a_class():
 @pytest.mark.parametrize(
     ("name", "options", "part", "words"),
     [
-        ("GLVQ", {}, "focus", "growing to 10"),
+        ("GLVQ", {}, "focus", "misclassified, or nearly so"),
         ("GLVQ", {"transfer_fn": sigmoid_beta}, "focus", "left out"),
         ("GLVQ", {"prototypes_initializer": "class_mean"}, "init", "left out"),
         ("RSLVQ", {}, "focus", "left out"),

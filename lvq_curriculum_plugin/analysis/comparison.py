@@ -1,17 +1,20 @@
 """``compare``: run every contender on the same splits, and weigh the evidence."""
 
+from functools import partial
+from itertools import islice
 from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from joblib import Parallel, delayed
 from numpy.typing import NDArray
 from sklearn.utils import check_scalar, column_or_1d
+from sklearn.utils.parallel import Parallel, delayed
 
 from ..auditing.teachers.teacher import Teacher
 from ..common.markup import html_table, text_table
+from ..common.progress import progress_bar
 from ..common.tables import count_rows, plain_labels
 from ..estimator import CurriculumClassifier
 from ..fitting.answers import labels_or_majority, read_answers
@@ -25,11 +28,13 @@ from ..fitting.marks import (
 )
 from ..fitting.scorers import as_scorer, teacher_for
 from ..plugins.registry import adapt
-from ..training.trainer import progress_bar
+from .baselines import check_baselines, fit_and_test_baseline
+from .cases import cases_of
 from .contenders import BASELINE, line_up
 from .drawing import report
 from .evidence import Evidence
-from .paired_fits import Notice, TestedFit, fit_and_test, noting_warnings, warn_once
+from .notices import Notice, noting_warnings, warn_once
+from .paired_fits import TestedFit, Trial, fit_and_test
 from .pipelines import last_step
 from .scores import Score
 from .splits import Design, Rows, design
@@ -58,6 +63,7 @@ def compare(
     y: Any,
     strategies: Any = None,
     *,
+    baselines: Any = None,
     scoring: Any = None,
     groups: Any = None,
     cv: Any = None,
@@ -79,7 +85,7 @@ def compare(
 
     Within a run all fits have the same split, steps and random start (unless the
     strategy brings its own). ``anti`` and ``random`` reverse and shuffle the first
-    strategy's ranking, without its cut, targets, init and focus. Test rows never
+    strategy's ranking, and have none of its other parts. Test rows never
     reach a teacher or a pipeline's fit, nor steer early stopping.
 
     Args:
@@ -89,10 +95,13 @@ def compare(
         y: Their labels.
         strategies: Names, or a dict from a name of your choice to a strategy or to
             a dict of ``with_curriculum``'s keywords. Default: ``"auto"``.
+        baselines: A dict from a name of your choice to any scikit-learn classifier.
+            Each is run on the same splits, and is compared with the first strategy.
+            It gets ``X`` as it is, so give it a ``Pipeline`` if it needs scaling.
         scoring: One of scikit-learn's names or scorers. Default: accuracy, or
             balanced accuracy if a model has a ``class_weight``.
         groups: Each row's subject. It stays on one side of a split, and the teacher
-            is told of it.
+            is told of it. Without groups, a row's exact copies stay with it.
         cv: A number of folds, a splitter or a list of splits, as in scikit-learn.
         verified: True for each label that is known to be right. Only those rows are
             tested on; the ones that are trained on count as in ``fit``.
@@ -149,21 +158,15 @@ def compare(
         found = line_up(model, strategies, options)
         check_indexes({"X": X, "y": y, **per_row})
         check_lengths(X, {"y": y, **per_row})
-        groups, verified = check_groups(groups), check_verified(verified)
         given = FitArguments(**per_row, **answers)._replace(
-            groups=groups, verified=verified
+            groups=check_groups(groups), verified=check_verified(verified)
         )
         piped = any(last_step(r) is not r or r.encode for r in found.values())
         inputs = _check(X, y, given, test_data, piped)
         if test_data is not None:
-            given = given._replace(
-                validation_data=(test_data[0], column_or_1d(plain_labels(test_data[1])))
-            )
+            test_data = test_data[0], column_or_1d(plain_labels(test_data[1]))
         usable = {key: _usable(last_step(rival), given) for key, rival in found.items()}
-        y = inputs.labels
-        truth, known = _known_truth(inputs, verified)
-        testable = inputs.used & (True if known is None else known)
-        rows = Rows(np.unique(truth, return_inverse=True)[1], groups, testable)
+        rows = _rows(X, inputs, given, groups)
         plan = design(X, rows, seeds, test_size, cv, test_data is not None)
     for name in "difficulty", "teacher_features", "votes":
         unused = all(getattr(taken, name) is None for taken in usable.values())
@@ -171,16 +174,22 @@ def compare(
             raise ValueError(f"No strategy has a teacher that {name} could serve.")
     score = Score.of(_usual_score(found.values()) if scoring is None else scoring)
 
-    tasks = [
-        delayed(fit_and_test)(rival, X, y, truth, usable[key], run, groups, score)
-        for key, rival in found.items()
-        for run in plan.runs
-    ]
-    running = Parallel(n_jobs, return_as="generator")(tasks)
-    done = list(progress_bar(progress, iterable=running, total=len(tasks), unit="fit"))
-    warn_once(notices + [notice for fit in done for notice in fit.notices])
-    names, count = {"".join(key): key for key in found}, len(plan.runs)
-    fits = {name: done[i * count : (i + 1) * count] for i, name in enumerate(names)}
+    metadata = {"sample_weight": given.sample_weight, "groups": rows.users_groups}
+    metadata = {k: np.ravel(v) for k, v in metadata.items() if v is not None}
+    trial = Trial(X, inputs.labels, rows, test_data, metadata, score)
+    names = {"".join(key): key for key in found}
+    baselines = check_baselines(baselines, names, trial)
+    first_key, first = next(iter(found.items()))
+
+    contenders = {
+        name: partial(fit_and_test, found[key], usable[key])
+        for name, key in names.items()
+    } | {
+        name: partial(fit_and_test_baseline, name, baseline, first)
+        for name, baseline in baselines.items()
+    }
+    fits = _run_all(contenders, trial, plan, notices, n_jobs, progress)
+    ours, first_name = {name: fits[name] for name in names}, "".join(first_key)
 
     def gains_over(control: str) -> dict[str, Interval]:
         return {
@@ -188,25 +197,53 @@ def compare(
             for name, (prefix, _) in names.items()
         }
 
-    first, rival = next(iter(found.items()))
-    last_step(rival).set_params(random_state=plan.runs[0].seed)
+    of_baselines = {
+        name: _gain(fits[name], fits[first_name], plan, confidence)
+        for name in baselines
+    }
+    last_step(first).set_params(random_state=plan.runs[0].seed)
+    n_test = int(sum(count for _, count in fits[first_name][0].hits.values()))
     return Comparison(
         scores={n: np.array([t.parts.mean() for t in ts]) for n, ts in fits.items()},
-        intervals=gains_over(BASELINE),
+        intervals=gains_over(BASELINE) | of_baselines,
         over_random=gains_over("random"),
         recalls={name: _recalls(ts) for name, ts in fits.items()},
-        curves={name: _stack([t.curve for t in ts]) for name, ts in fits.items()},
-        importances={name: _importances(ts) for name, ts in fits.items()},
+        curves={name: _stack([t.curve for t in ts]) for name, ts in ours.items()},
+        importances={name: _importances(ts) for name, ts in ours.items()},
+        n_prototypes=_where_known(ours, "n_prototypes"),
+        risks=_where_known(fits, "risks"),
+        baselines=tuple(baselines),
         scoring=score.name,
         confidence=confidence,
-        sizes=(len(plan.runs[0].train), int(sum(n for _, n in done[0].hits.values()))),
+        sizes=(len(plan.runs[0].train), n_test),
+        n_tested=n_test if plan.overlap is None else _count_tested(plan.runs),
         fixed_test_set=plan.overlap is None,
         design=plan.words,
-        tested="test" if known is None or test_data is not None else "verified test",
+        tested="verified test" if rows.known_by and test_data is None else "test",
         names=names,
-        example=("".join(first), rival),
-        data=(X, y, usable[first]._replace(validation_data=None)),
+        example=(first_name, first),
+        data=(X, inputs.labels, usable[first_key]),
+        metadata=metadata,
     )
+
+
+def _run_all(
+    contenders: dict[str, Any],
+    trial: Trial,
+    plan: Design,
+    notices: list[Notice],
+    n_jobs: int | None,
+    progress: bool | None,
+) -> dict[str, list[TestedFit]]:
+    """Fit each contender in each run, and then give all warnings."""
+    tasks = [
+        delayed(fit)(trial, run) for fit in contenders.values() for run in plan.runs
+    ]
+    running = Parallel(n_jobs, return_as="generator")(tasks)
+    done = list(progress_bar(progress, iterable=running, total=len(tasks), unit="fit"))
+    warn_once(notices + [notice for _, noted in done for notice in noted])
+    fits = (fit for fit, _ in done)
+    return {name: list(islice(fits, len(plan.runs))) for name in contenders}
 
 
 def _check(X: Any, y: Any, given: FitArguments, test_data: Any, piped: bool) -> Inputs:
@@ -229,14 +266,34 @@ def _check(X: Any, y: Any, given: FitArguments, test_data: Any, piped: bool) -> 
         raise type(error)(str(error).replace("validation_data", "test_data")) from None
 
 
-def _known_truth(inputs: Inputs, verified: Any) -> tuple[NDArray[Any], Any]:
-    """Return the labels to test against, and which are known to be true, if any."""
-    if inputs.checked is None:
-        return inputs.labels, verified
-    checked, truth = inputs.spread(inputs.checked, -1), inputs.labels.copy()
-    is_checked = checked >= 0
-    truth[is_checked] = inputs.classes[checked[is_checked]]
-    return truth, is_checked if verified is None else is_checked | verified
+def _rows(X: Any, inputs: Inputs, given: FitArguments, users_groups: Any) -> Rows:
+    """Apply the checks to the labels, and find the rows that may be tested on."""
+    labels, known = inputs.labels.copy(), {}
+    if given.verified is not None:
+        known["verified"] = given.verified
+    if inputs.checked is not None:
+        checked = inputs.spread(inputs.checked, -1)
+        known["checked"] = is_checked = checked >= 0
+        labels[is_checked] = inputs.classes[checked[is_checked]]
+    return Rows(
+        labels=labels,
+        y=np.unique(labels, return_inverse=True)[1],
+        users_groups=None if users_groups is None else np.ravel(users_groups),
+        groups=given.groups,
+        cases=cases_of(X),
+        used=inputs.used,
+        testable=inputs.used & (np.any(list(known.values()), 0) if known else True),
+        known_by=" or ".join(known) + " " * bool(known),
+    )
+
+
+def _count_tested(runs: list[Any]) -> int:
+    return len(np.unique(np.concatenate([run.test for run in runs])))
+
+
+def _where_known(fits: dict[str, list[TestedFit]], field: str) -> dict[str, list[Any]]:
+    found = {name: [getattr(fit, field) for fit in runs] for name, runs in fits.items()}
+    return {name: values for name, values in found.items() if values[0] is not None}
 
 
 def _usual_score(rivals: Any) -> str:
@@ -249,6 +306,8 @@ def _gain(
     ours: list[TestedFit], theirs: list[TestedFit], plan: Design, confidence: float
 ) -> Interval:
     """Runs on one split share its luck, so they count once."""
+    if ours is theirs:
+        return Interval(0.0, 0.0, 0.0)
     gains = [a.parts - b.parts for a, b in zip(ours, theirs, strict=True)]
     starts = range(0, len(gains), plan.repeats)
     by_split = [np.mean(gains[i : i + plan.repeats], axis=0) for i in starts]

@@ -14,7 +14,7 @@ from .pipelines import ending_in, last_step
 
 BASELINE = "vanilla"
 CONTROL_ORDERS = {"anti": f"{OWN}:hard_first", "random": f"{OWN}:random"}
-_NOT_PACING = "focus", "init", "relabel"
+_NOT_PACING = "focus", "init", "relabel", "shrinkage"
 
 
 def line_up(

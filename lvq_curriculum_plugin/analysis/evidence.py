@@ -1,7 +1,9 @@
 """What a comparison found: scores, intervals and verdicts."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from math import isfinite
 from typing import Any
 
 from numpy.typing import NDArray
@@ -13,6 +15,11 @@ from .verdicts import Interval
 
 _MUCH_RECALL, _SOME_RECALL = 0.1, 0.03
 _AGAINST_RANDOM = {"helps": "beats it", "hurts": "loses to it"}
+_OF_BASELINE = {
+    "helps": "ahead",
+    "hurts": "behind",
+    "no clear effect": "no clear difference",
+}
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
@@ -21,12 +28,15 @@ class Evidence:
 
     Attributes:
         scores: Name → the test score of each run.
-        intervals: Name → ``(mean, low, high)`` of the gain over ``vanilla``.
-        over_random: Name → the same over the ``random`` control.
+        intervals: Name → ``(mean, low, high)`` of the gain over ``vanilla``. A
+            baseline's is over the first strategy. A single test group has no limits.
+        over_random: Name → a strategy's gain over the ``random`` control.
         recalls: Name → label → the share of that class's test rows that it found.
         curves: Name → the test score after each step, shape (runs, steps).
         importances: Name → a pandas frame of each run's ``feature_importances_``, whose
             ``std()`` is their spread. None for a model that has none.
+        n_prototypes: Name → the number of prototypes in each run, for a strategy.
+        baselines: The names of the baselines, which have no curves or importances.
         scoring: The name of the score.
         confidence: The coverage of the intervals.
         sizes: The numbers of training and of test rows in the first run.
@@ -49,11 +59,24 @@ class Evidence:
     names: Any = None
     design: str = ""
     tested: str = "test"
+    # Those of format 2 lack these.
+    baselines: tuple[str, ...] = ()
+    n_prototypes: Any = None
+    risks: Any = None
+    n_tested: int = 0
+    metadata: Any = None
 
     @property
     def verdicts(self) -> dict[str, str]:
-        """Name → ``"helps"``, ``"hurts"`` or ``"no clear effect"``."""
-        return {name: interval.verdict for name, interval in self.intervals.items()}
+        """Name → ``"helps"``, ``"hurts"`` or ``"no clear effect"``.
+
+        A baseline is ``"ahead"`` of the first strategy, ``"behind"`` it, or shows
+        ``"no clear difference"``.
+        """
+        return {
+            name: _OF_BASELINE[gain.verdict] if name in self.baselines else gain.verdict
+            for name, gain in self.intervals.items()
+        }
 
     @cached_property
     def classifier(self) -> Any:
@@ -63,18 +86,24 @@ class Evidence:
         """
         X, y, given = self.data
         model = clone(self.example[1])
-        last_step(model).fit(transformed(model, X, y), y, **given._asdict())
+        rows = transformed(model, X, y, self.metadata)
+        last_step(model).fit(rows, y, **given._asdict())
         return model
 
     @property
     def method(self) -> str:
-        """One sentence on how the figures came about."""
+        """A note on how the figures came about."""
         runs, (train, test) = len(next(iter(self.scores.values()))), self.sizes
         usual = "seeds on one test set" if self.fixed_test_set else "random splits"
         unit = ", in points" * self.in_percent
+        of_baselines = (
+            f" A baseline's is over {self.example[0]}; it gets X as you gave it."
+        )
         return (
             f"Means of {runs} {self.design or usual} ({train:,} training and {test:,} "
             f"{self.tested} rows); gains are over {BASELINE}{unit}."
+            + of_baselines
+            * bool(self.baselines)
         )
 
     @property
@@ -91,13 +120,20 @@ class Evidence:
         """Return a score or a gain as it is shown."""
         return f"{100 * value:{sign}.1f}" if self.in_percent else f"{value:{sign}.3f}"
 
+    def limits(self, name: str) -> str:
+        """Return an interval as it is shown."""
+        _, low, high = self.intervals[name]
+        if not isfinite(high):
+            return "unknown"
+        return f"{self.number(low, '+')} to {self.number(high, '+')}"
+
     def parts_of(self, name: str) -> tuple[str, str]:
         """Return the prefix that names the model, and the strategy."""
-        return self.names[name] if self.names else ("", name)
+        return (self.names or {}).get(name, ("", name))
 
     def recall_cost(self, name: str) -> str:
         """Name the class that loses most recall, if it loses 10 points or a quarter."""
-        if not self.recalls:
+        if not self.recalls or name in self.baselines:
             return ""
         ours = self.recalls[name]
         plain = self.recalls[self.parts_of(name)[0] + BASELINE]
@@ -121,30 +157,49 @@ class Evidence:
         score = (
             self.score_name if "_" in self.score_name else self.score_name.capitalize()
         )
-        head = [score + " (%)" * self.in_percent, "Gain"]
-        head += [f"{100 * self.confidence:g}% interval", "Verdict"]
-        costly = any(map(self.recall_cost, self.scores))
-        head += ["Against random"] * bool(self.over_random) + ["But"] * costly
-        table = [["Strategy", *head]]
-        for name, scores in self.scores.items():
-            strategy = self.parts_of(name)[1]
-            mean, low, high = (
-                self.number(value, "+") for value in self.intervals[name]
-            )
-            cells = [mean, f"{low} to {high}", self.verdicts[name]]
-            cells = ["", "", "baseline"] if strategy == BASELINE else cells
-            if self.over_random:
-                is_control = strategy in (BASELINE, *CONTROL_ORDERS)
-                cells.append("" if is_control else self.against_random(name))
-            table.append(
-                [
-                    f"{name} (control)" if strategy in CONTROL_ORDERS else name,
-                    f"{self.number(scores.mean())} ± {self.number(scores.std(ddof=1))}",
-                    *cells,
-                    *[self.recall_cost(name)] * costly,
-                ]
-            )
-        return table
+        columns: dict[str, Callable[[str], str | None]] = {
+            "Strategy": self._title,
+            score + " (%)" * self.in_percent: self._mean_score,
+            "Prototypes": self._size,
+            "Gain": lambda name: self.number(self.intervals[name].mean, "+"),
+            f"{100 * self.confidence:g}% interval": self.limits,
+            "Verdict": self.verdicts.get,
+            "Against random": self._against_random,
+            "But": self.recall_cost,
+        }
+        of_gain = list(columns)[3:6]
+        table = [list(columns)]
+        for name in self.scores:
+            cells = {head: cell(name) or "" for head, cell in columns.items()}
+            if self.parts_of(name)[1] == BASELINE:
+                role = "reference" if self.baselines else "baseline"
+                cells |= zip(of_gain, ("", "", role), strict=True)
+            table.append(list(cells.values()))
+        filled = [column for column in zip(*table, strict=True) if any(column[1:])]
+        return list(map(list, zip(*filled, strict=True)))
+
+    def _title(self, name: str) -> str:
+        if name in self.baselines:
+            return f"{name} (baseline)"
+        return name + " (control)" * (self.parts_of(name)[1] in CONTROL_ORDERS)
+
+    def _mean_score(self, name: str) -> str:
+        scores = self.scores[name]
+        return f"{self.number(scores.mean())} ± {self.number(scores.std(ddof=1))}"
+
+    def _size(self, name: str) -> str:
+        """Sizes are shown where they differ, or where there are baselines."""
+        sizes = self.n_prototypes or {}
+        differ = len({size for runs in sizes.values() for size in runs}) > 1
+        if name not in sizes or not (differ or self.baselines):
+            return ""
+        least, most = min(sizes[name]), max(sizes[name])
+        return f"{least}" if least == most else f"{least} to {most}"
+
+    def _against_random(self, name: str) -> str:
+        is_control = self.parts_of(name)[1] in (BASELINE, *CONTROL_ORDERS)
+        is_judged = name in (self.over_random or {}) and not is_control
+        return self.against_random(name) if is_judged else ""
 
     def recall_rows(self) -> list[list[str]]:
         """Return each class's recall as text, headings first; nothing if unknown."""

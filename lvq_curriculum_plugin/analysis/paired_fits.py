@@ -1,9 +1,5 @@
 """Fit one contender on one split, and test it."""
 
-import re
-import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,21 +8,50 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from ..common.tables import encode, take
-from ..errors import warn
 from ..fitting.inputs import PER_ROW, FitArguments
 from ..plugins.registry import adapt
+from .notices import Notice, noting_warnings
 from .pipelines import last_step, named_importances, transformed
+from .risks import Risks
 from .scores import Score
-from .splits import Run
+from .splits import Rows, Run
 
 _LOOKS = 8
-Notice = tuple[str, type[Warning]]
-# Counts differ from split to split. Numbers in brackets or quotes are names.
-_COUNTS = re.compile(r"(\[.*?\]|\(.*?\)|'.*?')|\d[\d.,e+-]*")
+
+
+class Trial(NamedTuple):
+    """What all fits of a comparison share.
+
+    Attributes:
+        y: The labels as given.
+        test_data: The user's, if any.
+        metadata: ``sample_weight`` and ``groups``, as far as the user gave them.
+    """
+
+    X: Any
+    y: NDArray[Any]
+    rows: Rows
+    test_data: Any
+    metadata: dict[str, Any]
+    score: Score
+
+    def train_rows(self, run: Run) -> NDArray[Any]:
+        """Return a run's training rows that have any weight."""
+        return run.train[self.rows.used[run.train]]
+
+    def metadata_of(self, rows: NDArray[Any]) -> dict[str, Any]:
+        """Return the metadata of some rows."""
+        return {name: take(values, rows) for name, values in self.metadata.items()}
+
+    def test_set(self, run: Run) -> tuple[Any, NDArray[Any]]:
+        """Return a run's test rows, and their labels."""
+        if run.test is None:
+            return self.test_data
+        return take(self.X, run.test), self.rows.labels[run.test]
 
 
 class TestedFit(NamedTuple):
-    """How a fit did on its test rows.
+    """How a fit did on its test rows. A baseline has no more than the first three.
 
     Attributes:
         parts: Values whose mean is the score, as from ``Score.parts``.
@@ -36,44 +61,60 @@ class TestedFit(NamedTuple):
 
     parts: NDArray[Any]
     hits: dict[Any, tuple[int, int]]
-    curve: NDArray[Any]
-    notices: list[Notice]
-    importances: dict[str, float] | None
+    risks: Risks | None
+    curve: Any = None
+    importances: dict[str, float] | None = None
+    n_prototypes: int | None = None
 
 
-@contextmanager
-def noting_warnings(notices: list[Notice]) -> Iterator[None]:
-    """Hold warnings back. From another process they would be lost."""
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        yield
-    notices += [(str(warning.message), warning.category) for warning in caught]
-
-
-def warn_once(notices: Iterable[Notice]) -> None:
-    """Issue the first of all warnings that differ only in their counts."""
-    first: dict[Notice, str] = {}
-    for text, category in notices:
-        first.setdefault((_COUNTS.sub(r"\1", text), category), text)
-    for (_, category), text in first.items():
-        warn(text, category)
+def tested(model: Any, trial: Trial, run: Run, X: Any, y: NDArray[Any]) -> TestedFit:
+    """Score a fitted model on a run's test rows."""
+    units = np.arange(len(y)) if run.test is None else trial.rows.units[run.test]
+    right = np.asarray(model.predict(X)) == y
+    hits = {k: (right[y == k].sum(), np.sum(y == k)) for k in np.unique(y).tolist()}
+    parts = trial.score.parts(model, X, y, units)
+    return TestedFit(parts, hits, Risks.of(model, X, y))
 
 
 def fit_and_test(
-    model: Any,
-    X: Any,
-    y: Any,
-    y_true: Any,
-    given: FitArguments,
-    run: Run,
-    groups: Any,
-    score: Score,
-) -> TestedFit:
-    """Train on a run's rows. Its test rows, scored by ``y_true``, steer nothing."""
-    seed, train, test = run
-    if given.sample_weight is not None:
-        train = train[np.ravel(given.sample_weight)[train] > 0]
-    held: Any = test
-    X_test, y_test = given.validation_data or (take(X, held), y_true[held])
+    model: Any, given: FitArguments, trial: Trial, run: Run
+) -> tuple[TestedFit, list[Notice]]:
+    """Train a strategy on a run's rows. Its test rows steer nothing."""
+    train, (X_test, y_test) = trial.train_rows(run), trial.test_set(run)
+    y, score, per_row = trial.y[train], trial.score, _of_rows(given, train)
+    classifier = last_step(model := clone(model))
+    classifier.set_params(random_state=run.seed, progress=False)
+    # The loop itself can follow accuracy. For any other score it has to stop.
+    follows = score == Score.of("accuracy") and np.isin(y_test, y).all()
+    looks, notices = dict[int, float](), list[Notice]()
+
+    def truth() -> NDArray[Any]:
+        return as_seen_by(adapt(classifier.estimator_), classifier.classes_, y_test)
+
+    def look() -> None:
+        looks[len(classifier.history_["loss"])] = score(model, X_test, truth())
+
+    with noting_warnings(notices):
+        rows = transformed(model, take(trial.X, train), y, trial.metadata_of(train))
+        if follows:
+            per_row["validation_data"] = transformed(model, X_test), y_test
+        inputs = classifier._check_inputs(rows, y, FitArguments(**per_row))
+        classifier._fit(
+            replace(inputs, steer=False), looks=[look] * _LOOKS * (not follows)
+        )
+        look()
+        found = tested(model, trial, run, X_test, truth())
+    steps = np.arange(max(looks)) + 1
+    curve = np.interp(steps, list(looks), list(looks.values()), np.nan)
+    prototypes = getattr(classifier, "prototypes_", None)
+    return found._replace(
+        curve=classifier.history_.get("val_accuracy", curve),
+        importances=named_importances(model),
+        n_prototypes=None if prototypes is None else len(prototypes),
+    ), notices
+
+
+def _of_rows(given: FitArguments, train: NDArray[Any]) -> dict[str, Any]:
     per_row: dict[str, Any] = {
         name: take(values, train)
         for name in PER_ROW
@@ -81,50 +122,14 @@ def fit_and_test(
     }
     per_row["checked"] = given.checked and given.checked.take(train)
     per_row["votes"] = given.votes and given.votes.take(train)
-    classifier = last_step(model := clone(model))
-    classifier.set_params(random_state=seed, progress=False)
-    # The loop itself can follow accuracy. For any other score it has to stop.
-    follows = score == Score.of("accuracy") and np.isin(y_test, y[train]).all()
-    looks, notices = dict[int, float](), list[Notice]()
-
-    def look() -> None:
-        steps = len(classifier.history_["loss"])
-        looks[steps] = score(model, X_test, _as_seen_by(classifier, y_test))
-
-    with noting_warnings(notices):
-        rows = transformed(model, take(X, train), y[train])
-        if follows:
-            per_row["validation_data"] = transformed(model, X_test), y_test
-        inputs = classifier._check_inputs(rows, y[train], FitArguments(**per_row))
-        classifier._fit(
-            replace(inputs, steer=False), looks=[look] * _LOOKS * (not follows)
-        )
-        look()
-        truth = _as_seen_by(classifier, y_test)
-        units = None if groups is None or test is None else groups[test]
-        parts = score.parts(model, X_test, truth, units)
-        right = model.predict(X_test) == truth
-    hits = {
-        k: (right[truth == k].sum(), np.sum(truth == k))
-        for k in np.unique(truth).tolist()
-    }
-    curve = np.interp(
-        np.arange(max(looks)) + 1, list(looks), list(looks.values()), np.nan
-    )
-    return TestedFit(
-        parts,
-        hits,
-        classifier.history_.get("val_accuracy", curve),
-        notices,
-        named_importances(model),
-    )
+    if "groups" in per_row and not np.ptp(per_row["groups"]):
+        del per_row["groups"]  # Within the only group, its rows judge each other.
+    return per_row
 
 
-def _as_seen_by(classifier: Any, y: NDArray[Any]) -> NDArray[Any]:
+def as_seen_by(adapter: Any, classes: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
     """To a one-class model, all classes but its target are the same."""
-    classes = classifier.classes_
     merged = y.astype(np.result_type(y, classes))
     known = np.isin(y, classes)
-    codes = adapt(classifier.estimator_).merge_labels(encode(y[known], classes, "y"))
-    merged[known] = classes[codes]
+    merged[known] = classes[adapter.merge_labels(encode(y[known], classes, "y"))]
     return merged

@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted
 
 from ..common.tables import names_or_default
@@ -55,16 +57,25 @@ def ending_in(model: Any, classifier: Any) -> Any:
     return Pipeline([*steps, (name, ending_in(last, classifier))], memory=model.memory)
 
 
-def transformed(model: Any, X: Any, y: Any = None) -> Any:
-    """Return the rows as the last step sees them. With ``y``, fit the steps first."""
+def transformed(model: Any, X: Any, y: Any = None, metadata: Any = None) -> Any:
+    """Return the rows as the last step sees them. With ``y``, fit the steps first.
+
+    Under scikit-learn's routing, they get those of ``metadata`` that they ask for.
+    """
     if not isinstance(model, Pipeline):
         return X
-    if len(model) > 1:
-        X = model[:-1].transform(X) if y is None else _fit_transform(model, X, y)
-    return transformed(model[-1], X, y)
+    if len(model) > 1 and y is None:
+        X = model[:-1].transform(X)
+    elif len(model) > 1:
+        first = model[:-1]
+        X = first.fit_transform(X, y, **requested(first, "fit_transform", metadata))
+        model.steps[:-1] = first.steps  # With a memory, it has fitted clones.
+    return transformed(model[-1], X, y, metadata)
 
 
-def _fit_transform(model: Pipeline, X: Any, y: Any) -> Any:
-    X = (first := model[:-1]).fit_transform(X, y)
-    model.steps[:-1] = first.steps  # With a memory, it has fitted clones.
-    return X
+def requested(model: Any, method: str, metadata: Any) -> dict[str, Any]:
+    """Return the metadata that scikit-learn's routing would hand to a method."""
+    if not (metadata and get_config()["enable_metadata_routing"]):
+        return {}
+    wanted = get_routing_for_object(model).consumes(method, metadata)
+    return {name: metadata[name] for name in wanted}

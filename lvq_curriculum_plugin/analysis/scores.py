@@ -38,24 +38,30 @@ class Score(NamedTuple):
     def __call__(self, model: Any, X: Any, y: NDArray[Any]) -> float:
         if self.scorer is None:
             return float(self._by_row(model.predict(X) == y, y).mean())
-        if not np.isfinite(value := float(self.scorer(model, X, y))):
-            raise ValueError(
-                f"The score {self.name} is {value} on a split whose test rows have the "
-                f"classes {np.unique(y).tolist()}. Use larger or stratified splits."
-            )
+        present = np.unique(y).tolist()
+        undefined = (
+            f"The score {self.name} is undefined on a split whose test rows have the "
+            f"classes {present}. Use larger or stratified splits, leave out the "
+            "classes of a single row, or choose another scoring."
+        )
+        try:
+            value = float(self.scorer(model, X, y))
+        except ValueError as error:
+            if len(present) == len(model.classes_):
+                raise
+            raise ValueError(undefined) from error
+        if not np.isfinite(value):
+            raise ValueError(undefined)
         return value
 
-    def parts(self, model: Any, X: Any, y: NDArray[Any], groups: Any) -> NDArray[Any]:
+    def parts(self, model: Any, X: Any, y: NDArray[Any], units: Any) -> NDArray[Any]:
         """Return independent values whose mean is the score: pseudo-values.
 
-        There is one for each row or group. A scorer is a black box, so it is run
-        again without each of a few blocks of them: the jackknife.
+        There is one for each unit: a group, or a row with its copies. A scorer is a
+        black box, so it is run again without each of a few blocks of them: the
+        jackknife.
         """
-        units = (
-            np.arange(len(y))
-            if groups is None
-            else np.unique(groups, return_inverse=True)[1]
-        )
+        units = np.unique(units, return_inverse=True)[1]
         if self.scorer is None:
             rows = self._by_row(model.predict(X) == y, y)
             pulls = np.bincount(units, rows - rows.mean())

@@ -1,5 +1,7 @@
 """Which rows each run of a comparison trains on, and which it is tested on."""
 
+import warnings
+from math import ceil
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -7,14 +9,19 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.model_selection import (
     StratifiedGroupKFold,
+    StratifiedKFold,
     StratifiedShuffleSplit,
     check_cv,
 )
 from sklearn.utils import check_scalar
 
+from ..common.tables import listed
 from ..errors import warn
+from .verdicts import Overlap
 
 _SEEDS, _TEST_SIZE = 5, 0.3
+_MANY_COPIES = 0.02
+"""A warning is due if this share of the test rows have a copy that is trained on."""
 
 
 class Run(NamedTuple):
@@ -30,23 +37,45 @@ class Design(NamedTuple):
 
     Attributes:
         repeats: How many runs in a row have the same split.
-        overlap: Test rows over the other rows that could have been tested; None if
-            there is only one split.
+        overlap: How far the splits share rows; None if there is only one split.
         words: The design, for the table's note.
     """
 
     runs: list[Run]
     repeats: int
-    overlap: float | None
+    overlap: Overlap | None
     words: str
 
 
 class Rows(NamedTuple):
-    """The labels and groups as codes, and which rows may be tested on."""
+    """What decides on which side of a split a row may be.
 
+    Attributes:
+        labels: The user's, with the checks applied; ``y`` has them as codes.
+        users_groups: The user's, if any; ``groups`` has them as codes.
+        cases: Shared by a row and its copies.
+        used: The rows that have any weight, of which ``testable`` may be tested on.
+        known_by: The arguments that mark the testable rows, in words, if any do.
+    """
+
+    labels: NDArray[Any]
     y: NDArray[Any]
+    users_groups: NDArray[Any] | None
     groups: NDArray[Any] | None
+    cases: NDArray[Any]
+    used: NDArray[np.bool_]
     testable: NDArray[np.bool_]
+    known_by: str
+
+    @property
+    def units(self) -> NDArray[Any]:
+        """What is drawn as a whole: each row's group, or else its case."""
+        return self.cases if self.groups is None else self.groups
+
+    def one_of_each_case(self, among: NDArray[np.bool_]) -> NDArray[Any]:
+        """Return the first of some rows for each case, in order."""
+        (rows,) = np.nonzero(among)
+        return np.sort(rows[np.unique(self.cases[rows], return_index=True)[1]])
 
 
 def design(
@@ -71,15 +100,55 @@ def design(
         words = f"runs on {len(splits)} splits from cv"
     elif given or cv is not None:
         runs = [Run(seed, *splits[0]) for seed in _check_seeds(seeds, 2)]
-        return Design(runs, 1, None, "seeds on one test set")
+        words = "seeds on one test set"
     else:
-        size = _TEST_SIZE if test_size is None else test_size
-        runs = [Run(s, *_random_split(rows, size, s)) for s in _check_seeds(seeds, 2)]
+        seeds = _check_seeds(seeds, 2)
+        runs = [Run(seed, *_random_split(rows, test_size, seed)) for seed in seeds]
         words += " by group" * (rows.groups is not None)
-    tested, others = np.sum(
-        [[rows.testable[part].sum() for part in run[:0:-1]] for run in runs], 0
-    )
-    return Design(runs, repeats, tested / max(others, 1), words)
+    if given:
+        return Design(runs, 1, None, words)
+    _warn_of_weak_tests(rows, runs)
+    is_one_split = cv is not None and len(splits) == 1
+    overlap = None if is_one_split else _overlap(rows, runs[::repeats])
+    return Design(runs, repeats, overlap, words)
+
+
+def _overlap(rows: Rows, runs: list[Any]) -> Overlap:
+    n_tested = sum(len(run.test) for run in runs)
+    n_trained = sum(rows.used[run.train].sum() for run in runs)
+    times = np.bincount(np.concatenate([np.unique(rows.units[r.test]) for r in runs]))
+    reuse = np.sum(times**2) / times.sum() / len(runs)
+    return Overlap(n_tested / n_trained, reuse, int(np.count_nonzero(times)))
+
+
+def _warn_of_weak_tests(rows: Rows, runs: list[Any]) -> None:
+    tested = np.concatenate([run.test for run in runs])
+    if len(np.unique(rows.units[tested])) == 1:
+        unit = "row" if rows.groups is None else "group"
+        warn(
+            f"Only a single {unit} is tested on, which cannot show how the gain varies "
+            f"from {unit} to {unit}. So there is no interval. Test on more of them."
+        )
+    if unseen := np.setdiff1d(rows.labels[rows.testable], rows.labels[tested]).tolist():
+        warn(
+            f"No split tests on the classes {listed(unseen)}, so the scores say "
+            "nothing of them. A class's only row or group is always trained on."
+        )
+
+    def straddling(ids: NDArray[Any]) -> float:
+        return sum(np.isin(ids[r.test], ids[r.train]).sum() for r in runs) / len(tested)
+
+    if rows.groups is not None and straddling(rows.groups):
+        warn(
+            "cv puts rows of one group on both sides of a split, so the scores do not "
+            "hold for new groups. Use StratifiedGroupKFold, or leave cv out."
+        )
+    elif (share := straddling(rows.cases)) >= _MANY_COPIES:
+        warn(
+            f"{share:.0%} of the test rows have an exact copy among the training rows, "
+            "so the scores are too high for new rows. Drop the copies, or give them "
+            "the same group."
+        )
 
 
 def _check_seeds(seeds: Any, least: int) -> list[int]:
@@ -93,45 +162,77 @@ def _check_seeds(seeds: Any, least: int) -> list[int]:
 
 
 def _folds(X: Any, rows: Rows, cv: Any) -> list[Any]:
-    y, groups, testable = rows
-    if isinstance(cv, Integral) and groups is not None:
-        cv = StratifiedGroupKFold(cv)
-    splits, everything = [], np.arange(len(y))
-    for train, test in check_cv(cv, y, classifier=True).split(X, y, groups):
-        train, test = everything[train], everything[test]
-        if np.isin(test, train).any() or not testable[test].any():
-            raise ValueError(
-                "cv made a split that tests on its own training rows, or that has no "
-                "verified or checked row with any weight to test on."
-            )
-        splits.append((train, test[testable[test]]))
-    if not splits:
+    """Return the splits of ``cv`` that have any row to test on."""
+    if isinstance(cv, Integral):
+        made = _stratified_folds(rows, int(cv))
+    else:
+        splitter = check_cv(cv, rows.labels, classifier=True)
+        made = list(splitter.split(X, rows.labels, rows.users_groups))
+    if not made:
         raise ValueError("cv made no split. A generator can be used only once.")
-    if groups is not None and any(
-        np.isin(groups[b], groups[a]).any() for a, b in splits
-    ):
-        warn(
-            "cv puts rows of one group on both sides of a split, so the scores do not "
-            "hold for new groups. Use StratifiedGroupKFold, or leave cv out."
-        )
+    splits, everything = [], np.arange(len(rows.y))
+    for train, test in made:
+        train, test = everything[train], everything[test]
+        if np.isin(test, train).any():
+            raise ValueError("cv made a split that tests on its own training rows.")
+        if len(left := np.unique(rows.labels[train[rows.used[train]]])) < 2:
+            raise ValueError(
+                f"cv made a split that leaves only the classes {left.tolist()} to "
+                "train on. Each split needs two or more."
+            )
+        if rows.testable[test].any():
+            splits.append((train, test[rows.testable[test]]))
+    if not splits:
+        raise ValueError(f"No split of cv has a {rows.known_by}row to test on.")
     return splits
 
 
+def _stratified_folds(rows: Rows, count: int) -> list[Any]:
+    """Split as scikit-learn does, but train on a class's only case in every fold."""
+    check_scalar(count, "cv", Integral, min_val=2)
+    pool = rows.one_of_each_case(np.ones(len(rows.y), bool))
+    pool = pool[np.bincount(rows.y[pool])[rows.y[pool]] > 1]
+    splitter, groups = StratifiedKFold(count), None
+    if rows.groups is not None:
+        splitter, groups = StratifiedGroupKFold(count), rows.groups[pool]
+        if count > (n_groups := len(np.unique(groups))):
+            raise ValueError(f"cv={count} needs as many groups; there are {n_groups}.")
+    if count > (largest := np.bincount(rows.y[pool], minlength=1).max()):
+        raise ValueError(
+            f"cv={count} needs a class with as many distinct rows; the largest has "
+            f"{max(largest, 1)}."
+        )
+    with warnings.catch_warnings(action="ignore"):  # Of classes that some folds lack.
+        tests = [pool[test] for _, test in splitter.split(pool, rows.y[pool], groups)]
+    held = (np.isin(rows.units, rows.units[test]) for test in tests)
+    return [(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in held]
+
+
 def _random_split(rows: Rows, size: Any, seed: int) -> tuple[Any, Any]:
-    """Test on a share of each class. A class's only row or group is trained on."""
-    y, groups, testable = rows
-    if groups is None:
-        (pool,) = np.nonzero(testable & (np.bincount(y, testable)[y] > 1))
-        if not len(pool):
-            raise ValueError(
-                "No class has two verified rows, or checked ones, with any weight to "
-                "split."
-            )
-        splitter = StratifiedShuffleSplit(1, test_size=size, random_state=seed)
-        held = np.isin(np.arange(len(y)), pool[next(splitter.split(pool, y[pool]))[1]])
+    """Test on a share of each class. A class's only case or group is trained on."""
+    y, testable = rows.y, rows.testable
+    if rows.groups is None:
+        chosen = _test_cases(rows, size, seed)
     else:
-        held = np.isin(groups, _test_groups(y[testable], groups[testable], size, seed))
+        size = _TEST_SIZE if size is None else size
+        chosen = _test_groups(y[testable], rows.groups[testable], size, seed)
+    held = np.isin(rows.units, chosen)
     return np.flatnonzero(~held), np.flatnonzero(held & testable)
+
+
+def _test_cases(rows: Rows, size: Any, seed: int) -> Any:
+    pool = rows.one_of_each_case(rows.testable)
+    pool = pool[np.bincount(rows.y[pool])[rows.y[pool]] > 1]
+    if not len(pool):
+        raise ValueError(
+            f"No class has two {rows.known_by}rows that differ, so none can be split "
+            "into training and test rows."
+        )
+    if size is None:  # A small pool still gives a test row for each of its classes.
+        size = max(ceil(_TEST_SIZE * len(pool)), len(np.unique(rows.y[pool])))
+    splitter = StratifiedShuffleSplit(1, test_size=size, random_state=seed)
+    _, test = next(splitter.split(pool, rows.y[pool]))
+    return rows.cases[pool[test]]
 
 
 def _test_groups(y: Any, groups: Any, size: Any, seed: int) -> list[int]:

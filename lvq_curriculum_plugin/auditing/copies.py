@@ -32,9 +32,7 @@ def number_records(
     if partition.grouped:
         return _number_pairs(copy, partition.group)
     _, first, sizes = np.unique(copy, return_index=True, return_counts=True)
-    unexplained = sizes > 1
-    expected = len(X) * _chance_of_values(X[first[unexplained]], X[spaced(first)])
-    unexplained[unexplained] = expected < _LIKELY_BY_CHANCE
+    unexplained = _beyond_chance(X, copy)
     differing = np.bincount(copy, y != y[first][copy]) > 0
     if np.sum(differing & unexplained) >= _OFTEN_DIFFERING * unexplained.sum():
         return np.arange(len(y))
@@ -45,6 +43,21 @@ def number_records(
     repeats = np.where((unexplained & ~differing)[copy], _MOST_REPEATS * usual[y], 1)
     within_set = ranks(by_content(y, copy), copy) - (np.cumsum(sizes) - sizes)[copy]
     return _number_pairs(copy, (within_set // repeats).astype(int))
+
+
+def number_cases(X: NDArray[Any], copy: NDArray[Any]) -> NDArray[Any]:
+    """Return numbers from 0, which copies share unless they are a coincidence."""
+    within_set = np.where(_beyond_chance(X, copy)[copy], 0, ranks(copy))
+    return _number_pairs(copy, within_set)
+
+
+def _beyond_chance(X: NDArray[Any], copy: NDArray[Any]) -> NDArray[np.bool_]:
+    """Tell for each distinct row whether it has copies that are no coincidence."""
+    _, first, sizes = np.unique(copy, return_index=True, return_counts=True)
+    repeated = sizes > 1
+    expected = len(X) * _chance_of_values(X[first[repeated]], X[spaced(first)])
+    repeated[repeated] = expected < _LIKELY_BY_CHANCE
+    return repeated
 
 
 def _chance_of_values(rows: NDArray[Any], distinct: NDArray[Any]) -> NDArray[Any]:

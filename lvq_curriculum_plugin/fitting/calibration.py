@@ -23,7 +23,7 @@ from .inputs import Inputs
 from .ranking import Ranked
 from .sharpness import fit_sharpness
 
-FROM_AUDIT = "class_prior", "proven_noise"
+FROM_AUDIT = "class_prior", "proven_noise", "teacher_says"
 
 _MOST_ROWS, _MOST_CELLS, _LEAST_CLASS_ROWS = 20_000, 100_000, 5
 _TEACHER_ROWS = 1500
@@ -31,15 +31,22 @@ _MOST_TEACHER_CLASSES = _TEACHER_ROWS // _LEAST_CLASS_ROWS
 _ROWS_A_PARAMETER = 10
 """With this many rows for each parameter, a fit asks no teacher about overfitting."""
 
+_UNEQUAL, _WAY_IF_WEIGHTED = 1.5, 0.4
+"""Class weights multiply the small chance that a teacher gives a rare class everywhere,
+which would put a floor under the risks. So where they differ by the first factor, the
+targets go only this part of the way to the teacher, unless the model is far too large.
+"""
+
 _BENEFIT_OF_DOUBT = 1.5
 """Noise counts as proven in full if its lowest likely rate is within this factor."""
 
 
 def taken_from_audit(ranked: Ranked, recipe: Recipe) -> dict[str, Any]:
-    """Return what the calibration needs of an audit, which a paused fit keeps.
+    """Return what the end of a fit needs of an audit, which a paused fit keeps.
 
     ``proven_noise`` is the share of the audit's corrections that it follows. Noise
     that may be overlap is not taken out, as that would make the chances too sure.
+    ``teacher_says`` is the class that the teacher gives each row.
     """
     posterior = ranked.posterior
     if posterior is None:
@@ -48,6 +55,7 @@ def taken_from_audit(ranked: Ranked, recipe: Recipe) -> dict[str, Any]:
     return {
         "class_prior": posterior.class_prior if ranked.saw_same_rows else None,
         "proven_noise": proven_share(lowest, rate) if recipe.audits else None,
+        "teacher_says": posterior.class_prior.argmax(axis=1).astype(np.int32),
     }
 
 
@@ -58,7 +66,7 @@ def calibrate(
     decisions: dict[str, Any],
     params: Any,
 ) -> dict[str, NDArray[Any]]:
-    """Return ``{"sharpness": shape (K,)}`` for a model that has its parameters."""
+    """Return each class's ``sharpness``, and the ``class_factors`` it holds for."""
     present, y = np.unique(plan.adapter.merge_labels(inputs.y), return_inverse=True)
     rows = _sample(y, min(_MOST_ROWS, _MOST_CELLS // len(present)))
     scores = plan.adapter.class_scores(plan.X[rows])[:, present]
@@ -81,17 +89,21 @@ def calibrate(
         some = _sample(y[rows], _TEACHER_ROWS)
         rows, scores, targets = rows[some], scores[some], targets[some]
         class_prior, noise = _fit_teacher(inputs, rows, y[rows])
+    # The classes that a one-class model merges share the mean of their factors.
+    factors = np.bincount(y, decisions["class_factors"][inputs.y]) / np.bincount(y)
+    is_weighted = factors.max() > _UNEQUAL * factors.min()
     if class_prior is not None and max_optimism > 0:
         blind = proven * class_prior + (1 - proven) * class_prior @ noise
         optimism = _accuracy(scores, targets) - _accuracy(scores, blind)
-        targets += (blind - targets) * max_optimism / max(optimism, max_optimism)
+        way = max_optimism / max(optimism, max_optimism)
+        if is_weighted:
+            way = min(way, max(_WAY_IF_WEIGHTED, load / (1 + load)))
+        targets += (blind - targets) * way
 
-    # The classes that a one-class model merges share the mean of their factors.
-    factors = np.bincount(y, decisions["class_factors"][inputs.y]) / np.bincount(y)
     weight = 1 if inputs.weight is None else inputs.weight[rows, None]
     sharpness = np.zeros(len(inputs.classes))
-    sharpness[present] = fit_sharpness(scores, targets * factors * weight)
-    return {"sharpness": sharpness}
+    sharpness[present] = fit_sharpness(scores, targets * factors * weight, is_weighted)
+    return {"sharpness": sharpness, "class_factors": decisions["class_factors"]}
 
 
 def proven_share(lowest_rate: float, rate: float) -> float:

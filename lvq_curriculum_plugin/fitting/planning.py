@@ -5,7 +5,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..adapter import Start
 from ..auditing.publishing import NO_SKILL
 from ..common.devices import mesh_of
 from ..common.outliers import Fences
@@ -16,6 +15,7 @@ from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe
 from ..training.plan import Plan
 from ..training.timetable import total_steps
+from .blueprint import Blueprint
 from .calibration import FROM_AUDIT, taken_from_audit
 from .class_weights import class_factors
 from .columns import strays, warn_of_scales
@@ -23,7 +23,9 @@ from .inputs import Inputs, seed_of
 from .ranking import rank, trusted_rows
 from .raw_tables import identifiers, warn_of_identifiers
 from .scorers import as_scorer, teacher_for
-from .tailoring import tailor
+from .sizing import check_prototypes, choose_size
+from .tailoring import tailor, without_idle_pacing
+from .validation import warn_of_other_units
 
 _USED_ONCE = (
     "difficulty",
@@ -44,12 +46,14 @@ class Planned(NamedTuple):
         inputs: With all that a paused fit was given at first.
         findings: The teacher's, as attributes; empty if none was asked.
         decisions: What must not be decided anew when the fit is resumed.
+        notes: What each part of the recipe will do, in words.
     """
 
     plan: Plan
     inputs: Inputs
     findings: dict[str, Any]
     decisions: dict[str, Any]
+    notes: dict[str, str]
 
 
 def plan_fit(
@@ -73,6 +77,7 @@ def plan_fit(
     inputs = replace(inputs, **paused["inputs"]) if paused else inputs
     # By the labels as given. A bad class_weight is refused before the teacher works.
     factors = class_factors(settings.class_weight, inputs.y, None, len(inputs.classes))
+    check_prototypes(classifier.prototypes, settings, inputs, name)
     scorer = as_scorer(recipe.choices.difficulty)
     recipe, notes = tailor(recipe, scorer, settings, inputs, name)
 
@@ -81,7 +86,7 @@ def plan_fit(
         seed, ranking = paused["seed"], Ranking(**paused["ranking"])
         taught = teacher_for(recipe, scorer, inputs.difficulty is not None)
         found = {k: v for k, v in vars(classifier).items() if taught and k in _FINDINGS}
-        for_calibration = {name: paused.get(name) for name in FROM_AUDIT}
+        from_audit = {name: paused.get(name) for name in FROM_AUDIT}
     else:
         seed = seed_of(classifier.random_state, settings.seed)
         if not inputs.encoder:
@@ -91,9 +96,11 @@ def plan_fit(
         warn_of_scales(
             inputs.X, given, fences, inputs.feature_names, settings.step_size
         )
+        if inputs.validation is not None and inputs.steer and not inputs.encoder:
+            warn_of_other_units(inputs.X, inputs.validation[0], inputs.feature_names)
         ranked = rank(recipe, scorer, adapter, inputs, given, seed)
         ranking, found = ranked.ranking, ranked.attributes
-        for_calibration = taken_from_audit(ranked, recipe)
+        from_audit = taken_from_audit(ranked, recipe)
         if not ("audit_" in found and found["audit_"].skilled):
             _warn_of_single_rows(given, inputs.classes)
     y = given if ranking.labels is None else ranking.labels
@@ -106,7 +113,8 @@ def plan_fit(
             f"{len(encoder.columns)} columns as {len(encoder.features)} "
             f"numbers{left_out}"
         )
-    notes |= _fates(recipe, ranking, given, found.get("audit_"))
+    recipe, of_pacing = without_idle_pacing(recipe, scorer, inputs, ranking, given)
+    notes |= of_pacing | _fates(recipe, ranking, given, found.get("audit_"))
 
     weight = np.ones(len(y)) if inputs.weight is None else inputs.weight
     weight = weight if ranking.trust is None else weight * ranking.trust
@@ -126,43 +134,45 @@ def plan_fit(
         trusted = weight * (trusted_rows(recipe, known, y, seed) & ~astray)
         if rows := np.flatnonzero(inputs.used)[astray].tolist():
             notes["init"] += f", but for the rows {listed(rows)} with outlying values"
-    start = Start(
+    blueprint = Blueprint(
+        settings=settings,
+        recipe=recipe,
         seed=seed,
-        total_steps=steps,
+        X=inputs.X,
+        y=y,
+        weight=weight,
+        ranking=ranking,
         trusted=trusted,
         prototypes=inputs.prototypes,
-        labels=inputs.prototype_labels,
-    )
-    plan = Plan.begin(
-        adapter,
-        inputs.X,
-        y,
-        start,
-        settings=settings,
-        weight=weight,
-        recipe=recipe,
-        ranking=ranking,
+        prototype_labels=inputs.prototype_labels,
         validation=held_out and (held_out[0], adapter.merge_labels(held_out[1])),
         steer=inputs.steer,
-        notes=notes,
+        rehearsal=scorer if rehearses and not paused else None,
     )
+    size = paused.get("size") if paused else None
+    if classifier.prototypes and not paused:
+        size = choose_size(
+            adapter, blueprint, inputs.groups, classifier.progress
+        )._asdict()
+    if size:
+        adapter = adapter.with_prototypes(size["counts"])
+        notes["prototypes"] = size["note"]
+    plan = blueprint.plan(adapter, classifier.progress)
     if recipe.choices.sampling:
         notes["sampling"] = (
             f"{plan.sample_size} rows a step, between steps on all rows"
             if plan.sample_size
             else "left out: it would save nothing on so few rows"
         )
-    if rehearses and not paused:
-        scores = scorer.rehearse(plan, classifier.progress)
-        plan = replace(plan, ranking=replace(ranking, scores=scores))
     decisions = {
         "seed": seed,
         "ranking": vars(plan.ranking),
         "class_factors": factors,
-        **for_calibration,
+        "size": size,
+        **from_audit,
         "inputs": {name: getattr(inputs, name) for name in _USED_ONCE},
     }
-    return Planned(plan, inputs, found, decisions)
+    return Planned(plan, inputs, found, decisions, notes)
 
 
 def _check_no_class_is_empty(given: Any, trained: Any, classes: Any) -> None:

@@ -16,6 +16,7 @@ from .calibration import calibrate
 from .issues import of_own_scores
 from .planning import Planned
 from .reading import notes_on
+from .shortfall import note_on_shortfall
 
 _STOP_REASONS = {Status.EPSILON: "epsilon", Status.PATIENCE: "patience"}
 
@@ -25,10 +26,12 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
     plan, inputs, params = trainer.plan, planned.inputs, trainer.final_params()
     table, last = plan.timetable, trainer.step - 1
     plan.adapter.finish(params, trainer.summary())
-    rowwise, selection = plan.transform.part(rowwise=True), trainer.state().selection
+    rowwise, state = plan.transform.part(rowwise=True), trainer.state()
+    selection = state.selection
     rows, factors = RowFacts(scores=plan.ranking.scores), 1
     if rowwise.links or (selection is None and plan.ranking.source != "fixed"):
-        model, extra = (plan.objective, params), (rowwise, table.tick(last).step)
+        model = plan.objective, params
+        extra = rowwise, table.tick(last).step, state.mean_square
         loss, margin, factors = for_each_row(_weighed, extra, *model, plan.X, plan.y)
         rows = rows._replace(loss=loss, margin=margin)
 
@@ -59,7 +62,8 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
             "difficulty_": inputs.spread(difficulty, np.nan),
             "sample_weights_": inputs.spread(weights.astype(np.float32), 0),
             "entry_step_": inputs.spread(entry.astype(np.int32), -1),
-            "recipe_": plan.notes,
+            "recipe_": planned.notes
+            | (note_on_shortfall(planned) if trainer.finished else {}),
             "stop_reason_": _STOP_REASONS.get(trainer.status, reason),
             "_labels": inputs.spread(inputs.y, -1),
             "_calibration": calibration,
@@ -70,8 +74,10 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
 
 def _weighed(rows: Rows, y: Any, extra: Any) -> tuple[Any, Any, Any]:
     """Return the rows' hardness and margins, and what the rowwise links give them."""
-    rowwise, step = extra
-    facts = RowFacts(rows.hardness, rows.margin, y, weight=jnp.ones(len(y)))
+    rowwise, step, mean_square = extra
+    facts = RowFacts(
+        rows.hardness, rows.margin, y, mean_square=mean_square, weight=jnp.ones(len(y))
+    )
     return rows.hardness, rows.margin, rowwise.update(None, step, facts)[0]
 
 

@@ -22,6 +22,7 @@ from .inputs import Inputs
 
 _DEEPEST = 12
 _FREE = "callbacks", "devices"
+_WHEN_OFF = {"relabel": False, "sampling": False, "shrinkage": 0, "prototypes": None}
 _PART_KINDS = {
     "difficulty": "difficulty",
     "schedule": "schedule",
@@ -31,9 +32,12 @@ _PART_KINDS = {
 
 
 def identify(
-    adapter: Adapter, recipe: Recipe, random_state: Any, inputs: Inputs
+    adapter: Adapter, recipe: Recipe, own: dict[str, Any], inputs: Inputs
 ) -> dict[str, dict[str, str]]:
-    """Return short descriptions of a run's data and options, by name."""
+    """Return short descriptions of a run's data and options, by name.
+
+    ``own`` has the classifier's options that are no part of a recipe.
+    """
     choices = {
         name: _named(lookup(_PART_KINDS[name], value)) if name in _PART_KINDS else value
         for name, value in vars(recipe.choices).items()
@@ -50,7 +54,7 @@ def identify(
     }
     options = {
         "estimator": type(adapter.model),
-        "random_state": random_state,
+        **own,
         **choices,
         **model,
     }
@@ -77,7 +81,7 @@ def check_same(
     """Refuse to resume on other data or with other options."""
     before = before | {"once": dict.fromkeys(now["once"], "None") | before["once"]}
     # A choice that did not exist when the fit began was off.
-    off = {name: _describe(False) for name in ("relabel", "sampling")}
+    off = {name: _describe(value) for name, value in _WHEN_OFF.items()}
     before = before | {"options": off | before["options"]}
     changed = {
         group: [k for k, v in before[group].items() if now[group].get(k, v) != v]

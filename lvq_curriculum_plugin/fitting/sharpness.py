@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from scipy.optimize import minimize
 
 _USUAL, _SPREAD, _CLASS_SPREAD = 1.5, 3.0, 1.0  # Of the logarithm of the sharpness.
+_ALIKE_SPREAD = 5.0  # Over the root of the number of rows, so that it holds for any.
 _BOUNDS, _CLASS_BOUNDS = (-4, 6), (-3, 3)
 _OUTLYING, _LEAST_LOGIT = 10, -60
 
@@ -23,8 +24,14 @@ def logits(scores: Any, sharpness: Any) -> Any:
     return xp.where(sharpness[None] > 0, own * gaps, -xp.inf)
 
 
-def fit_sharpness(scores: NDArray[Any], mass: NDArray[Any]) -> NDArray[Any]:
-    """Minimise the log-loss. ``mass[i, k]`` is how much row i counts for class k."""
+def fit_sharpness(
+    scores: NDArray[Any], mass: NDArray[Any], alike: bool = False
+) -> NDArray[Any]:
+    """Minimise the log-loss. ``mass[i, k]`` is how much row i counts for class k.
+
+    ``alike`` holds the classes' sharpnesses together. Under class weights a few heavy
+    rows could otherwise flatten that of a common class, and with it all low risks.
+    """
     top, size = scores.argmax(axis=1), scores.shape[1]
     gaps = scores.max(axis=1, keepdims=True).astype(float) - scores
     if not gaps.any():
@@ -36,7 +43,8 @@ def fit_sharpness(scores: NDArray[Any], mass: NDArray[Any]) -> NDArray[Any]:
     mass = mass * len(mass) / (mass.sum() or 1)
     total, mean_gap = mass.sum(axis=1), np.sum(mass * gaps, axis=1)
     usual = np.append(_USUAL, np.zeros(size))
-    precision = np.append(_SPREAD, np.full(size, _CLASS_SPREAD)) ** -2.0
+    spread = _ALIKE_SPREAD / len(mass) ** 0.5 if alike else _CLASS_SPREAD
+    precision = np.append(_SPREAD, np.full(size, spread)) ** -2.0
     # In these units the curvature is about one, so that L-BFGS needs few steps.
     units = np.sqrt(precision + np.append(len(top), np.bincount(top, None, size)) / 4)
 

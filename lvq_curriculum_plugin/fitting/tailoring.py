@@ -1,15 +1,23 @@
 """Fit a recipe to one model: what applies, what is left out, what is refused."""
 
 from dataclasses import replace
+from typing import Any
+
+import numpy as np
 
 from ..adapter import Settings
 from ..auditing.teachers.scorer import Scorer
+from ..common.outliers import spaced
 from ..errors import warn
 from ..plugins.registry import label
 from ..strategies import weights
+from ..strategies.ranking import FEW_CHANGES, Ranking, is_nearly_clean
 from ..strategies.recipe import Recipe
 from .inputs import Inputs
 from .scorers import teacher_for
+
+_UNSCALED = 10
+"""Columns are not scaled alike if one varies this many times as much as is usual."""
 
 
 def tailor(
@@ -40,8 +48,19 @@ def tailor(
             raise ValueError(f"sampling=True cannot apply: {reason}.")
         notes["sampling"] = f"left out: {reason}"
         choices = replace(choices, sampling=False)
+    if choices.shrinkage:
+        notes["shrinkage"] = f"{choices.shrinkage:g}, towards a Euclidean metric"
+        if reason := _why_no_shrinkage(recipe, settings, inputs, model):
+            if "shrinkage" in recipe.given:
+                raise ValueError(f"shrinkage cannot apply: {reason}.")
+            notes["shrinkage"] = f"left out: {reason}"
+            choices = replace(choices, shrinkage=0.0)
     if choices.focus:
-        notes["focus"] = f"sharpness growing to {choices.focus:g}"
+        notes["focus"] = (
+            "on the rows that are misclassified, or nearly so"
+            if choices.focus == "auto"
+            else f"sharpness growing to {choices.focus:g}"
+        )
         if "focus" not in recipe.given and not settings.linear_in_margin:
             why = (
                 "a loss that is not linear in a margin"
@@ -51,6 +70,17 @@ def tailor(
             notes["focus"] = f"left out: {model} has {why}"
             choices = replace(choices, focus=0.0)
     return replace(recipe, choices=choices), notes
+
+
+def without_idle_pacing(
+    recipe: Recipe, scorer: Scorer, inputs: Inputs, ranking: Ranking, y: Any
+) -> tuple[Recipe, dict[str, str]]:
+    """Leave out a pacing that nobody asked for, if the audit found next to nothing."""
+    by_teacher = scorer.gives_class_scores and inputs.difficulty is None
+    if not (recipe.paces_only_noise and by_teacher and is_nearly_clean(ranking, y)):
+        return recipe, {}
+    reason = f"the audit cuts or corrects under {FEW_CHANGES:.0%} of the rows"
+    return recipe.unpaced(), {"pacing": f"left out: {reason}"}
 
 
 def _describe(recipe: Recipe, inputs: Inputs) -> dict[str, str]:
@@ -73,6 +103,7 @@ def _describe(recipe: Recipe, inputs: Inputs) -> dict[str, str]:
         "init": "initial_prototypes" if placed else "the model's own",
         "pacing": paced if recipe.paced else "none",
         "focus": "none",
+        "shrinkage": "none",
         "sampling": "none",
     }
 
@@ -92,6 +123,22 @@ def _why_no_relabel(scorer: Scorer, settings: Settings, model: str) -> str | Non
         return f"{model} has no loss that could weigh a label"
     if scorer.has_own_opinion:
         return f"{type(scorer).__name__}.opinion gives no probabilities"
+    return None
+
+
+def _why_no_shrinkage(
+    recipe: Recipe, settings: Settings, inputs: Inputs, model: str
+) -> str | None:
+    if not settings.shrinkable:
+        return f"{model} does not learn one square matrix for all classes"
+    if "shrinkage" in recipe.given:
+        return None
+    if not settings.linear_in_margin:
+        return f"{model} has a loss that is not linear in a margin"
+    spreads = spaced(inputs.X).std(axis=0, dtype=float)
+    usual = np.median(spreads[spreads > 0]) if spreads.any() else 0
+    if not inputs.encoder and spreads.max() > _UNSCALED * usual:
+        return "the columns are not scaled alike, so a Euclidean metric is no guide"
     return None
 
 
@@ -149,7 +196,7 @@ def _check_without_loss(
         "difficulty='loss'": by_loss and recipe.paced,
         f"weight_mode={recipe.mode_name!r}": recipe.mode is not weights.hard,
         "threshold='mean'": recipe.measure == "mean",
-        "focus": "focus" in recipe.given and recipe.choices.focus > 0,
+        "focus": "focus" in recipe.given and bool(recipe.choices.focus),
         "sample_weight other than 0 or one value": inputs.weight is not None
         and inputs.weight.min() < inputs.weight.max(),
         "devices": settings.devices is not None,

@@ -72,7 +72,7 @@ class ModelWrapper(BaseEstimator):
             special["estimator"] = adapter.copy().model
         rest = {k: clone(v, safe=False) for k, v in params.items() if k not in special}
         twin = type(self)(**rest, **special)
-        if "_metadata_request" in vars(self):
-            # What set_fit_request asked for must outlive cross-validation's clones.
-            twin._metadata_request = clone(self._metadata_request, safe=False)
+        # What set_fit_request and set_output asked for must outlive a search's clones.
+        for name in vars(self).keys() & {"_metadata_request", "_sklearn_output_config"}:
+            setattr(twin, name, clone(getattr(self, name), safe=False))
         return twin

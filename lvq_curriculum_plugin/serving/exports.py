@@ -2,7 +2,8 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from itertools import count
 from numbers import Integral
 from os import PathLike
 from typing import Any, NamedTuple
@@ -54,7 +55,9 @@ def _rows(batch_size: int | None) -> int | None:
     return int(batch_size) if batch_size > 0 else None
 
 
-def to_jax(parts: Export, batch_size: int | None, positions: bool) -> Any:
+def to_jax(
+    parts: Export, batch_size: int | None, positions: bool, platforms: Sequence[str]
+) -> Any:
     """Return ``predict`` as a ``jax.export.Exported``."""
     if parts.encoder:
         raise ValueError(
@@ -72,7 +75,7 @@ def to_jax(parts: Export, batch_size: int | None, positions: bool) -> Any:
     rows = _rows(batch_size) or export.symbolic_shape("batch")[0]
     predict = jax.jit(lambda X: jnp.asarray(held)[function(X)[0].argmax(axis=1)])
     shape = jax.ShapeDtypeStruct((rows, parts.n_features), np.float32)
-    return export.export(predict)(shape)
+    return export.export(predict, platforms=platforms)(shape)
 
 
 def to_onnx(
@@ -120,8 +123,8 @@ def to_onnx(
 
 def _check_input_names(encoder: Encoder) -> None:
     names = [column.name for column in encoder.columns if column.is_used]
-    count = Counter([*names, *_OUTPUTS, ""])
-    if taken := [name for name in dict.fromkeys(names) if count[name] > 1]:
+    uses = Counter([*names, *_OUTPUTS, ""])
+    if taken := [name for name in dict.fromkeys(names) if uses[name] > 1]:
         raise ValueError(
             f"An ONNX input cannot be called {taken}: each needs a name of its own, "
             f"other than those of the outputs, {list(_OUTPUTS)}. Rename the column, "
@@ -136,15 +139,23 @@ def _labels_of(graph: Any, labels: NDArray[Any], codes: Any) -> Any:
         is_refused = graph.node("Less", codes, np.int32(0))
         codes = graph.node("Where", is_refused, np.int32(len(labels)), codes)
         return graph.node("Gather", labels, codes)
-    no_label = {"O": "", "f": np.nan}.get(labels.dtype.kind)
-    no_label = min(labels.min(), 0) - 1 if no_label is None else no_label
-    return graph.node(
-        "Gather", np.append(labels, np.array(no_label, labels.dtype)), codes
-    )
+    no_label = np.array(_no_label(labels), labels.dtype)
+    return graph.node("Gather", np.append(labels, no_label), codes)
+
+
+def _no_label(labels: NDArray[Any]) -> Any:
+    if labels.dtype.kind in "Of":
+        return "" if labels.dtype.kind == "O" else np.nan
+    limits, taken = np.iinfo(labels.dtype), set(labels.tolist())
+    if (below := min(*taken, 0) - 1) >= limits.min:
+        return below
+    return next(value for value in count(limits.max, -1) if value not in taken)
 
 
 def _as_tensor(classes: NDArray[Any]) -> NDArray[Any]:
     """Return the labels as numbers or booleans if they are such, and else as text."""
+    if classes.dtype.kind == "u" and classes.max() > np.iinfo(np.int64).max:
+        return classes
     if classes.dtype.kind in "biuf":
         return classes.astype({"b": bool, "f": float}.get(classes.dtype.kind, np.int64))
     return np.array(list(map(str, classes)), object)

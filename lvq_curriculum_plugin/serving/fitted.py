@@ -1,11 +1,12 @@
 """What a fitted classifier can be asked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from inspect import isroutine, signature
 from os import PathLike
-from typing import Any
+from typing import Any, Self
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax, softmax
@@ -23,6 +24,8 @@ from ..plugins.registry import adapt
 from . import exports
 from .explaining import Reader
 from .explanation import Explanation
+
+_CONTAINERS = "default", "pandas", "polars"
 
 
 def _unless_own(method: Any) -> Any:
@@ -86,6 +89,32 @@ class FittedModel(ModelWrapper):
         if found.shape[1] == 2:
             return found[:, 1] - found[:, 0]
         return log_softmax(found, axis=1)
+
+    def set_output(self, *, transform: str | None = None) -> Self:
+        """Choose what ``transform`` returns, as for a scikit-learn transformer.
+
+        Args:
+            transform: ``"default"`` for an array, ``"pandas"`` or ``"polars"`` for a
+                frame, or None to change nothing.
+        """
+        if transform not in (None, *_CONTAINERS):
+            raise ValueError(
+                f"transform must be one of {list(_CONTAINERS)}, got {transform!r}."
+            )
+        if transform is not None:
+            self._sklearn_output_config = {"transform": transform}
+        return self
+
+    def _in_container(self, values: Any, X: Any) -> Any:
+        """Return what ``transform`` made of ``X``, as ``set_output`` asked."""
+        kind = vars(self).get("_sklearn_output_config", {}).get("transform", "default")
+        if kind == "default":
+            return values
+        names = [f"latent{i}" for i in range(values.shape[1])]
+        frame = nw.from_numpy(np.asarray(values), names, backend=kind).to_native()
+        if kind == "pandas" and hasattr(X, "iloc"):
+            frame.index = X.index
+        return frame
 
     def explain(self, X: Any, *, scaler: Any = None) -> Explanation:
         """Say why each row gets its class, in your own columns.
@@ -170,7 +199,12 @@ class FittedModel(ModelWrapper):
 
     @_unless_own
     def export_predict(
-        self, batch_size: int | None = 1, *, positions: bool = False, scaler: Any = None
+        self,
+        batch_size: int | None = 1,
+        *,
+        positions: bool = False,
+        scaler: Any = None,
+        platforms: Sequence[str] = ("cpu", "cuda", "rocm", "tpu"),
     ) -> Any:
         """Return ``predict`` as a ``jax.export.Exported``.
 
@@ -178,8 +212,9 @@ class FittedModel(ModelWrapper):
             batch_size: How many rows it takes; None for any number.
             positions: Give positions in ``classes_``. JAX cannot give text.
             scaler: A fitted scikit-learn scaler to put in front.
+            platforms: Those on which the program can be called, wherever it was made.
         """
-        return exports.to_jax(self._export(scaler), batch_size, positions)
+        return exports.to_jax(self._export(scaler), batch_size, positions, platforms)
 
     def _export(self, scaler: Any) -> exports.Export:
         self._refuse_two_scalings(scaler)
@@ -214,6 +249,13 @@ class FittedModel(ModelWrapper):
         value = self._adapter().attribute(name, self.classes_)
         # An option that holds a function, such as transfer_fn, is no method.
         is_method = isroutine(value) and name not in vars(self.estimator_)
+        if is_method and name == "transform":
+            transform = self._as_ours(value)
+            return wraps(value)(
+                lambda X, *more, **named: self._in_container(
+                    transform(X, *more, **named), X
+                )
+            )
         return self._as_ours(value) if is_method else value
 
     def _as_ours(self, method: Callable[..., Any]) -> Callable[..., Any]:

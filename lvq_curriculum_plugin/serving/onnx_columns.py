@@ -68,8 +68,12 @@ def _scaled(graph: Graph, column: Column, numbers: Value) -> list[Value]:
 def _seconds(graph: Graph, texts: Value) -> Value:
     """Return the seconds from 1970 to dates such as "2024-03-01"; NaN for blanks."""
     is_blank = graph.cast(_look_up(graph, texts, dict.fromkeys(BLANKS, 1), 0), bool)
-    texts = graph.node("Where", is_blank, np.array("1970-01-01", object), texts)
-    pieces = graph.cast(graph.node("StringSplit", texts, delimiter="-", outputs=2), int)
+    any_date = np.array(["1970-01-01"], object)
+    texts = graph.node("Where", is_blank, any_date, texts)
+    # With a spare date, even an empty batch splits into three columns.
+    texts = graph.node("Concat", texts, any_date, axis=0)
+    split = graph.node("StringSplit", texts, delimiter="-", outputs=2)
+    pieces = graph.all_but_last(graph.cast(split, int))
     year, month, day = (
         graph.node("Gather", pieces, np.array(i), axis=1) for i in range(3)
     )

@@ -5,7 +5,7 @@ apart. What does not depend on the rows is worked out once, and stored.
 """
 
 from collections.abc import Callable
-from functools import cache, partial
+from functools import cache, cached_property, partial
 from numbers import Integral
 from typing import Any
 
@@ -28,6 +28,9 @@ Value = Any
 class Graph:
     """Nodes from some rows, of which there may be any number if ``n_rows`` is None.
 
+    Runtimes fail on empty arrays in many operations. So where the number of rows is
+    free, one spare row goes through the graph, and is left out of the results.
+
     Attributes:
         rows: The input ``X``, unless other inputs were declared to make the rows from.
     """
@@ -39,6 +42,7 @@ class Graph:
         self._constants: list[Any] = []
         self._inputs: list[Any] = []
         self._outputs: list[Any] = []
+        self._has_spare_row = n_rows is None
         self.rows = "X"
 
     def input(self, name: str, dtype: Any) -> str:
@@ -65,6 +69,17 @@ class Graph:
     def cast(self, value: Value, dtype: Any) -> str:
         return self.node("Cast", value, to=_type(dtype))
 
+    def all_but_last(self, value: Value) -> str:
+        """Leave out a spare row."""
+        return self.node("Slice", value, np.array([0], "i8"), np.array([-1], "i8"))
+
+    @cached_property
+    def _traced_rows(self) -> str:
+        if not self._has_spare_row:
+            return self.rows
+        spare = np.ones((1, self._shape[1]), "float32")
+        return self.node("Concat", self.rows, spare, axis=0)
+
     def sizes(self, shape: Any) -> Value:
         """Return a shape whose sizes may be multiples of the number of rows."""
         fixed = np.array([0 if export.is_symbolic_dim(n) else n for n in shape], "i8")
@@ -73,7 +88,8 @@ class Graph:
         each = [n // self._shape[0] * export.is_symbolic_dim(n) for n in shape]
         if any(map(export.is_symbolic_dim, each)):
             raise self.refusal("an array that pairs the rows")
-        rows = self.node("Gather", self.node("Shape", self.rows), np.zeros(1, "i8"))
+        whole = self.node("Shape", self._traced_rows)
+        rows = self.node("Gather", whole, np.zeros(1, "i8"))
         return self.node("Add", self.node("Mul", rows, np.array(each, "i8")), fixed)
 
     def refusal(self, what: str) -> ValueError:
@@ -83,9 +99,10 @@ class Graph:
         )
 
     def trace(self, function: Callable[..., Any]) -> list[Value]:
-        """Add a function of ``X``, and return its results."""
+        """Add a function of ``X``; return its results, which have an entry a row."""
         traced = jax.make_jaxpr(function)(jax.ShapeDtypeStruct(self._shape, "float32"))
-        return [result() for result in self._results(traced, [lambda: self.rows])]
+        found = [made() for made in self._results(traced, [lambda: self._traced_rows])]
+        return list(map(self.all_but_last, found)) if self._has_spare_row else found
 
     def _results(self, closed: Any, arguments: list[Any]) -> list[Callable[[], Value]]:
         """Each value is made when first asked for, so unused ones need no rule."""
@@ -119,7 +136,8 @@ class Graph:
             return list(map(np.asarray, jax.tree.leaves(found)))
         if name not in RULES:
             raise self.refusal(f"the operation {name!r}")
-        return [RULES[name](self, step, *values)]
+        made = RULES[name](self, step, *values)
+        return made if step.primitive.multiple_results else [made]
 
     def output(self, name: str, value: Value, dtype: Any, *sizes: int) -> None:
         """Declare a result, with one entry of the given sizes for each row."""

@@ -1,10 +1,13 @@
 """JAX's primitive operations in ONNX's terms.
 
-A rule takes the graph, the traced step and its inputs, and returns the result.
+A rule takes the graph, the traced step and its inputs, and returns the result; or a
+list of them, if the operation has several.
 """
 
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
+from math import factorial
 from string import ascii_lowercase
 from typing import Any
 
@@ -15,6 +18,7 @@ _SAME = {
     **{name: name.capitalize() for name in ("max", "min", "exp", "log", "pow", "erf")},
     **{name: name.capitalize() for name in ("sqrt", "sign", "and", "or", "not")},
     **{name: name.capitalize() for name in ("tanh", "atanh", "acosh", "acos")},
+    **{name: name.capitalize() for name in ("sin", "cos")},
     "add_any": "Add",
     "lt": "Less",
     "le": "LessOrEqual",
@@ -22,7 +26,14 @@ _SAME = {
     "ge": "GreaterOrEqual",
     "eq": "Equal",
     "stop_gradient": "Identity",
+    "copy": "Identity",
 }
+
+_NEAR_ZERO = 0.1
+"""Below this, adding 1 would cost a digit, and a series' next term is under 1e-8."""
+
+_EXPM1_SERIES = [1 / factorial(power) for power in range(1, 7)]
+_LOG1P_SERIES = [-((-1) ** power) / power for power in range(1, 9)]
 
 
 def _same(kind: str, graph: Any, step: Any, *values: Any) -> Any:
@@ -37,6 +48,46 @@ def _logistic(graph: Any, step: Any, x: Any) -> Any:
     """onnxruntime's Sigmoid rounds small values to zero."""
     tail = graph.node("Exp", graph.node("Neg", x))
     return graph.node("Reciprocal", graph.node("Add", tail, _number(step, 1)))
+
+
+def _expm1(graph: Any, step: Any, x: Any) -> Any:
+    plain = graph.node("Sub", graph.node("Exp", x), _number(step, 1))
+    return _series_near_zero(graph, step, x, _EXPM1_SERIES, plain)
+
+
+def _log1p(graph: Any, step: Any, x: Any) -> Any:
+    plain = graph.node("Log", graph.node("Add", x, _number(step, 1)))
+    return _series_near_zero(graph, step, x, _LOG1P_SERIES, plain)
+
+
+def _series_near_zero(
+    graph: Any, step: Any, x: Any, factors: list[float], elsewhere: Any
+) -> Any:
+    """``factors`` are those of x, x², x³ and so on."""
+    series = _number(step, 0)
+    for factor in reversed(factors):
+        series = graph.node("Mul", graph.node("Add", series, _number(step, factor)), x)
+    is_near = graph.node("Less", graph.node("Abs", x), _number(step, _NEAR_ZERO))
+    return graph.node("Where", is_near, series, elsewhere)
+
+
+def _stack(graph: Any, step: Any, *parts: Any) -> Any:
+    axis = step.params["axis"]
+    slabs = (graph.node("Unsqueeze", part, np.array([axis], "i8")) for part in parts)
+    return graph.node("Concat", *slabs, axis=axis)
+
+
+def _unstack(graph: Any, step: Any, x: Any) -> list[Any]:
+    positions = np.arange(len(step.outvars), dtype="i8")
+    return [graph.node("Gather", x, i, axis=step.params["axis"]) for i in positions]
+
+
+def _split(graph: Any, step: Any, x: Any) -> list[Any]:
+    axis, ends = np.array([step.params["axis"]], "i8"), [0]
+    for size in step.params["sizes"]:
+        ends.append(ends[-1] + size)
+    edges = [graph.sizes([end]) for end in ends]
+    return [graph.node("Slice", x, *pair, axis) for pair in pairwise(edges)]
 
 
 def _select(graph: Any, step: Any, which: Any, *cases: Any) -> Any:
@@ -143,8 +194,8 @@ RULES: dict[str, Callable[..., Any]] = {
     "square": lambda g, step, x: g.node("Mul", x, x),
     "integer_pow": lambda g, step, x: g.node("Pow", x, _number(step, step.params["y"])),
     "rsqrt": lambda g, step, x: g.node("Reciprocal", g.node("Sqrt", x)),
-    "expm1": lambda g, step, x: g.node("Sub", g.node("Exp", x), _number(step, 1)),
-    "log1p": lambda g, step, x: g.node("Log", g.node("Add", x, _number(step, 1))),
+    "expm1": _expm1,
+    "log1p": _log1p,
     "logistic": _logistic,
     "select_n": _select,
     "convert_element_type": lambda g, step, x: g.cast(x, step.params["new_dtype"]),
@@ -157,6 +208,10 @@ RULES: dict[str, Callable[..., Any]] = {
     "squeeze": _reshape,
     "transpose": lambda g, s, x: g.node("Transpose", x, perm=s.params["permutation"]),
     "concatenate": lambda g, s, *xs: g.node("Concat", *xs, axis=s.params["dimension"]),
+    "stack": _stack,
+    "unstack": _unstack,
+    "split": _split,
+    "tile": lambda g, step, x: g.node("Tile", x, g.sizes(step.params["reps"])),
     "broadcast_in_dim": _broadcast,
     "iota": _iota,
     "dot_general": _product,

@@ -48,7 +48,7 @@ OPTIONS = [
     *_each("start end ramp threshold balance focus init", ANY),
     Field("relabel", ANY, 2),
     Field("sampling", ANY, 2, optional=True),
-    Field("encode", ANY, 3, optional=True),
+    *_each("encode prototypes shrinkage", ANY, 3, optional=True),
     *_each("devices random_state progress", ANY),
 ]
 _HISTORY = [
@@ -73,6 +73,7 @@ _PROGRESS = [
     Field("weighing", _SELECTION, attribute="selection", optional=True),
     Field("pool", ARRAY, optional=True),
     Field("anchor", _ANCHOR, 2, optional=True),
+    Field("mean_square", ARRAY, 3, optional=True),
     Field("records", _RECORDS),
 ]
 _RANKING = [
@@ -98,6 +99,8 @@ _CHECKPOINT = [
     Field("class_factors", ARRAY, 2, optional=True),
     Field("unseen", ARRAY, 2, attribute="class_prior", optional=True),
     Field("proven_noise", float, 3, optional=True),
+    Field("teacher_says", ARRAY, 3, optional=True),
+    Field("size", [Field("counts", list, 3), Field("note", str, 3)], 3, optional=True),
     Field("given", _INPUTS, attribute="inputs"),
     Field("progress", _PROGRESS),
 ]
@@ -127,6 +130,10 @@ _AUDIT = [
     Field("left_out", dict, 3, optional=True),
     Field("exhibit", _EXHIBIT, 2, optional=True),
 ]
+_CALIBRATION = [
+    Field("sharpness", ARRAY, 2),
+    Field("class_factors", ARRAY, 3, optional=True),
+]
 RESULT = [
     Field("estimator_", ANY),
     Field("n_features_in_", Integral),
@@ -134,7 +141,7 @@ RESULT = [
     *_each("classes_ difficulty_ sample_weights_ entry_step_ _labels", ARRAY),
     Field("history_", _HISTORY),
     Field("audit_", _AUDIT, 2, optional=True),
-    Field("_calibration", [Field("sharpness", ARRAY, 2)], 2, optional=True),
+    Field("_calibration", _CALIBRATION, 2, optional=True),
     Field("_encoder", list, 3, optional=True),  # One COLUMN for each.
     Field("_reading", _READING, 3, optional=True),
     Field("recipe_", dict),

@@ -10,12 +10,9 @@ from numpy.typing import NDArray
 from sklearn.utils import check_array, check_consistent_length
 
 from ..common.tables import plain_labels
-from ..errors import warn
-from .ranking import Ranking, line_up, ranking_from_targets
+from .ranking import Ranking, is_nearly_clean, line_up, ranking_from_targets
 from .recipe import Recipe
 from .weighing import as_vector
-
-_FEW_CHANGES = 0.01
 
 
 @runtime_checkable
@@ -51,8 +48,8 @@ def by_scores(recipe: Recipe, scores: Any, y: Any) -> Ranking:
     return Ranking("fixed", np.ones(len(scores), bool), scores, labels)
 
 
-def by_audit(recipe: Recipe, audit: Audited, y: Any) -> Ranking:
-    """Rank and cut the rows as a fit with that audit would."""
+def by_audit(recipe: Recipe, audit: Audited, y: Any) -> tuple[Recipe, Ranking]:
+    """Pace, rank and cut the rows as a fit with that audit would."""
     if recipe.choices.relabel and not recipe.cuts:
         raise ValueError(
             "relabel=True needs end='auto' here: your loss reads audit.targets, in "
@@ -70,11 +67,11 @@ def by_audit(recipe: Recipe, audit: Audited, y: Any) -> Ranking:
     ranking = Ranking("fixed", np.ones(len(given), bool), labels=given)
     if recipe.audits:
         ranking = ranking_from_targets(audit.targets[used], recipe, ranking, given)
-        same = ranking.kept & (ranking.labels == given)
-        _warn_of_mere_pacing(recipe, np.sum(~same), len(given))
+    if recipe.paces_only_noise and is_nearly_clean(ranking, given):
+        recipe = recipe.unpaced()
     kept, labels = np.zeros(len(used), bool), np.zeros(len(used), int)
     kept[used], labels[used] = ranking.kept, ranking.labels
-    return Ranking("fixed", kept, audit.difficulty, labels)
+    return recipe, Ranking("fixed", kept, audit.difficulty, labels)
 
 
 def draw(recipe: Recipe, ranking: Ranking, shape: tuple[int, int], key: Array) -> Array:
@@ -93,17 +90,6 @@ def draw(recipe: Recipe, ranking: Ranking, shape: tuple[int, int], key: Array) -
         )
     places = jax.random.randint(draw_key, shape, 0, counts[:, None])
     return jnp.asarray(line.rows)[places]
-
-
-def _warn_of_mere_pacing(recipe: Recipe, n_changed: int, n_rows: int) -> None:
-    chosen = recipe.given & {"start", "schedule", "ramp", "threshold"}
-    if recipe.paced and not chosen and n_changed < _FEW_CHANGES * n_rows:
-        warn(
-            f"The audit cuts or corrects only {n_changed} of {n_rows} rows, so "
-            f"{recipe.name!r} does little but hold back the hard ones. On clean labels "
-            "that can cost a network several points. Compare with start=1, or pass "
-            f"start={recipe.choices.start} to keep the pacing."
-        )
 
 
 def _codes(y: Any) -> NDArray[Any]:

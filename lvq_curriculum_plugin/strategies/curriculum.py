@@ -18,6 +18,7 @@ from .transform import RowFacts, Step, Transform
 from .weighing import as_vector, weighted_mean
 
 PerSample = Callable[..., Array]
+_WITHOUT_PROTOTYPES = {"focus": 0.0, "init": "host", "shrinkage": 0.0}
 
 
 class Curriculum:
@@ -25,7 +26,7 @@ class Curriculum:
 
     ``wrap`` weighs each batch by its current loss. ``batches`` picks the batches
     by a ranking that you supply, or by an ``Audit``. Of ``auto``, your loop gets the
-    pacing, the cut and the targets; its focus and its start are for prototypes.
+    pacing, the cut and the targets; its other parts are for prototypes.
 
     Args:
         strategy: A name or a ``Strategy``.
@@ -36,11 +37,16 @@ class Curriculum:
         # What a strategy like ``auto`` brings for prototypes is left out. What was
         # asked for, by keyword or in a ``Strategy``, is refused instead.
         is_like_auto = isinstance(strategy, str) and resolve(strategy, {}).audits
-        left_out = {"focus": 0.0, "init": "host"} if is_like_auto else None
+        left_out = _WITHOUT_PROTOTYPES if is_like_auto else None
         self._recipe = resolve(strategy, keywords, left_out)
         if self._recipe.choices.init != "host":
             raise ValueError(
                 "init='trusted' places prototypes, which need a model: use "
+                "model.with_curriculum."
+            )
+        if self._recipe.choices.shrinkage:
+            raise ValueError(
+                "shrinkage acts on a learned metric, which needs a model: use "
                 "model.with_curriculum."
             )
         if keywords.get("sampling"):
@@ -87,7 +93,7 @@ class Curriculum:
                 "fixed ranking, pass the scores to batches; for a control, set order= "
                 "on a self-paced strategy."
             )
-        if (margin is not None) != (difficulty == "boundary" or choices.focus > 0):
+        if (margin is not None) != (difficulty == "boundary" or bool(choices.focus)):
             raise ValueError(
                 "Pass margin= exactly when difficulty='boundary' or focus is set."
             )
@@ -115,7 +121,7 @@ class Curriculum:
             weight, _ = transform.update(
                 transform.init(len(losses)),
                 Step(step, *recipe.at(step, total_steps)),
-                RowFacts(loss=losses, margin=mu, label=groups),
+                RowFacts(losses, mu, groups, mean_square=jnp.mean(mu**2)),
             )
             if groups is not None:
                 weight *= _one_if_valid(groups, n_classes)
@@ -173,7 +179,7 @@ class Curriculum:
                 "is not used. Pass its scores, or audit(X, y, teacher=...)."
             )
         if isinstance(scores, batching.Audited):
-            ranking = batching.by_audit(recipe, scores, y)
+            recipe, ranking = batching.by_audit(recipe, scores, y)
         else:
             ranking = batching.by_scores(recipe, scores, y)
         return batching.draw(recipe, ranking, (total_steps, batch_size), key)

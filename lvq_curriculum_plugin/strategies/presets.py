@@ -8,6 +8,8 @@ from ..plugins.registry import OWN
 
 lvq_curriculum_api = 1
 
+USUAL_START = 0.3
+
 
 @dataclass(frozen=True, kw_only=True)
 class Strategy:
@@ -21,15 +23,16 @@ class Strategy:
     schedule: Any = f"{OWN}:linear"
     weight_mode: Any = f"{OWN}:hard"
     order: Any = f"{OWN}:easy_first"
-    start: float = 0.3
+    start: float | str = USUAL_START
     end: float | str = 1.0
     ramp: float = 1.0
     threshold: tuple[float, float] | str | None = None
     balance: bool = True
-    focus: float = 0.0
+    focus: float | str = 0.0
     init: str = "host"
     relabel: bool = False
     sampling: bool = False
+    shrinkage: float = 0.0
 
 
 @hookimpl
@@ -37,7 +40,15 @@ def lvq_curriculum_strategies() -> dict[str, Strategy]:
     hard = Strategy(sampling=True)
     transfer = replace(hard, difficulty=f"{OWN}:teacher", ramp=0.6)
     return {
-        "auto": replace(transfer, end="auto", focus=10.0, init="trusted", relabel=True),
+        "auto": replace(
+            transfer,
+            start="auto",
+            end="auto",
+            focus="auto",
+            init="trusted",
+            relabel=True,
+            shrinkage=0.03,
+        ),
         "transfer": transfer,
         "bootstrap": replace(transfer, difficulty=f"{OWN}:bootstrap"),
         "hard": hard,

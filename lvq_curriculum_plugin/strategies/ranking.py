@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from . import orders, queue
 from .recipe import Recipe
 
+FEW_CHANGES = 0.01
+
 
 @dataclass(frozen=True)
 class Ranking:
@@ -30,6 +32,11 @@ class Ranking:
     labels: NDArray[Any] | None = None
     trust: NDArray[Any] | None = None
 
+    def take(self, rows: NDArray[Any]) -> "Ranking":
+        """Return the ranking of some rows."""
+        parts = self.kept, self.scores, self.labels, self.trust
+        return Ranking(self.source, *jax.tree.map(lambda values: values[rows], parts))
+
 
 def ranking_from_targets(
     targets: Any, recipe: Recipe, ranking: Ranking, y: Any
@@ -46,6 +53,12 @@ def ranking_from_targets(
     kept = (trust > 0) | (not recipe.cuts)
     labels, trust = np.where(trust > 0, labels, y), np.where(trust > 0, trust, 1)
     return replace(ranking, kept=kept, labels=labels, trust=trust)
+
+
+def is_nearly_clean(ranking: Ranking, y: NDArray[Any]) -> bool:
+    """Tell whether so few rows are cut or corrected that pacing would only cost."""
+    labels = y if ranking.labels is None else ranking.labels
+    return bool(np.mean(~ranking.kept | (labels != y)) < FEW_CHANGES)
 
 
 def line_up(

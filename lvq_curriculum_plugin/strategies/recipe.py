@@ -14,12 +14,14 @@ from jax.typing import ArrayLike
 from ..errors import warn
 from ..plugins.registry import label, lookup
 from . import orders, schedules, weights
-from .presets import Strategy
+from .presets import USUAL_START, Strategy
 from .schedules import Schedule, progress_at
 from .weighing import weigh
 
 KEYWORDS = tuple(field.name for field in fields(Strategy))
 _PACING = ("schedule", "weight_mode", "order", "ramp", "balance")
+_FOCUS_WITHOUT_AUDIT = 10.0
+"""``focus="auto"`` would chase the wrong labels that no audit has taken out."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,8 @@ class Recipe:
         """The first and last value of the schedule."""
         choices = self.choices
         if choices.threshold is None:
-            return float(choices.start), 1.0 if self.cuts else float(choices.end)
+            start = USUAL_START if choices.start == "auto" else choices.start
+            return float(start), 1.0 if self.cuts else float(choices.end)
         if isinstance(choices.threshold, str):
             return 1.0, 1.0
         return float(choices.threshold[0]), float(choices.threshold[1])
@@ -72,6 +75,17 @@ class Recipe:
         """Whether the rows' difficulty bears on their weights at all."""
         everything = self.measure == "share" and self.span == (1, 1)
         return not (everything and self.mode in weights.FLAT_BELOW_THRESHOLD)
+
+    @property
+    def paces_only_noise(self) -> bool:
+        """Whether to leave the pacing out if the audit finds next to nothing."""
+        is_open = self.choices.start == "auto" and self.measure == "share"
+        is_chosen = bool(self.given.intersection(_PACING)) or self.span[1] < 1
+        return is_open and self.audits and not is_chosen
+
+    def unpaced(self) -> "Recipe":
+        """Return the recipe that admits all kept rows from the first step."""
+        return replace(self, choices=replace(self.choices, start=1.0))
 
     @property
     def balanced(self) -> bool:
@@ -124,6 +138,9 @@ def resolve(
     _check_values(choices)
     if base.end == "auto" and choices.end != "auto" and "relabel" not in given:
         choices = replace(choices, relabel=False)  # Who turns off the cut trusts y.
+    is_audited = choices.end == "auto" or choices.relabel
+    if base.end == choices.focus == "auto" and not (is_audited or "focus" in given):
+        choices = replace(choices, focus=_FOCUS_WITHOUT_AUDIT)
     recipe = Recipe(
         strategy if isinstance(strategy, str) else "custom",
         choices,
@@ -203,7 +220,10 @@ def _check_values(choices: Strategy) -> None:
         and all(map(_is_number, threshold))
     )
     rules = {
-        "start": (_is_number(choices.start, 0, 1), "a share in [0, 1]"),
+        "start": (
+            _is_word(choices.start, "auto") or _is_number(choices.start, 0, 1),
+            "a share in [0, 1] or 'auto'",
+        ),
         "end": (
             _is_word(end, "auto") or (_is_number(end, 0, 1) and end != 0),
             "a share in (0, 1] or 'auto'",
@@ -216,7 +236,11 @@ def _check_values(choices: Strategy) -> None:
         "balance": (isinstance(choices.balance, bool | np.bool_), "True or False"),
         "relabel": (isinstance(choices.relabel, bool | np.bool_), "True or False"),
         "sampling": (isinstance(choices.sampling, bool | np.bool_), "True or False"),
-        "focus": (_is_number(choices.focus, 0), "a finite number, 0 or more"),
+        "focus": (
+            _is_word(choices.focus, "auto") or _is_number(choices.focus, 0),
+            "a finite number, 0 or more, or 'auto'",
+        ),
+        "shrinkage": (_is_number(choices.shrinkage, 0), "a finite number, 0 or more"),
         "init": (_is_word(choices.init, "host", "trusted"), "'host' or 'trusted'"),
     }
     for name, (valid, expected) in rules.items():
@@ -248,6 +272,11 @@ def _check_agreement(recipe: Recipe) -> None:
             f"{' and '.join(clash)} cannot be combined with threshold="
             f"{choices.threshold!r} (strategy {recipe.name!r}), which takes the "
             "place of a scheduled share of rows."
+        )
+    if "start" in active and choices.start == "auto" and not recipe.audits:
+        raise ValueError(
+            f"start='auto' follows an audit, which the strategy {recipe.name!r} does "
+            "not make. Add end='auto', or give a share."
         )
     if recipe.measure == "absolute" and recipe.order is orders.hard_first:
         raise ValueError(

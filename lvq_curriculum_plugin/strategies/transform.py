@@ -18,6 +18,7 @@ from .recipe import Recipe
 from .weighing import share_threshold, weigh
 
 _MEAN_MEMORY = 0.9
+_AUTO_SHARPNESS, _LEAST_SQUARE = 5.0, 1e-12
 _STATIC = {"static": True}
 
 
@@ -30,12 +31,13 @@ class Step(NamedTuple):
 
 
 class RowFacts(NamedTuple):
-    """What is known of n rows. The caller gives the fields up to ``sample_weight``.
+    """What is known of n rows. The caller gives the fields up to ``mean_square``.
 
     Attributes:
         loss: What ``difficulty="loss"`` ranks by.
         scores: The fixed difficulties, if any.
         kept: False for rows that are never admitted.
+        mean_square: That of the margins of all admitted rows, as last measured.
         weight: The product of the links so far.
         limits: From the pacing: the ranked values, the threshold and the scale.
     """
@@ -46,6 +48,7 @@ class RowFacts(NamedTuple):
     scores: Any = None
     kept: Any = True
     sample_weight: Any = 1.0
+    mean_square: Any = None
     weight: Any = 1.0
     limits: Any = None
 
@@ -161,9 +164,32 @@ class Focus:
     peak: Any
 
     def apply(self, state: Any, step: Step, rows: RowFacts) -> tuple[RowFacts, Any]:
-        sharpness = self.peak * step.progress
-        decay = jnp.exp(-jnp.abs(lax.stop_gradient(rows.margin) * sharpness))
-        return rows._replace(weight=rows.weight * (4 * decay / (1 + decay) ** 2)), state
+        factor = _bell(rows.margin * (self.peak * step.progress))
+        return rows._replace(weight=rows.weight * factor), state
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class AutoFocus:
+    """The same for min(μ, 0) / s, so that misclassified rows keep their weight.
+
+    s is the root mean square of the margins, which are the smaller the more columns
+    there are. β grows from 0 to 5.
+    """
+
+    rowwise: ClassVar[bool] = True
+
+    def apply(self, state: Any, step: Step, rows: RowFacts) -> tuple[RowFacts, Any]:
+        scale = jnp.sqrt(jnp.maximum(rows.mean_square, _LEAST_SQUARE))
+        sharpness = _AUTO_SHARPNESS * step.progress / scale
+        factor = _bell(jnp.minimum(rows.margin, 0) * sharpness)
+        return rows._replace(weight=rows.weight * factor), state
+
+
+def _bell(values: Array) -> Array:
+    """Return 4σ(x)(1 − σ(x)), through which no gradient flows."""
+    decay = jnp.exp(-jnp.abs(lax.stop_gradient(values)))
+    return 4 * decay / (1 + decay) ** 2
 
 
 @jax.tree_util.register_dataclass
@@ -181,7 +207,9 @@ class Transform:
             Pacing(key, source, Static(recipe.order), measure, groups),
             Mode(Static(recipe.mode), recipe.mode_name, measure == "mean"),
         ]
-        if recipe.choices.focus:
+        if recipe.choices.focus == "auto":
+            links.append(AutoFocus())
+        elif recipe.choices.focus:
             links.append(Focus(float(recipe.choices.focus)))
         return cls(tuple(links))
 

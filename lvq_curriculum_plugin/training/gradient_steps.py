@@ -18,6 +18,7 @@ from .state import MAX_STRIDE, Controls, Data, Program, Record, State
 
 # A queue is cut finer than memory requires, so that there are blocks to skip.
 _QUEUE_BLOCKS, _MIN_BLOCK_ROWS = 16, 256
+_SHRUNK_IN_FULL = 3000  # On more rows the shrinkage fades, as a prior does.
 
 
 class GradientSteps:
@@ -68,6 +69,7 @@ class GradientSteps:
             average=params if settings.ema_decay else None,
             stopping=state.stopping._replace(best=best),
             pool=pool,
+            mean_square=np.float32(1) if plan.recipe.choices.focus == "auto" else None,
         )
 
     def advance(self, state: State, n_steps: int) -> tuple[State, NDArray[Any]]:
@@ -132,6 +134,7 @@ def _controls(plan: Plan) -> Controls:
     passes = -(-settings.update_every // table.steps_per_pass)
     sync_period, slow_step = settings.lookahead or (1, 1.0)
     earliest = max(table.settled, plan.adapter.earliest_stop(table.total_steps))
+    shrinkage = plan.recipe.choices.shrinkage * min(1, _SHRUNK_IN_FULL / len(plan.y))
     return Controls(
         n_rows=np.int32(len(plan.y)),
         key=jax.random.PRNGKey(plan.seed),
@@ -144,4 +147,5 @@ def _controls(plan: Plan) -> Controls:
         ema_decay=np.float32(settings.ema_decay or 0),
         sync_period=np.int32(sync_period),
         slow_step=np.float32(slow_step),
+        shrinkage=np.float32(shrinkage) if shrinkage else None,
     )

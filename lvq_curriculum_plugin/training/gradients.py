@@ -5,6 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import jax
 import jax.numpy as jnp
+import optax
 from jax import Array, lax
 
 from ..adapter import Objective, Params, Rows
@@ -14,14 +15,16 @@ from .blocks import Blocks, add_up, constrain, evaluate, take
 from .state import Program, State, Tick
 
 _EXACT = lax.Precision.HIGHEST
+_ROWS_A_MEAN = 256  # Smaller batches measure the margins' mean square together.
 
 
 class StepGradient(NamedTuple):
-    """A step's loss, its gradient, and the mean weight of all rows."""
+    """A step's loss, its gradient, the mean weight, and ``State.mean_square``."""
 
     loss: Array
     gradient: Params
     mean_weight: Array
+    mean_square: Any = None
 
 
 class Forward(NamedTuple):
@@ -108,7 +111,11 @@ def mini_batch(program: Program, state: State, tick: Tick) -> StepGradient:
         curriculum, overall = selection.weights[rows], selection.mean_weight
     batch = batch._replace(weight=batch.weight * curriculum)
     batch = constrain(batch, program.mesh, AXIS)
-    (loss, gradient, mass), _ = weighted_gradient(program, state, tick, lambda _: batch)
+    found, _ = weighted_gradient(program, state, tick, lambda _: batch)
+    loss, gradient, mass, mean_square = found
+    if mean_square is not None:
+        share = min(1, size / _ROWS_A_MEAN)
+        mean_square = optax.incremental_update(mean_square, state.mean_square, share)
     # Scale by the batch's weight against that of an average batch. Normalising
     # each batch on its own would undo the weights, wholly so for a single row.
     expected = 1.0 if program.draws else overall
@@ -117,6 +124,7 @@ def mini_batch(program: Program, state: State, tick: Tick) -> StepGradient:
         loss,
         jax.tree.map(lambda g: g * heft, gradient),
         overall * _ratio(mass, batch.weight.sum()),
+        mean_square,
     )
 
 
@@ -146,23 +154,31 @@ def weighted_gradient(
     def sums_and_gradient(i: Any, slope: Any = None) -> Any:
         X, y, given = block(i)
         rows, pull_back = known or Forward.of(objective, params, X, y)
-        facts = RowFacts(rows.hardness, rows.margin, y, weight=given)
+        facts = RowFacts(
+            rows.hardness, rows.margin, y, mean_square=state.mean_square, weight=given
+        )
         weight, _ = rowwise.update(None, tick.step, facts)
         total, gradient = jnp.dot(weight, rows.loss, precision=_EXACT), None
         if not total.ndim or slope is not None:
             pull = jnp.outer(weight, slope) if total.ndim else weight
             (gradient,) = pull_back(pull.astype(rows.loss.dtype))
         each = None if state.anchor is None else (rows.margin, given, weight)
-        return (total, gradient, weight.sum()), each
+        squares = None
+        if state.mean_square is not None:
+            squares = jnp.sum(given * rows.margin**2), given.sum()
+        return (total, gradient, weight.sum(), squares), each
 
-    (total, gradient, mass), each = add_up(sums_and_gradient, n_blocks, limit)
+    (total, gradient, mass, squares), each = add_up(sums_and_gradient, n_blocks, limit)
     means = _ratio(total, mass)
     if total.ndim:
         # A loss of several terms: its slope in each is known only after one pass.
         slope = jax.grad(objective.total)(means)
         gradient = add_up(lambda i: sums_and_gradient(i, slope), n_blocks, limit)[0][1]
     gradient = jax.tree.map(lambda g: _ratio(g, mass), gradient)
-    return StepGradient(_total(objective, means), gradient, mass), each
+    mean_square = squares and jnp.where(
+        squares[1] > 0, _ratio(*squares), state.mean_square
+    )
+    return StepGradient(_total(objective, means), gradient, mass, mean_square), each
 
 
 def _total(objective: Objective, means: Array) -> Array:

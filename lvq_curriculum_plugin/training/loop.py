@@ -59,8 +59,12 @@ def advance(
 def _step(program: Program, state: State, tick: Tick) -> tuple[State, Record]:
     objective, data, controls = program.objective, program.data, program.controls
     state, found = _gradient(program, state, tick)
+    gradient = found.gradient
+    if controls.shrinkage is not None:
+        pull = jax.grad(objective.metric_penalty)(state.params)
+        gradient = jax.tree.map(lambda g, p: g + controls.shrinkage * p, gradient, pull)
     updates, opt_state = objective.optimizer().update(
-        found.gradient, state.opt_state, state.params
+        gradient, state.opt_state, state.params
     )
     params = objective.project(optax.apply_updates(state.params, updates))
     params, slow, average = _smooth(objective, controls, state, params)
@@ -86,6 +90,7 @@ def _step(program: Program, state: State, tick: Tick) -> tuple[State, Record]:
         slow=slow,
         average=average,
         stopping=stopping,
+        mean_square=found.mean_square,
     )
     return after, record
 

@@ -1,6 +1,6 @@
 """The plan: all that a trainer needs, fixed before the first step."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -33,7 +33,6 @@ class Plan:
         y: The labels to train on.
         weight: Sample weight times class weight, times the trust in the label.
         steer: False if the validation data is only watched.
-        notes: What each part of the recipe will do, in words.
     """
 
     adapter: Adapter
@@ -48,7 +47,6 @@ class Plan:
     ranking: Ranking
     validation: tuple[NDArray[Any], NDArray[Any]] | None = None
     steer: bool = True
-    notes: dict[str, str] = field(default_factory=dict)
 
     @classmethod
     def begin(cls, adapter: Adapter, X: Any, y: Any, start: Start, **rest: Any) -> Self:

@@ -55,17 +55,18 @@ def sampled_step(
         margin, given, weight = constrain((margin, given, weight), program.mesh)
         due = state.step + _gap(last, state.step, margin, weight)
         rows, factor = _draw(program, len(last.rows), state.step, given, weight)
-        anchor = Anchor(state.step, due, last.exact, margin, rows, factor, tuple(found))
-        return selection, cast_like(last, anchor)
+        anchor = Anchor(state.step, due, last.exact, margin, rows, factor, found[:3])
+        return cast_like(before, (selection, anchor, found.mean_square))
 
-    selection, anchor = lax.cond(is_anchor, anew, lambda: (state.selection, last))
+    before = state.selection, last, state.mean_square
+    selection, anchor, mean_square = lax.cond(is_anchor, anew, lambda: before)
 
     def on_sample() -> Any:
         batch = take(program.data.train, anchor.rows)._replace(weight=anchor.weight)
         batch = constrain(batch, program.mesh, AXIS)
         found, _ = weighted_gradient(program, state, tick, lambda _: batch)
         found = found._replace(mean_weight=found.mean_weight / program.controls.n_rows)
-        return cast_like(last.offset, tuple(found))
+        return cast_like(last.offset, found[:3])
 
     is_idle = is_anchor & (anchor.due == state.step + 1)
     nothing = jax.tree.map(jnp.zeros_like, last.offset)
@@ -77,7 +78,8 @@ def sampled_step(
         lambda o, p: o - jnp.where(is_anchor, p, 0), anchor.offset, part
     )
     anchor = anchor._replace(offset=offset, exact=is_anchor * (last.exact + 1))
-    return state._replace(selection=selection, anchor=anchor), StepGradient(*found)
+    state = state._replace(selection=selection, anchor=anchor)
+    return state, StepGradient(*found)._replace(mean_square=mean_square)
 
 
 def _gap(last: Anchor, step: Array, margin: Array, weight: Array) -> Array:

@@ -52,6 +52,7 @@ class Controls(NamedTuple):
         earliest: The step from which a flat loss may end the run.
         patience: 0 if ``epsilon`` alone decides.
         steer: Whether validation data decides on stopping and the best step.
+        shrinkage: The weight of the metric's penalty; None if it has none.
     """
 
     n_rows: Any
@@ -65,6 +66,7 @@ class Controls(NamedTuple):
     ema_decay: Any
     sync_period: Any
     slow_step: Any
+    shrinkage: Any
 
 
 @jax.tree_util.register_dataclass
@@ -132,7 +134,11 @@ class Anchor(NamedTuple):
 
 
 class State(NamedTuple):
-    """All that a run needs in order to go on from ``step``."""
+    """All that a run needs in order to go on from ``step``.
+
+    Attributes:
+        mean_square: That of the admitted rows' margins, if the focus reads it.
+    """
 
     step: Any
     status: Any
@@ -144,6 +150,7 @@ class State(NamedTuple):
     average: Params | None = None
     pool: Any = None
     anchor: Anchor | None = None
+    mean_square: Any = None
 
 
 class Record(NamedTuple):

@@ -1,15 +1,14 @@
 """Drive a run from Python: progress, callbacks, Ctrl-C and checkpoints."""
 
-import sys
 import time
 from typing import Any, NamedTuple
 
 import jax
 import numpy as np
 from numpy.typing import NDArray
-from tqdm import tqdm
 
 from ..adapter import Params, Summary
+from ..common.progress import progress_bar
 from ..errors import DivergenceError
 from ..strategies.transform import Selection
 from ..strategies.weighing import faulty_weights
@@ -26,13 +25,6 @@ class Progress(NamedTuple):
 
     state: State
     records: tuple[NDArray[Any], ...]
-
-
-def progress_bar(wanted: bool | None, **options: Any) -> tqdm:
-    """Return a bar that by default shows only where someone watches, and late."""
-    watched = sys.stderr.isatty() or "ipykernel" in sys.modules
-    shown = watched if wanted is None else wanted
-    return tqdm(disable=not shown, delay=0 if wanted else 2, **options)
 
 
 class Trainer:
@@ -174,7 +166,7 @@ class Trainer:
 
     def _restore(self, checkpoint: dict[str, Any]) -> None:
         """Go on from what ``checkpoint`` returned."""
-        checkpoint = {"anchor": None} | checkpoint
+        checkpoint = {"anchor": None, "mean_square": None} | checkpoint
         state = State(**{name: checkpoint[name] for name in State._fields})
         structure = jax.tree.structure(self.progress.state.opt_state)
         state = state._replace(

@@ -36,10 +36,15 @@ def plot_learning_curves(comparison: Evidence, ax: "Axes | None" = None) -> "Axe
     """Draw the test score of each strategy and control, ± one deviation.
 
     Any score but accuracy is measured at nine steps, which are joined by lines. An
-    axis in percent stops 15 points below the worst final score.
+    axis in percent stops 15 points below the worst final score. A baseline is a level
+    line at its mean score.
     """
     ax, unit = axes(ax), 100 if comparison.in_percent else 1
-    for name, (colour, style, _) in _looks(comparison).items():
+    for name, (colour, style, _) in line_styles(comparison).items():
+        if name in comparison.baselines:
+            score = unit * comparison.scores[name].mean()
+            ax.axhline(score, color=colour, ls=style, label=literal(name))
+            continue
         curves = unit * comparison.curves[name]
         mean, spread = curves.mean(axis=0), curves.std(axis=0, ddof=1)
         steps = np.arange(1, len(mean) + 1)
@@ -48,7 +53,7 @@ def plot_learning_curves(comparison: Evidence, ax: "Axes | None" = None) -> "Axe
     if comparison.in_percent:
         finals = [100 * scores.mean() for scores in comparison.scores.values()]
         best = max(100 * curves.max() for curves in comparison.curves.values())
-        ax.set_ylim(max(ax.get_ylim()[0], min(finals) - 15), best + 1)
+        ax.set_ylim(max(ax.get_ylim()[0], min(finals) - 15), max(best, *finals) + 1)
     score = literal(comparison.score_name, 40) + " (%)" * comparison.in_percent
     ax.set(xlabel="Step", ylabel=f"Test {score}, mean ± SD", title="Learning curves")
     legend_beside(ax)
@@ -59,7 +64,7 @@ def plot_recall(comparison: Evidence, ax: "Axes | None" = None) -> "Axes":
     """Draw the share of each class's test rows that each strategy found."""
     if not comparison.recalls:
         raise ValueError("This comparison is from a release that kept no recalls.")
-    ax, looks = axes(ax), _looks(comparison)
+    ax, looks = axes(ax), line_styles(comparison)
     labels = list(
         dict.fromkeys(k for found in comparison.recalls.values() for k in found)
     )
@@ -92,13 +97,15 @@ def plot_recall(comparison: Evidence, ax: "Axes | None" = None) -> "Axes":
     return ax
 
 
-def _looks(comparison: Evidence) -> dict[str, tuple[str, str, str]]:
+def line_styles(comparison: Evidence) -> dict[str, tuple[str, str, str]]:
     """Return each name's colour, line and mark. Several models differ in colour."""
     colours = cycle((BLUE, GREEN, PINK, SKY, "#7B3294", "#8C6D31"))
     looks, colour = {}, BLUE
     for name in comparison.scores:
         prefix, strategy = comparison.parts_of(name)
-        if strategy not in _CONTROLS:
+        if name in comparison.baselines:
+            looks[name] = next(colours), "-.", "D"
+        elif strategy not in _CONTROLS:
             looks[name] = (colour := next(colours)), "-", "o"
         elif prefix:
             looks[name] = (

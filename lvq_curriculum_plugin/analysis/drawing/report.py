@@ -16,6 +16,7 @@ from ..evidence import Evidence
 from ..pipelines import last_step, transformed
 from . import plots
 from .prototypes import plot_prototypes
+from .reliability import plot_reliability
 
 _MOST_SUSPECTS, _TELLING_FEATURES = 50, 3
 
@@ -38,6 +39,9 @@ def page(comparison: Evidence) -> str:
         caption = "A score can rise while a rare class is found less often."
         curves += figure(partial(plots.plot_recall, comparison), caption)
         curves += html_table(comparison.recall_rows())
+    if comparison.risks:
+        caption = "Risks are right where they lie on the grey line, or on a dotted one."
+        curves += figure(partial(plot_reliability, comparison), caption)
     figures = (
         figure(partial(plot, classifier), caption)
         for plot, caption in (
@@ -69,16 +73,19 @@ def _verdicts(comparison: Evidence) -> str:
     for name, gain in comparison.intervals.items():
         if comparison.parts_of(name)[1] in (BASELINE, *CONTROL_ORDERS):
             continue
-        mean, low, high = (comparison.number(value, "+") for value in gain)
-        text = f"{mean} {unit} test {comparison.score_name} against plain training"
-        text += f" ({low} to {high})."
-        if comparison.over_random:
+        mean, verdict = comparison.number(gain.mean, "+"), comparison.verdicts[name]
+        is_baseline = name in comparison.baselines
+        against = comparison.example[0] if is_baseline else "plain training"
+        text = f"{mean} {unit} test {comparison.score_name} against {against}"
+        text += f" (interval: {comparison.limits(name)})."
+        if comparison.over_random and not is_baseline:
             text += f" Against the random control: {comparison.against_random(name)}."
         if cost := comparison.recall_cost(name):
             text += f" But the {cost}."
+        kind = "" if is_baseline else "costly" if cost else verdict
         said.append(
-            f'<p class="verdict {"costly" if cost else gain.verdict}"><strong>'
-            f"{escape(name)}: {gain.verdict}.</strong> {escape(text)}</p>"
+            f'<p class="verdict {kind}"><strong>{escape(name)}: {escape(verdict)}.'
+            f"</strong> {escape(text)}</p>"
         )
     return "".join(said)
 

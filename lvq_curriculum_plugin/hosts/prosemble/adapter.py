@@ -1,6 +1,6 @@
 """prosemble's supervised models behind the ``Adapter`` protocol."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Self
@@ -40,6 +40,13 @@ class ProsembleAdapter(Adapter):
         twin.model._optimizer_spec = chosen_optimizer(twin.model)
         labels.encode_options(twin.model, self.family, classes, y)
         twin._classes = classes
+        return twin
+
+    def with_prototypes(self, counts: Sequence[int]) -> Self:
+        twin = type(self)(copies.duplicate(self.model))
+        is_even = len(set(counts)) == 1
+        twin.model.n_prototypes_per_class = counts[0] if is_even else list(counts)
+        twin._classes = self._classes
         return twin
 
     def settings(self) -> Settings:

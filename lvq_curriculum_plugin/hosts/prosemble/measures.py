@@ -19,6 +19,7 @@ from .objective import COSTS, HostObjective
 # The host's default beta. It turns margins into probabilities where no distance can.
 SHARPNESS = 10.0
 _LEAST, _LARGEST_EXPONENT = 1e-30, 60.0
+_TIE = 2e-7  # A few times the rounding of one half in float32.
 
 
 def ranking(objective: HostObjective, params: Params, X: Array) -> Array:
@@ -85,7 +86,10 @@ def acceptance(objective: HostObjective, params: Params, X: Array) -> Array:
     model, cost = objective.model, objective.family.cost or "one_class"
     table = _table(objective, params, distances(objective, params, X))
     margin = COSTS[cost](table, jnp.full(X.shape[:1], model._target_label)).margin
-    return (1 - margin) / 2 if cost == "svq" else jax.nn.sigmoid(-model.beta * margin)
+    found = (1 - margin) / 2 if cost == "svq" else jax.nn.sigmoid(-model.beta * margin)
+    # The host gives a tie to the target. No rounding on the way may undo that.
+    accepted, rejected = jnp.maximum(found, 0.5 + _TIE), jnp.minimum(found, 0.5 - _TIE)
+    return jnp.where(found >= 0.5, accepted, rejected)
 
 
 def shares_of(model: Any, accepted: Array) -> Array:

@@ -1,7 +1,7 @@
 """A prosemble model as an ``Objective`` that equal models share code for."""
 
 import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, Self
 
@@ -30,11 +30,15 @@ _UNREAD = (
     "class_weight",
     "lr_scheduler",
     "lr_scheduler_kwargs",
+    "n_prototypes_per_class",
     "patience",
     "prototype_labels_",
     "prototypes_initializer",
 )
 _IN_THE_LOOP = "_post_update", "_build_optimizer"
+# Under these costs and metrics, a prototype that never wins has no effect.
+_BY_WINNERS = "glvq", "glvq1", "glvq21", "cross_entropy"
+_SHARED_METRICS = "euclidean", "relevance", "global"
 _DRAWS_A_PROTOTYPE = 12
 _CPU_BLOCK_CELLS, _LARGE_BLOCK_CELLS = 160_000, 64_000_000
 
@@ -49,6 +53,7 @@ class HostObjective(Objective):
         labels: The prototypes' labels; ``slots`` groups them, as in ``Distances``.
         centre: A point amid the rows, if our distances can use one.
         factors: The learning-rate schedule, if any.
+        is_idle: Which prototypes are only padding, if any are.
         batched: Whether one call of the model's loss gives that of every row.
     """
 
@@ -59,6 +64,7 @@ class HostObjective(Objective):
     slots: Any
     centre: Any
     factors: Any
+    is_idle: Any = None
     batched: bool = field(default=False, metadata={"static": True})
 
     @classmethod
@@ -111,6 +117,8 @@ class HostObjective(Objective):
             matrix = model.distance_fn(X, params["prototypes"]).T
         else:
             matrix = distances(family.metric, params, X, self.labels, self.centre)
+        if self.is_idle is not None:
+            matrix = jnp.where(self.is_idle[:, None], jnp.inf, matrix)
         return costs.Distances(model, params, matrix, self.labels, self.slots)
 
     def rows(self, params: Params, X: Array, y: Array) -> Rows:
@@ -161,6 +169,24 @@ class HostObjective(Objective):
 
     def constants(self, params: Params) -> dict[str, Any]:
         return {name: params[name] for name in frozen(self.model) & set(params)}
+
+    def metric_penalty(self, params: Params) -> Array:
+        omega = params["omega"]
+        nearest = jnp.diagonal(omega).mean() * jnp.eye(len(omega), dtype=omega.dtype)
+        return jnp.sum((omega - nearest) ** 2) / 2
+
+    def padded(self, params: Params, room: int) -> tuple[Objective, Params]:
+        family, counts = self.family, np.bincount(self.labels)
+        by_winners = family.tuned and family.has_loss and family.cost in _BY_WINNERS
+        if not (by_winners and family.metric in _SHARED_METRICS):
+            return self, params
+        is_idle = np.ravel(np.arange(room) >= counts[:, None])
+        given = np.asarray(params["prototypes"])
+        prototypes = np.zeros((len(is_idle), given.shape[1]), given.dtype)
+        prototypes[~is_idle] = given[np.argsort(self.labels, kind="stable")]
+        labels = np.arange(len(counts), dtype=np.int32).repeat(room)
+        objective = replace(self, labels=labels, slots=None, is_idle=is_idle)
+        return objective, {**params, "prototypes": prototypes}
 
     def least_sample(self) -> int:
         return max(512, _DRAWS_A_PROTOTYPE * len(self.labels))

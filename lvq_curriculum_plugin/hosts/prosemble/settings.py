@@ -8,7 +8,7 @@ from sklearn.utils import check_scalar
 from ...adapter import Settings
 from ...errors import warn
 from .families import Family, is_linear_in_margin, overrides
-from .optimizers import check_optimizer
+from .optimizers import check_optimizer, frozen
 from .starts import trusted_start
 
 _NEED_A_LOSS = (
@@ -66,11 +66,20 @@ def read_settings(model: Any, family: Family) -> Settings:
         devices=model.devices,
         has_loss=family.has_loss,
         linear_in_margin=is_linear_in_margin(model, family),
+        shrinkable=_has_one_square_metric(model, family),
+        resizable=not (family.one_class or family.by_components),
         trusted_start=trusted_start(family),
         own_initializer=model.prototypes_initializer is not None
         or overrides(model, "_init_prototypes"),
         observed=bool(model._callbacks),
     )
+
+
+def _has_one_square_metric(model: Any, family: Family) -> bool:
+    """A one-class model is left out, as the size of its metric sets its radii."""
+    if family.metric != "global" or family.one_class or family.own_loss:
+        return False
+    return model.latent_dim is None and "omega" not in frozen(model)
 
 
 def _step_size(model: Any, family: Family) -> float | None:

@@ -1,0 +1,91 @@
+"""Any scikit-learn classifiers, on the splits of a comparison."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn import get_config
+from sklearn.base import clone, is_classifier
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import has_fit_parameter
+
+from ..common.tables import take
+from ..plugins.registry import adapt
+from .notices import Notice, noting_warnings
+from .paired_fits import TestedFit, Trial, as_seen_by, tested
+from .pipelines import last_step, requested
+from .splits import Run
+
+
+def check_baselines(baselines: Any, taken: Any, trial: Trial) -> dict[str, Any]:
+    """Return the baselines by name. ``taken`` has the names of the strategies."""
+    if baselines is None:
+        return {}
+    if not isinstance(baselines, Mapping):
+        raise TypeError(
+            "baselines must be a dict from a name of your choice to a scikit-learn "
+            "classifier, such as {'logistic': LogisticRegression()}."
+        )
+    for name, model in baselines.items():
+        is_estimator = hasattr(model, "__sklearn_tags__") and not isinstance(
+            model, type
+        )
+        if not (is_estimator and is_classifier(model)):
+            raise TypeError(
+                f"The baseline {name!r} must be a scikit-learn classifier, got "
+                f"{model!r}."
+            )
+        if str(name) in taken:
+            raise ValueError(f"{name!r} is the name of a strategy. Choose another.")
+        _fit_arguments(name, model, trial.metadata_of(np.flatnonzero(trial.rows.used)))
+    return {str(name): model for name, model in baselines.items()}
+
+
+def fit_and_test_baseline(
+    name: str, model: Any, first: Any, trial: Trial, run: Run
+) -> tuple[TestedFit, list[Notice]]:
+    """Train on the labels that ``vanilla`` gets, and test as the ``first`` strategy."""
+    train, (X_test, y_test) = trial.train_rows(run), trial.test_set(run)
+    model, notices = clone(model), list[Notice]()
+    unseeded = [
+        key
+        for key, value in model.get_params().items()
+        if key.split("__")[-1] == "random_state" and value is None
+    ]
+    model.set_params(**dict.fromkeys(unseeded, run.seed))
+    classes, codes = np.unique(trial.y[train], return_inverse=True)
+    adapter = adapt(last_step(first).estimator).fresh(classes, codes)
+    y, y_test = (
+        as_seen_by(adapter, classes, y) for y in (trial.rows.labels[train], y_test)
+    )
+    arguments = _fit_arguments(name, model, trial.metadata_of(train))
+    with noting_warnings(notices):
+        try:
+            model.fit(take(trial.X, train), y, **arguments)
+            found = tested(model, trial, run, X_test, y_test)
+        except Exception as error:
+            error.add_note(
+                f"This is the baseline {name!r}. It gets X as you gave it, so any "
+                "encoding or scaling must be in a Pipeline of its own."
+            )
+            raise
+    return found, notices
+
+
+def _fit_arguments(name: str, model: Any, metadata: dict[str, Any]) -> dict[str, Any]:
+    """A baseline gets the sample weights, and whatever it asks for by routing."""
+    arguments = requested(model, "fit", metadata)
+    weight = metadata.get("sample_weight")
+    if weight is None or not np.ptp(weight) or "sample_weight" in arguments:
+        return arguments
+    path = ""
+    while isinstance(model, Pipeline) and not get_config()["enable_metadata_routing"]:
+        step, model = model.steps[-1]
+        path += f"{step}__"
+    if not has_fit_parameter(model, "sample_weight"):
+        raise ValueError(
+            f"The baseline {name!r} takes no sample_weight, so it would not be trained "
+            "as the strategies are. Choose another; or, under metadata routing, have "
+            "it ask with set_fit_request."
+        )
+    return arguments | {f"{path}sample_weight": weight}
