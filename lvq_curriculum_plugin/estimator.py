@@ -1,7 +1,9 @@
 """The scikit-learn classifier that trains a prototype model with a curriculum."""
 
 import warnings
+from collections import ChainMap
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from numbers import Integral
 from os import PathLike
 from typing import Any, Self
@@ -13,13 +15,19 @@ from sklearn.exceptions import InconsistentVersionWarning
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
+from .auditing.pipeline import check_class_count
+from .common.collectives import require_equal, together
+from .common.devices import without_users_mesh
 from .common.forks import refuse_in_fork
+from .common.progress import check_progress
+from .common.shards import ShardedRows, spans_processes, whole
 from .errors import warn
 from .fitting.encoded_inputs import encode_inputs
 from .fitting.inputs import FitArguments, Inputs, check_inputs
 from .fitting.planning import plan_fit
 from .fitting.result import result_of, warn_of_idle_options, warn_of_unheard_rows
 from .fitting.resuming import check_same, identify, pin, pinned
+from .fitting.sharded_inputs import refuse_sharded, shard_inputs
 from .fitting.validation import validation_pair
 from .plugins.registry import adapt, registry
 from .serving.fitted import FittedModel
@@ -167,7 +175,8 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         Ctrl-C during training leaves a fit that can be resumed.
 
         Args:
-            X: The rows, shape (n, d).
+            X: The rows, shape (n, d). A ``jax.Array`` may be split by rows, even over
+                several processes; ``y`` and the others are then split alike, or whole.
             y: Their labels, of any sortable kind.
             sample_weight: A factor for each row, or one for all. Rows of weight zero
                 are left out of everything, the teacher included.
@@ -206,6 +215,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         )
         return self._fit(self._check_inputs(X, y, arguments, resume), stop_at, resume)
 
+    @without_users_mesh()
     def _check_inputs(
         self, X: Any, y: Any, arguments: FitArguments, resume: bool = False
     ) -> Inputs:
@@ -213,6 +223,11 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
             raise TypeError(f"encode must be True or False, got {self.encode!r}.")
         # The columns are noted on a stand-in, so that a failure changes no fit.
         blank = CurriculumClassifier(None)
+        if self.encode:
+            refuse_sharded({"X": X}, "encode=True must see the whole table")
+        if spans_processes(X):
+            return shard_inputs(blank, X, y, arguments)
+        refuse_sharded(arguments._asdict() | {"y": y}, "X is not")
         if not self.encode:
             return check_inputs(blank, X, y, arguments)
         encoder = vars(self).get("_encoder") if resume else None
@@ -228,6 +243,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         keywords = {name: getattr(self, name) for name in KEYWORDS}
         return resolve(self.strategy, keywords, pinned(self.strategy, paused))
 
+    @without_users_mesh()
     def _fit(
         self,
         inputs: Inputs,
@@ -237,18 +253,23 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
     ) -> Self:
         """``looks`` are called at even intervals, each with the fit as it is then."""
         refuse_in_fork()
-        if stop_at is not None:
-            check_scalar(stop_at, "stop_at", Integral, min_val=1)
-        if self.progress not in (None, True, False):
-            raise TypeError(
-                f"progress must be True, False or None, got {self.progress!r}."
-            )
-        if resume:
-            check_is_fitted(self, msg="There is no fit to resume. Call fit first.")
-        paused = self._checkpoint if resume else None
-        recipe = self._recipe(paused)
+        is_sharded = isinstance(inputs.X, ShardedRows)
+        with together() if is_sharded else nullcontext():
+            if stop_at is not None:
+                check_scalar(stop_at, "stop_at", Integral, min_val=1)
+            check_progress(self.progress)
+            if resume:
+                check_is_fitted(self, msg="There is no fit to resume. Call fit first.")
+            paused = self._checkpoint if resume else None
+            recipe = self._recipe(paused)
         own = {"random_state": self.random_state, "prototypes": self.prototypes}
         identity = identify(adapt(self.estimator), recipe, own, inputs)
+        if is_sharded:
+            call = {
+                "stop_at": str(stop_at),
+                "the fit to resume": paused and paused["progress"],
+            }
+            require_equal(ChainMap(call, *identity.values()))
         if resume:
             check_same(self._identity, identity)
             identity = self._identity
@@ -261,7 +282,8 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
                 )
 
         hooks, classes = registry().manager.hook, inputs.classes
-        hooks.lvq_curriculum_fit_start(classifier=self, X=inputs.X, y=classes[inputs.y])
+        rows = inputs.X.array if is_sharded else inputs.X
+        hooks.lvq_curriculum_fit_start(classifier=self, X=rows, y=classes[inputs.y])
         planned = plan_fit(self, recipe, inputs, paused)
         trainer = Trainer(plan := planned.plan, paused and paused["progress"])
 
@@ -279,7 +301,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         observed = plan.settings.observed
         try:
             if observed:
-                plan.adapter.notify("start", {"classes": classes, "X": inputs.X})
+                plan.adapter.notify("start", {"classes": classes, "X": rows})
             for i, look in enumerate(looks):
                 step = 1 + i * plan.timetable.total_steps // len(looks)
                 trainer.run(step, False, classes if observed else None)
@@ -287,7 +309,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
                 look()
             trainer.run(stop_at, self.progress, classes if observed else None)
         except KeyboardInterrupt:
-            if trainer.step:
+            if trainer.step and not is_sharded:  # Other processes may not have stopped.
                 keep(result_of(trainer, planned))
             raise
         result = result_of(trainer, planned)
@@ -300,6 +322,11 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         hooks.lvq_curriculum_fit_end(classifier=self)
         return self
 
+    @without_users_mesh()
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Return the share of the rows whose label ``predict`` gives."""
+        return super().score(X, whole(y), whole(sample_weight))
+
     def label_issues(self) -> dict[str, NDArray[Any]]:
         """Return the rows whose labels are more likely wrong than right, worst first.
 
@@ -310,6 +337,8 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
                 ``score`` (the chance that the label is wrong).
         """
         check_is_fitted(self)
+        if not len(self._issues["row"]):
+            check_class_count(len(self.classes_))
         return {name: column.copy() for name, column in self._issues.items()}
 
     def save(self, path: str | PathLike[str]) -> None:

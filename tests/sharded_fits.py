@@ -38,9 +38,35 @@ def check(name, strategy, options):
     assert np.mean(all_.predict(X) == one.predict(X)) > 0.999
 
 
+def check_the_users_mesh():
+    from helpers import clouds, glvq
+    from jax.sharding import NamedSharding, PartitionSpec
+
+    import lvq_curriculum_plugin as lvq
+    from lvq_curriculum_plugin.training import gradient_steps
+
+    X, y = clouds(92)
+    expected, mesh = glvq().with_curriculum().fit(X, y), jax.make_mesh((4,), ("data",))
+    meshes, lay_out = [], gradient_steps.lay_out
+    gradient_steps.lay_out = lambda *given: meshes.append(given[4]) or lay_out(*given)
+    with jax.set_mesh(mesh):
+        split = jax.device_put((X, y), NamedSharding(mesh, PartitionSpec("data")))
+        for data, devices in ((X, y), None), ((X, y), jax.devices()), (split, None):
+            clf = glvq().with_curriculum(devices=devices).fit(*data)
+            np.testing.assert_allclose(clf.prototypes_, expected.prototypes_, atol=1e-4)
+            assert clf.score(*data) == expected.score(X, y)
+        assert len(clf.explain(X[:3]).lead) == len(clf.confidence(X[:3])) == 3
+        assert clf.export_predict(92).call(X).tolist() == clf.predict(X).tolist()
+        assert lvq.audit(*split).noise_rate == expected.audit_.noise_rate
+        lvq.compare(glvq(max_iter=2), X, y, "soft", seeds=2)
+    assert [used and used.size for used in meshes[:3]] == [None, 4, 4]
+
+
 if __name__ == "__main__":
     if distributed := len(sys.argv) > 1:
         jax.distributed.initialize(f"127.0.0.1:{sys.argv[1]}", 2, int(sys.argv[2]))
     for run in RUNS[: 3 if distributed else None]:
         check(*run)
+    if not distributed:
+        check_the_users_mesh()
     print(f"equal on {jax.device_count()} devices in {jax.process_count()} processes")

@@ -27,6 +27,7 @@ from ..fitting.marks import (
     one_a_row,
 )
 from ..fitting.scorers import as_scorer, teacher_for
+from ..fitting.sharded_inputs import refuse_sharded
 from ..plugins.registry import adapt
 from .baselines import check_baselines, fit_and_test_baseline
 from .cases import cases_of
@@ -130,6 +131,7 @@ def compare(
         max_val=1,
         include_boundaries="neither",
     )
+    refuse_sharded({"X": X, "y": y, "test_data": test_data}, "compare must split it")
     if "random_state" in options:
         raise ValueError(
             "Each run's random_state comes from seeds. Pass a list of them."

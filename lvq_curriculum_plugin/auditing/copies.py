@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.outliers import spaced
+from ..common.rows import fill_rows
 from .partition import Partition, by_content, ranks
 
 _LIKELY_BY_CHANCE = 0.1
@@ -55,15 +56,17 @@ def _beyond_chance(X: NDArray[Any], copy: NDArray[Any]) -> NDArray[np.bool_]:
     """Tell for each distinct row whether it has copies that are no coincidence."""
     _, first, sizes = np.unique(copy, return_index=True, return_counts=True)
     repeated = sizes > 1
-    expected = len(X) * _chance_of_values(X[first[repeated]], X[spaced(first)])
-    repeated[repeated] = expected < _LIKELY_BY_CHANCE
+    chance = np.zeros(len(X))
+    columns = np.sort(X[spaced(first)].T)
+    fill_rows([chance], lambda rows, _: [_chance_of(rows, columns)], X, first[repeated])
+    repeated[repeated] = len(X) * chance[first[repeated]] < _LIKELY_BY_CHANCE
     return repeated
 
 
-def _chance_of_values(rows: NDArray[Any], distinct: NDArray[Any]) -> NDArray[Any]:
-    """Return the chance of drawing each row's values from their columns."""
+def _chance_of(rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[Any]:
+    """Return the chance of drawing each row's values from their sorted columns."""
     chance = np.ones(len(rows))
-    for values, column in zip(rows.T, np.sort(distinct.T), strict=True):
+    for values, column in zip(rows.T, columns, strict=True):
         equal = np.searchsorted(column, values, "right") - np.searchsorted(
             column, values, "left"
         )

@@ -5,7 +5,8 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import gen_batches
+
+from ..common.rows import fill_rows
 
 _CELLS_AT_ONCE = 2**20
 
@@ -108,10 +109,13 @@ def _summaries(X: NDArray[Any]) -> tuple[NDArray[np.uint64], NDArray[Any]]:
     factors = rng.integers(2**64, size=X.shape[1], dtype=np.uint64)
     extent = X.max(axis=0) - lowest
     direction = rng.normal(size=X.shape[1]) / np.where(extent > 0, extent, 1)
-    hashes, projections = [], []
-    for rows in gen_batches(len(X), max(1, _CELLS_AT_ONCE // X.shape[1])):
-        values = np.add(X[rows], 0.0, dtype=float)  # Adding 0 turns −0 into 0.
+
+    def summarise(rows: NDArray[Any], _: Any) -> tuple[NDArray[Any], NDArray[Any]]:
+        values = np.add(rows, 0.0, dtype=float)  # Adding 0 turns −0 into 0.
         bits = values.view(np.uint64)
-        hashes.append((bits ^ bits >> np.uint64(32)) @ factors)
-        projections.append(np.einsum("nd,d->n", values - lowest, direction))
-    return np.concatenate(hashes), np.concatenate(projections)
+        hashes = (bits ^ bits >> np.uint64(32)) @ factors
+        return hashes, np.einsum("nd,d->n", values - lowest, direction)
+
+    found = np.zeros(len(X), np.uint64), np.zeros(len(X))
+    fill_rows(found, summarise, X, at_once=max(1, _CELLS_AT_ONCE // X.shape[1]))
+    return found

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from ..common.progress import showing_stages
 from .cache import cached
 from .checks.learning import learn_from_checks
 from .evidence import Evidence
@@ -14,6 +15,8 @@ from .scores import ScoreSource
 from .targets import targets_of
 from .votes.consensus import learn_from_votes
 
+MOST_CLASSES = 2000
+
 
 class Findings(NamedTuple):
     """The posterior, and each row's weight on each class in training."""
@@ -22,11 +25,28 @@ class Findings(NamedTuple):
     targets: NDArray[np.float32]
 
 
+def check_class_count(count: int) -> None:
+    """Refuse an audit that would outgrow a machine, before any work is done."""
+    if count > MOST_CLASSES:
+        raise ValueError(
+            f"An audit takes up to {MOST_CLASSES:,} classes, and y has {count:,}. If "
+            "those are not IDs or measurements, audit some classes at a time, or fit "
+            "with a strategy that has no teacher, such as 'soft'."
+        )
+
+
 def examine(
-    evidence: Evidence, source: ScoreSource, seed: int, settings: NoiseSettings = USUAL
+    evidence: Evidence,
+    source: ScoreSource,
+    seed: int,
+    settings: NoiseSettings = USUAL,
+    progress: bool | None = False,
 ) -> Findings:
     """Judge the labels. Rows and classes are positions, as in the evidence."""
 
+    check_class_count(evidence.n_classes)
+
+    @showing_stages("Auditing the labels", progress)
     def find() -> Findings:
         if evidence.votes is None:
             scores = source.score(evidence, seed)

@@ -170,15 +170,15 @@ def infer(
     scores, y = taught.with_copies(evidence), evidence.y
     labels = Labels.of(evidence, scores, settings)
     model = NoiseModel.fit(scores, labels)
+    chances = None if model is None else _two_rounds(evidence, scores, model)
     posterior = replace(
         Posterior.of_labels(evidence),
         difficulty=scores.difficulty(y),
         rival=likeliest_other(scores.scores, y),
         witnesses=float(labels.weight.sum()),
     )
-    if model is None:
+    if model is None or chances is None:
         return posterior
-    chances = _two_rounds(evidence, scores, model)
     return replace(
         posterior,
         class_prior=chances.prior,
@@ -192,22 +192,31 @@ def infer(
 def _two_rounds(
     evidence: Evidence, scores: OutOfFoldScores, model: NoiseModel
 ) -> ClassChances:
-    """Let the teacher learn from the corrected labels, and average both rounds."""
-    first, effort = model.chances(scores), model.labels.settings.effort
+    """Average the model's chances with those of a second round, if there is one."""
+    second = _second_round(evidence, scores, model)
+    first = model.chances(scores)
+    for ours, theirs in zip(first, second or (), strict=False):
+        ours += theirs  # In place, as these are the largest arrays of an audit.
+        ours /= 2
+    return first
+
+
+def _second_round(
+    evidence: Evidence, scores: OutOfFoldScores, model: NoiseModel
+) -> ClassChances | None:
+    """Let the teacher learn from the corrected labels, if that is worth it."""
+    effort = model.labels.settings.effort
     if scores.refit is None or model.weights @ model.rates < effort.second_round_rate:
-        return first
+        return None
 
     def correct(some: OutOfFoldScores, rows: Any) -> NDArray[Any]:
         return model.chances(some.with_copies(evidence, rows), rows).posterior
 
     retaught = scores.refit(correct, model.noise_matrix)
     if retaught is None:
-        return first
+        return None
     retaught = retaught.with_copies(evidence)
     refitted = model.refit(retaught)
     if refitted.log_likelihood < model.log_likelihood - effort.second_round_loss:
-        return first
-    second = refitted.chances(retaught)
-    return ClassChances(
-        (first.prior + second.prior) / 2, (first.posterior + second.posterior) / 2
-    )
+        return None
+    return refitted.chances(retaught)

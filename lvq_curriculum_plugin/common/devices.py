@@ -1,6 +1,7 @@
 """The devices that a fit runs on, and their names in stored models."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import jax
@@ -24,6 +25,21 @@ def mesh_of(devices: Sequence[Any] | None) -> Mesh | None:
     if len(set(devices)) < len(devices):
         raise ValueError("devices names the same device more than once.")
     return Mesh(np.array(devices), (AXIS,))
+
+
+def devices_of(X: Any) -> list[Any] | None:
+    """Return the devices of this process over which a JAX array is split, if it is."""
+    if not isinstance(X, jax.Array) or X.is_fully_replicated:
+        return None
+    return sorted(X.devices(), key=lambda device: device.id)
+
+
+@contextmanager
+def without_users_mesh() -> Iterator[None]:
+    """Set aside the mesh of ``jax.set_mesh``. Our arrays name their own devices."""
+    is_set = not jax.sharding.get_abstract_mesh().empty
+    with jax.set_mesh(None) if is_set else nullcontext():
+        yield
 
 
 def platform_of(mesh: Mesh | None) -> str:

@@ -57,5 +57,5 @@ class Fences(NamedTuple):
 def spaced(values: NDArray[Any]) -> NDArray[Any]:
     """Return a few thousand rows at most, the same ones for arrays of one length."""
     if len(values) <= _MOST_ROWS:
-        return values
+        return values[:]
     return values[np.random.default_rng(0).choice(len(values), _MOST_ROWS, False)]

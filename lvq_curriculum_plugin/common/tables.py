@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils import _safe_indexing
 
+from .shards import ShardedRows
+
 _WHOLE = int | np.integer | np.bool_
 
 
@@ -33,6 +35,8 @@ def count_rows(X: Any) -> int:
 
 def take(data: Any, rows: NDArray[Any]) -> Any:
     """Select rows by position from a table, a sparse matrix or a list."""
+    if isinstance(data, ShardedRows):
+        return data[rows]
     if hasattr(data, "iloc"):
         return data.iloc[rows]
     if hasattr(data, "columns") and hasattr(data, "schema"):

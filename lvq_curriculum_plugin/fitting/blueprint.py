@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..adapter import Adapter, Settings, Start
 from ..auditing.teachers.scorer import Scorer
+from ..common.rows import subset
 from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe
 from ..training.plan import Plan
@@ -40,9 +41,9 @@ class Blueprint:
 
     def take(self, rows: NDArray[Any]) -> Self:
         """Return the blueprint for some of the rows."""
-        whole = self.X, self.y, self.weight, self.trusted
-        X, y, weight, trusted = jax.tree.map(lambda values: values[rows], whole)
-        ranking = self.ranking.take(rows)
+        whole = self.y, self.weight, self.trusted
+        y, weight, trusted = jax.tree.map(lambda values: values[rows], whole)
+        X, ranking = subset(self.X, rows), self.ranking.take(rows)
         return replace(self, X=X, y=y, weight=weight, trusted=trusted, ranking=ranking)
 
     def plan(self, adapter: Adapter, progress: bool | None) -> Plan:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.distance import cdist
+from sklearn import config_context
 
 from ..common.threads import one_thread
 
@@ -36,7 +37,7 @@ def class_centres(
     X, y, weight = np.asarray(X), np.asarray(y), np.asarray(weight, float)
     rng, centres = np.random.default_rng(seed), []
     # Threads would add up the clusters in an order that differs from run to run.
-    with one_thread():
+    with one_thread(), config_context(skip_parameter_validation=True):
         for label, count in counts.items():
             mass = np.where(y == label, weight, 0)
             mass = mass if mass.any() else (y == label).astype(float)
@@ -54,9 +55,10 @@ def class_centres(
 def _centres(X: NDArray[Any], weight: NDArray[Any], count: int, seed: int) -> Any:
     if count == 1:
         return np.average(X, axis=0, weights=weight)[None]
-    distinct = list({row.tobytes(): row for row in X + 0.0}.values())
-    if len(distinct) <= count:
-        return np.resize(distinct, (count, X.shape[1]))
+    if len(np.unique(X[:, 0])) <= count:  # Only then may there be too few rows.
+        distinct = list({row.tobytes(): row for row in X + 0.0}.values())
+        if len(distinct) <= count:
+            return np.resize(distinct, (count, X.shape[1]))
     from sklearn.cluster import KMeans  # Slow to import, and few strategies need it.
 
     means = KMeans(count, n_init=3, random_state=seed).fit(X, sample_weight=weight)

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.outliers import Fences, spaced
+from ..common.rows import fill_rows, map_rows
+from ..common.shards import ShardedRows
 from ..common.tables import listed, take
 from ..errors import warn
 
@@ -31,6 +33,19 @@ def check_size(X: NDArray[Any], names: Any = None) -> None:
         )
 
 
+def checked_shards(X: ShardedRows, name: str) -> ShardedRows:
+    """Refuse in every process what ``check_size`` and scikit-learn would."""
+    limit = _LARGEST / X.shape[1] ** 0.5
+    is_sound = map_rows(lambda rows: np.all(np.abs(rows) <= limit, axis=1), X)
+    if len(rows := np.flatnonzero(~is_sound)):
+        raise ValueError(
+            f"{name} has NaN, infinite values or values too large to square in the "
+            f"rows {listed(rows.tolist())}, of the processes "
+            f"{np.unique(X.process_of(rows)).tolist()}."
+        )
+    return X
+
+
 def warn_of_lost_digits(given: Any, X: NDArray[np.float32], names: Any) -> None:
     """Name the columns whose offset leaves float32 too few digits for their values."""
     rows = spaced(np.arange(len(X)))
@@ -51,14 +66,19 @@ def warn_of_lost_digits(given: Any, X: NDArray[np.float32], names: Any) -> None:
 
 def strays(X: NDArray[Any], y: NDArray[Any], fences: Fences) -> NDArray[np.bool_]:
     """Return the rows that a typo or a fill value has put far from their class."""
-    found = fences.breached(X)
+    found = map_rows(fences.breached, X)
+    centres, typical = np.zeros((y.max() + 1, X.shape[1])), np.zeros(y.max() + 1)
     for label in np.unique(y[found]):
-        members = y == label
-        usual = X[spaced(np.flatnonzero(members))].astype(float)
-        centre, rows = np.median(usual, axis=0), np.flatnonzero(members & found)
+        usual = X[spaced(np.flatnonzero(y == label))].astype(float)
+        centres[label] = np.median(usual, axis=0)
         # A class that lies wholly outside, as faults and frauds may, has no strays.
-        typical = np.median(np.linalg.norm(usual - centre, axis=1))
-        found[rows] = np.linalg.norm(X[rows] - centre, axis=1) > _STRAY * typical
+        typical[label] = np.median(np.linalg.norm(usual - centres[label], axis=1))
+
+    def is_far(values: NDArray[Any], rows: NDArray[Any]) -> list[NDArray[np.bool_]]:
+        distances = np.linalg.norm(values - centres[y[rows]], axis=1)
+        return [distances > _STRAY * typical[y[rows]]]
+
+    fill_rows([found], is_far, X, np.flatnonzero(found))
     return found
 
 

@@ -17,10 +17,11 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import validate_data
 
 from ..auditing.evidence import Evidence
+from ..common.shards import ShardedRows, spans_processes
 from ..common.tables import count_rows, encode, plain_labels, take
 from ..encoding.encoder import Encoder
 from .answers import checked_classes, labels_or_majority, read_answers, voted_classes
-from .columns import check_size, warn_of_lost_digits
+from .columns import check_size, checked_shards, warn_of_lost_digits
 from .marks import check_groups, check_indexes, check_lengths, check_verified, one_a_row
 from .raw_tables import refuse_raw, warn_of_similar_labels
 
@@ -51,6 +52,7 @@ class Inputs:
     """The rows that have any weight, and what else ``fit`` was given.
 
     Attributes:
+        X: Float32 rows, as an array or as ``ShardedRows``.
         y: Labels as codes, as in ``validation`` and ``prototype_labels``.
         labels: The user's labels for all rows, and ``index`` their pandas index.
         used: Which of the user's rows these are.
@@ -62,7 +64,7 @@ class Inputs:
         raters: The names of the columns of ``votes``.
     """
 
-    X: NDArray[np.float32]
+    X: Any
     y: NDArray[np.int32]
     classes: NDArray[Any]
     labels: NDArray[Any]
@@ -117,9 +119,11 @@ class Inputs:
         return full
 
 
-def check_rows(estimator: Any, X: Any) -> NDArray[np.float32]:
-    """Return rows that have the columns of the fit."""
+def check_rows(estimator: Any, X: Any, may_be_sharded: bool = False) -> Any:
+    """Return float32 rows that have the columns of the fit."""
     names = vars(estimator).get("feature_names_in_")
+    if spans_processes(X):
+        return _check_shards(estimator, X, may_be_sharded)
     if encoder := vars(estimator).get("_encoder"):
         X, names = encoder.transform(X), encoder.features
         check_size(X, names)
@@ -127,6 +131,20 @@ def check_rows(estimator: Any, X: Any) -> NDArray[np.float32]:
     X = _validated(estimator, X, reset=False)
     check_size(X, names)
     return X
+
+
+def _check_shards(estimator: Any, X: Any, may_be_sharded: bool) -> ShardedRows:
+    if not may_be_sharded or vars(estimator).get("_encoder"):
+        raise ValueError(
+            "This cannot take rows that are sharded over processes. Let each process "
+            "give it its own rows, as a NumPy array."
+        )
+    rows = ShardedRows(X)
+    if X.shape[1] != estimator.n_features_in_:
+        raise ValueError(
+            f"X has {X.shape[1]} columns, but the fit has {estimator.n_features_in_}."
+        )
+    return checked_shards(rows, "X")
 
 
 def _validated(estimator: Any, X: Any, *y: Any, **options: Any) -> Any:

@@ -5,13 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..adapter import Adapter
 from ..auditing.audit import Audit
 from ..auditing.figures import suspects, worst_first
 from ..auditing.noise.constants import QUICK
-from ..auditing.pipeline import examine
+from ..auditing.pipeline import MOST_CLASSES, examine
 from ..auditing.posterior import Posterior
 from ..auditing.scores import ScoreSource
 from ..auditing.teachers.opinion import Opinion
+from ..common.rows import map_rows
 from .inputs import Inputs
 
 Issues = dict[str, NDArray[Any]]
@@ -36,9 +38,14 @@ def of_opinion(opinion: Opinion, y: NDArray[Any], inputs: Inputs, seed: int) -> 
     return _columns(rows, np.asarray(opinion.top), posterior, inputs)
 
 
-def of_own_scores(scores: Any, y: NDArray[Any], inputs: Inputs, seed: int) -> Issues:
+def of_own_scores(
+    adapter: Adapter, y: NDArray[Any], inputs: Inputs, seed: int
+) -> Issues:
     """Name the rows that a fitted model's own class scores speak against."""
     present = np.unique(y)
+    if len(present) > MOST_CLASSES:  # label_issues() then says why it has no answer.
+        return dict.fromkeys(("row", "label", "suggested", "score"), np.zeros(0, int))
+    scores = np.nan_to_num(map_rows(adapter.class_scores, inputs.X), posinf=0, neginf=0)
     posterior = _judge(np.asarray(scores, np.float32)[:, present], y, inputs, seed)
     rows = suspects(posterior.probability, posterior.difficulty)
     return _columns(rows, present[posterior.suggested], posterior, inputs)

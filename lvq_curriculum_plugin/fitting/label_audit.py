@@ -1,7 +1,7 @@
 """``audit``: judge a table's labels, with no model."""
 
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,14 +11,19 @@ from sklearn.utils.multiclass import check_classification_targets
 
 from ..auditing.audit import Audit
 from ..auditing.evidence import Evidence
-from ..auditing.pipeline import examine
+from ..auditing.pipeline import check_class_count, examine
 from ..auditing.publishing import AuditedTable, publish
 from ..auditing.scores import ScoreSource
 from ..auditing.teachers.probabilities import checked_probabilities
 from ..auditing.teachers.teacher import Teacher, comparable
+from ..common.collectives import together
+from ..common.devices import without_users_mesh
+from ..common.progress import check_progress
+from ..common.shards import ShardedRows, spans_processes
 from ..common.tables import count_rows, plain_labels
 from ..plugins.registry import label
 from .answers import checked_classes, labels_or_majority, read_answers, voted_classes
+from .columns import checked_shards
 from .inputs import index_of, seed_of
 from .marks import check_groups, check_indexes, check_lengths, check_verified, one_a_row
 from .raw_tables import (
@@ -29,8 +34,10 @@ from .raw_tables import (
     warn_of_similar_labels,
 )
 from .scorers import as_scorer
+from .sharded_inputs import check_scorer, gathered, refuse_sharded
 
 
+@without_users_mesh()
 def audit(
     X: Any,
     y: Any = None,
@@ -41,13 +48,14 @@ def audit(
     votes: Any = None,
     teacher: Any = None,
     random_state: Any = 0,
+    progress: bool | None = None,
 ) -> Audit:
     """Find the labels that are probably wrong. It needs no model.
 
     Args:
         X: The rows: an array, or a pandas, polars or Arrow table. It may hold
             categories, dates and blanks, and needs no scaling. Your own teacher gets it
-            as it is.
+            as it is. Or a ``jax.Array`` that is split by rows over several processes.
         y: Their labels, as first given. Default: the majority of ``votes``.
         groups: Each row's subject. No row is judged by the labels of its own group.
         verified: True for each label that is known to be right, or just True if all
@@ -60,7 +68,64 @@ def audit(
             probabilities, shape (n, K), in the order of the sorted labels.
             Default: the built-in teacher.
         random_state: The seed.
+        progress: Whether to show progress. Default: on a terminal or in a notebook,
+            once the audit has taken two seconds.
     """
+    check_progress(progress)
+    given = {"y": y, "groups": groups, "verified": verified, "checked": checked}
+    given |= {"votes": votes, "teacher": teacher}
+    if spans_processes(X):
+        given = gathered(given)
+        with together() as alike:
+            X = ShardedRows(X, dtype=float if X.dtype == float else np.float32)
+            said = _read(X, random_state=random_state, **given)
+            alike["y"], alike["random_state"] = said.codes, said.seed
+            alike["groups, verified, checked or votes"] = said.marks
+        checked_shards(X, "X")
+    else:
+        refuse_sharded(given, "X is not")
+        said = _read(X, random_state=random_state, **given)
+    source, compared, numbers = _teaching(given["teacher"], X, said.classes, said.codes)
+    table = AuditedTable(
+        X=numbers.rows,
+        as_given=X,
+        owners=numbers.owners,
+        names=numbers.names,
+        left_out=numbers.left_out,
+        classes=said.classes,
+        labels=said.labels,
+        index=said.index,
+        used=np.ones(len(said.labels), bool),
+        raters=said.raters,
+    )
+    evidence = Evidence.of(compared, said.codes, *said.marks)
+    return publish(
+        table, evidence, examine(evidence, source, said.seed, progress=progress)
+    )
+
+
+class _Said(NamedTuple):
+    """The checked arguments. ``marks`` has the groups, verified, checked and votes."""
+
+    labels: NDArray[Any]
+    classes: NDArray[Any]
+    codes: NDArray[Any]
+    marks: tuple[Any, ...]
+    index: Any
+    raters: list[Any] | None
+    seed: int
+
+
+def _read(
+    X: Any,
+    y: Any,
+    groups: Any,
+    verified: Any,
+    checked: Any,
+    votes: Any,
+    teacher: Any,
+    random_state: Any,
+) -> _Said:
     if y is None and votes is None:
         raise TypeError("audit needs the labels y, or votes.")
     index, n_rows = index_of(X, y), count_rows(X)
@@ -82,23 +147,10 @@ def audit(
     groups, seed = check_groups(groups), seed_of(random_state, 0)
     verified = check_verified(verified)
     warn_of_similar_labels(classes)
-    source, compared, numbers = _teaching(teacher, X, classes, codes)
-    table = AuditedTable(
-        X=numbers.rows,
-        as_given=X,
-        owners=numbers.owners,
-        names=numbers.names,
-        left_out=numbers.left_out,
-        classes=classes,
-        labels=labels,
-        index=index,
-        used=np.ones(len(labels), bool),
-        raters=votes and votes.columns,
-    )
+    check_class_count(len(classes))
     checked = checked_classes(checked, classes, codes, verified)
-    votes = voted_classes(votes, classes)
-    evidence = Evidence.of(compared, codes, groups, verified, checked, votes)
-    return publish(table, evidence, examine(evidence, source, seed))
+    marks = groups, verified, checked, voted_classes(votes, classes)
+    return _Said(labels, classes, codes, marks, index, votes and votes.columns, seed)
 
 
 def _teaching(
@@ -110,6 +162,8 @@ def _teaching(
         source = ScoreSource.given(shares, are_shares=True)
         return source, comparable(X, X), _numbers_to_show(X)._replace(left_out={})
     teacher = _teacher(choice)
+    if isinstance(X, ShardedRows):
+        check_scorer(teacher, f"The teacher {label(choice)}")
     if teacher.classifier is None:
         numbers = numbers_of(X, quiet=False)
         warn_of_left_out(numbers.left_out)

@@ -6,11 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..auditing.publishing import NO_SKILL
-from ..common.devices import mesh_of
+from ..common.collectives import require_equal
+from ..common.devices import devices_of, mesh_of
 from ..common.outliers import Fences
+from ..common.shards import ShardedRows
 from ..common.tables import column_names, listed, with_reasons
 from ..errors import warn
-from ..plugins.registry import adapt
+from ..plugins.registry import adapt, label
 from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe
 from ..training.plan import Plan
@@ -23,6 +25,7 @@ from .inputs import Inputs, seed_of
 from .ranking import rank, trusted_rows
 from .raw_tables import identifiers, warn_of_identifiers
 from .scorers import as_scorer, teacher_for
+from .sharded_inputs import check_scorer, on_own_devices
 from .sizing import check_prototypes, choose_size
 from .tailoring import tailor, without_idle_pacing
 from .validation import warn_of_other_units
@@ -68,6 +71,12 @@ def plan_fit(
     if classifier.devices is not None:
         settings = replace(settings, devices=classifier.devices)
     mesh_of(settings.devices)
+    scorer = as_scorer(recipe.choices.difficulty)
+    if is_sharded := isinstance(inputs.X, ShardedRows):
+        settings = on_own_devices(settings, inputs.X, name)
+        check_scorer(scorer, f"The difficulty {label(recipe.choices.difficulty)!r}")
+    elif settings.devices is None and settings.has_loss:
+        settings = replace(settings, devices=devices_of(inputs.as_given))
     if (steps := total_steps(settings, len(inputs.y))) < settings.update_every:
         raise ValueError(
             f"{name} would never be updated: gradients are accumulated over "
@@ -78,7 +87,6 @@ def plan_fit(
     # By the labels as given. A bad class_weight is refused before the teacher works.
     factors = class_factors(settings.class_weight, inputs.y, None, len(inputs.classes))
     check_prototypes(classifier.prototypes, settings, inputs, name)
-    scorer = as_scorer(recipe.choices.difficulty)
     recipe, notes = tailor(recipe, scorer, settings, inputs, name)
 
     given, fences = adapter.merge_labels(inputs.y), Fences.of(inputs.X)
@@ -89,6 +97,8 @@ def plan_fit(
         from_audit = {name: paused.get(name) for name in FROM_AUDIT}
     else:
         seed = seed_of(classifier.random_state, settings.seed)
+        if is_sharded:
+            require_equal({"random_state": seed})
         if not inputs.encoder:
             names = column_names(inputs.as_given, inputs.X.shape[1])
             ids = {names[i]: why for i, why in identifiers(inputs.X, names).items()}
@@ -98,11 +108,13 @@ def plan_fit(
         )
         if inputs.validation is not None and inputs.steer and not inputs.encoder:
             warn_of_other_units(inputs.X, inputs.validation[0], inputs.feature_names)
-        ranked = rank(recipe, scorer, adapter, inputs, given, seed)
+        ranked = rank(recipe, scorer, adapter, inputs, given, seed, classifier.progress)
         ranking, found = ranked.ranking, ranked.attributes
         from_audit = taken_from_audit(ranked, recipe)
         if not ("audit_" in found and found["audit_"].skilled):
             _warn_of_single_rows(given, inputs.classes)
+    if is_sharded:
+        require_equal({"their ranking of the rows": vars(ranking)})
     y = given if ranking.labels is None else ranking.labels
     _check_no_class_is_empty(given, y[ranking.kept], inputs.classes)
     if encoder := inputs.encoder:

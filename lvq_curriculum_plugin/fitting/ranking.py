@@ -48,6 +48,7 @@ def rank(
     inputs: Inputs,
     y: NDArray[Any],
     seed: int,
+    progress: bool | None,
 ) -> Ranked:
     """Rank the rows. A scorer that needs the first parameters is left for later."""
     posterior, saw_same_rows = None, False
@@ -63,7 +64,7 @@ def rank(
             if recipe.cuts:
                 ranking = replace(ranking, kept=opinion.kept(y, seed))
         else:
-            audit, posterior = _audit(teacher, seen, inputs, y, seed)
+            audit, posterior = _audit(teacher, seen, inputs, y, seed, progress)
             found = {"audit_": audit, "_issues": issues.of_audit(audit)}
             saw_same_rows = teacher.classifier is None and seen is inputs.X
             difficulty = audit.difficulty[inputs.used]
@@ -104,7 +105,12 @@ def _ask(teacher: Teacher, seen: Any, inputs: Inputs, y: Any, seed: int) -> Opin
 
 
 def _audit(
-    teacher: Teacher, seen: Any, inputs: Inputs, y: Any, seed: int
+    teacher: Teacher,
+    seen: Any,
+    inputs: Inputs,
+    y: Any,
+    seed: int,
+    progress: bool | None,
 ) -> tuple[Audit, Posterior]:
     present = np.unique(y)
     encoder = inputs.encoder or Encoder.of_numbers(
@@ -124,7 +130,8 @@ def _audit(
     )
     rows = teacher.comparable_rows(seen, inputs.X)
     evidence = inputs.evidence(rows, y)
-    found = examine(evidence, teacher.score_source(seen, table.classes, inputs.X), seed)
+    source = teacher.score_source(seen, table.classes, inputs.X)
+    found = examine(evidence, source, seed, progress=progress)
     return publish(table, evidence, found), found.posterior
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..auditing.teachers.teacher import as_numbers
+from ..common.shards import ShardedRows
 from ..common.tables import column_names, listed, with_reasons
 from ..encoding import cells, kinds
 from ..encoding.encoder import Encoder
@@ -38,6 +39,11 @@ def numbers_of(X: Any, quiet: bool) -> Numbers:
         return Numbers(rows, encoder.owners, encoder.names, encoder.left_out)
     names = column_names(X, rows.shape[1])
     ids = identifiers(rows, names)
+    if isinstance(rows, ShardedRows):  # Its columns stay as they are.
+        warn_of_identifiers(
+            {names[i]: reason for i, reason in ids.items()}, "Drop them."
+        )
+        ids = {}
     kept = np.delete(np.arange(len(names)), list(ids))
     left_out = {names[i]: reason for i, reason in ids.items()}
     return Numbers(rows[:, kept] if ids else rows, kept, names, left_out)

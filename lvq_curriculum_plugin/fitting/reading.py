@@ -4,9 +4,11 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import gen_batches
 
 from ..adapter import Adapter
+from ..common.collectives import gather
+from ..common.rows import fill_rows
+from ..common.shards import ShardedRows
 from .inputs import Inputs
 
 USUAL_SHARE = 0.99
@@ -15,7 +17,7 @@ USUAL_SHARE = 0.99
 _LEAST_VARIANCE = 1e-4
 """Standardised rows do not vary in a direction in which they have less variance."""
 
-_MOST_CELLS, _LEAST_ROWS, _ROWS_AT_ONCE = 2**21, 1000, 2**14
+_MOST_CELLS, _LEAST_ROWS, _MOST_ROWS, _ROWS_AT_ONCE = 2**21, 1000, 20_000, 2**14
 
 
 def notes_on(adapter: Adapter, inputs: Inputs) -> dict[str, Any]:
@@ -32,7 +34,7 @@ def notes_on(adapter: Adapter, inputs: Inputs) -> dict[str, Any]:
 def _importances(adapter: Adapter, X: NDArray[Any]) -> NDArray[Any] | None:
     """Return None if the rows vary in all directions, so that nothing is to correct."""
     varies = X.min(axis=0) < X.max(axis=0)
-    most_rows = max(_LEAST_ROWS, _MOST_CELLS // X.shape[1])
+    most_rows = np.clip(_MOST_CELLS // X.shape[1], _LEAST_ROWS, _MOST_ROWS)
     rows = X[np.random.default_rng(0).permutation(len(X))[:most_rows]].astype(float)
     rows -= rows.mean(axis=0)
     seen = np.ptp(rows, axis=0) > 0
@@ -52,22 +54,26 @@ def _importances(adapter: Adapter, X: NDArray[Any]) -> NDArray[Any] | None:
 
 def _places(adapter: Adapter, inputs: Inputs) -> dict[str, Any]:
     """Return each prototype's wins and nearest row, and the rows' usual distance."""
-    winners, least, nearest_rows, nearest = [], [], [], []
-    for rows in gen_batches(len(inputs.X), _ROWS_AT_ONCE):
-        distances = adapter.prototype_distances(inputs.X[rows])
-        if distances is None:
-            return {}
-        winners.append(distances.argmin(axis=1))
-        least.append(distances.min(axis=1))
-        nearest_rows.append(rows.start + distances.argmin(axis=0))
-        nearest.append(distances.min(axis=0))
-    row = np.take_along_axis(np.array(nearest_rows), np.argmin(nearest, 0)[None], 0)[0]
+    X = inputs.X
+    if (first := adapter.prototype_distances(X[:1])) is None:
+        return {}
+    winners, least = np.zeros(len(X), np.int32), np.zeros(len(X), first.dtype)
+    nearest, row = np.full(first.shape[1], np.inf), np.zeros(first.shape[1], int)
+
+    def measure(values: NDArray[Any], rows: NDArray[Any]) -> tuple[Any, Any]:
+        distances: Any = adapter.prototype_distances(values)
+        found, where = distances.min(axis=0), rows[distances.argmin(axis=0)]
+        row[found < nearest] = where[found < nearest]
+        np.fmin(nearest, found, out=nearest)
+        return distances.argmin(axis=1), distances.min(axis=1)
+
+    fill_rows((winners, least), measure, X, at_once=_ROWS_AT_ONCE)
+    if isinstance(X, ShardedRows):
+        row = gather(row)[gather(nearest).argmin(axis=0), np.arange(len(row))]
     row = np.flatnonzero(inputs.used)[row]
     return {
-        "wins": np.bincount(np.concatenate(winners), minlength=len(row)),
+        "wins": np.bincount(winners, minlength=len(row)),
         "nearest_row": row,
         "nearest_index": None if inputs.index is None else inputs.index[row],
-        "usual_distance": float(
-            np.quantile(np.concatenate(least), USUAL_SHARE, method="higher")
-        ),
+        "usual_distance": float(np.quantile(least, USUAL_SHARE, method="higher")),
     }

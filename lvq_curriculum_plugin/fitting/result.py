@@ -46,8 +46,7 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
     # These two describe a row under its own label, which a relabelled row never has.
     weights, entry = weights * (plan.y == given), np.where(plan.y == given, entry, -1)
     if not findings:
-        scores = np.nan_to_num(plan.adapter.class_scores(plan.X), posinf=0, neginf=0)
-        findings = {"_issues": of_own_scores(scores, given, inputs, plan.seed)}
+        findings = {"_issues": of_own_scores(plan.adapter, given, inputs, plan.seed)}
     calibration, audit = None, findings.get("audit_")
     if not plan.adapter.has_own("predict_proba"):
         calibration = calibrate(plan, inputs, audit, planned.decisions, params)

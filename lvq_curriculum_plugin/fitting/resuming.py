@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator
 
 from ..adapter import Adapter
 from ..auditing.teachers.teacher import chosen_params
+from ..common.shards import ShardedRows
 from ..plugins.registry import lookup, registered_name
 from ..strategies.presets import Strategy
 from ..strategies.recipe import KEYWORDS, Recipe
@@ -59,9 +60,10 @@ def identify(
         **model,
     }
     # These are used before the first step, so a resumed fit need not repeat them.
+    is_plain = features is None or isinstance(features, ShardedRows)
     once = {
         "difficulty": inputs.difficulty,
-        "teacher_features": None if features is None else joblib.hash(features),
+        "teacher_features": features if is_plain else joblib.hash(features),
         "initial_prototypes": inputs.prototypes,
         "initial_labels": inputs.prototype_labels,
         "groups": inputs.groups,
@@ -139,6 +141,8 @@ def _describe(value: Any, depth: int = 0) -> str:
         return repr(value)
     if isinstance(value, Real):
         return repr(float(value))
+    if isinstance(value, ShardedRows):
+        return f"{value.shape}{value.checksum():08x}"
     if isinstance(value, np.ndarray | jax.Array):
         return f"{value.shape}{crc32(np.ascontiguousarray(value).data):08x}"
     if isinstance(value, Mapping):

@@ -16,6 +16,7 @@ from ..adapter import Adapter, Settings
 from ..auditing.copies import number_cases
 from ..auditing.partition import Partition
 from ..common.progress import progress_bar
+from ..common.rows import subset
 from ..errors import CurriculumWarning
 from ..training.blocks import inspect
 from ..training.plan import Plan
@@ -100,7 +101,7 @@ def choose_size(
             found = []
             for part, (_, test) in zip(parts, folds, strict=True):
                 plan = _plan(adapter.with_prototypes(counts), part, max(size, room))
-                found.append(_hits(plan, blueprint.X[test], y[test]))
+                found.append(_hits(plan, subset(blueprint.X, test), y[test]))
                 bar.update()
             hits[size] = np.concatenate(found).astype(float)
             chosen = _smallest_as_good(hits, share, units[scored])
@@ -144,7 +145,10 @@ def _folds(
 def _room(sizes: list[int], parts: list[Blueprint]) -> int:
     """Return the size to which the smaller ones are padded, to share its program."""
     n_classes = parts[0].y.max() + 1
-    work = sum(part.X.size * part.settings.max_iter for part in parts) * n_classes
+    work = (
+        sum(np.prod(part.X.shape) * part.settings.max_iter for part in parts)
+        * n_classes
+    )
     return max(size for size in sizes if size == 1 or size * work <= _WORK_OF_COMPILING)
 
 

@@ -13,7 +13,9 @@ from scipy.special import log_softmax, softmax
 from sklearn.utils.validation import check_is_fitted
 
 from ..adapter import Adapter
+from ..common.devices import without_users_mesh
 from ..common.forks import refuse_in_fork
+from ..common.rows import map_rows
 from ..common.tables import finite, names_or_default
 from ..encoding.encoder import Encoder
 from ..encoding.scalers import steps_of
@@ -54,19 +56,27 @@ class FittedModel(ModelWrapper):
         refuse_in_fork()
         return check_rows(self, X)
 
+    @without_users_mesh()
+    def _for_each_row(self, function: Callable[..., Any], X: Any) -> NDArray[Any]:
+        """Sharded rows give a result that is whole in every process."""
+        refuse_in_fork()
+        return map_rows(function, check_rows(self, X, may_be_sharded=True))
+
     def _sharpness(self) -> NDArray[Any] | None:
         """Files of format 1, and models with their own probabilities, have none."""
         calibration = self.__dict__.get("_calibration")
         return None if calibration is None else calibration["sharpness"]
 
     def _logits(self, X: Any) -> NDArray[Any]:
-        scores = finite(self._adapter().class_scores(self._rows(X))).astype(float)
+        scores = finite(self._for_each_row(self._adapter().class_scores, X)).astype(
+            float
+        )
         sharpness = self._sharpness()
         return scores if sharpness is None else logits(scores, sharpness)
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's label, by the metric that the model learned."""
-        codes = self._adapter().predict(self._rows(X))
+        codes = self._for_each_row(self._adapter().predict, X)
         return self.classes_[codes]
 
     def predict_proba(self, X: Any) -> NDArray[Any]:
@@ -76,7 +86,7 @@ class FittedModel(ModelWrapper):
         a population whose classes are as common as their weights make them.
         """
         if self._sharpness() is None:
-            return self._adapter().predict_proba(self._rows(X))
+            return self._for_each_row(self._adapter().predict_proba, X)
         return softmax(self._logits(X), axis=1)
 
     @_unless_own
@@ -195,7 +205,10 @@ class FittedModel(ModelWrapper):
         Raises:
             ValueError: If the export could not agree with ``predict``, and why.
         """
-        return exports.to_onnx(self._export(scaler), batch_size, opset_version, path)
+        with without_users_mesh():
+            return exports.to_onnx(
+                self._export(scaler), batch_size, opset_version, path
+            )
 
     @_unless_own
     def export_predict(
@@ -214,7 +227,10 @@ class FittedModel(ModelWrapper):
             scaler: A fitted scikit-learn scaler to put in front.
             platforms: Those on which the program can be called, wherever it was made.
         """
-        return exports.to_jax(self._export(scaler), batch_size, positions, platforms)
+        with without_users_mesh():
+            return exports.to_jax(
+                self._export(scaler), batch_size, positions, platforms
+            )
 
     def _export(self, scaler: Any) -> exports.Export:
         self._refuse_two_scalings(scaler)
@@ -263,6 +279,7 @@ class FittedModel(ModelWrapper):
         takes_rows = next(iter(signature(method).parameters), "") == "X"
 
         @wraps(method)
+        @without_users_mesh()
         def call(*arguments: Any, **named: Any) -> Any:
             if takes_rows and arguments:
                 arguments = self._rows(arguments[0]), *arguments[1:]

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 
 from ..adapter import Objective, Params, Rows
 from ..common.devices import AXIS, platform_of
+from ..common.rows import map_rows
+from ..common.shards import ShardedRows
 from .caching import compiled, is_small
 
 _FEW_CELLS = 1024
@@ -29,10 +31,25 @@ class Blocks(NamedTuple):
     weight: Array
 
 
+class Places(NamedTuple):
+    """Where the rows lie in blocks of which each device holds only its own.
+
+    A row's position is its place in the order of training. Its slot is its place in
+    the flattened blocks. Elsewhere the two are the same.
+
+    Attributes:
+        position: That of the row in each slot, in the shape of the blocks.
+        slot: That of each position. Those past the last row are padding.
+    """
+
+    position: Array
+    slot: Array
+
+
 def place(tree: Any, mesh: Mesh | None, *axes: str | None) -> Any:
     """Put arrays on the devices: split along ``axes``, or else whole on each.
 
-    Under ``jax.distributed`` every process holds the same arrays, and uploads
+    Under ``jax.distributed`` every process holds these arrays whole, and uploads
     only its own devices' parts.
     """
     if mesh is None:
@@ -94,9 +111,72 @@ def lay_out(
     return place(blocks, mesh, None, AXIS)
 
 
-def take(blocks: Blocks, rows: Array) -> Blocks:
-    """Return the rows at some places, as one block with no leading axis."""
-    return Blocks(*(array.reshape(-1, *array.shape[2:])[rows] for array in blocks))
+def lay_out_shards(
+    X: ShardedRows,
+    y: NDArray[Any],
+    weight: NDArray[Any] | None,
+    block_rows: int,
+    mesh: Mesh,
+    order: NDArray[Any] | None = None,
+) -> tuple[Blocks, Places]:
+    """Do what ``lay_out`` does, but leave each row on its device."""
+    n, order = len(X), np.arange(len(X)) if order is None else order
+    device = X.device_of(order)
+    room = rounded(int(np.bincount(device).max()) + 1)  # The last slot is padding.
+    n_blocks = -(-room // block_rows)
+    width = -(-room // n_blocks)
+    by_device = np.full((mesh.size, n_blocks * width), n, np.int32)
+    for i, positions in enumerate(by_device):
+        own = np.flatnonzero(device == i)
+        positions[: len(own)] = own
+    position = np.hstack(list(by_device.reshape(-1, n_blocks, width)))
+    is_real, any_row = position < n, X[:1]
+    slot = np.full(rounded(n), position.size - 1, np.int32)
+    slot[position[is_real]] = np.flatnonzero(is_real)
+    rows = np.append(order, 0)[position]
+
+    def own_rows(index: Any) -> NDArray[Any]:
+        values = np.tile(any_row, (n_blocks, width, 1))
+        for block, wanted, real in zip(
+            values, rows[index[:2]], is_real[index[:2]], strict=True
+        ):
+            block[real] = X.own(wanted[real])
+        return values
+
+    sharding = NamedSharding(mesh, PartitionSpec(None, AXIS))
+    values = jax.make_array_from_callback((*rows.shape, X.shape[1]), sharding, own_rows)
+    weights = is_real * (1 if weight is None else weight[rows])
+    per_slot = y[rows].astype("int32"), weights.astype("float32"), position
+    labels, weights, position = place(per_slot, mesh, None, AXIS)
+    return Blocks(values, labels, weights), Places(position, place(slot, mesh))
+
+
+def by_position(values: Array, places: Places | None, mesh: Mesh | None) -> Array:
+    """Turn a value for each slot into one for each position, whole on every device."""
+    values = constrain(values.reshape(-1), mesh)
+    return values if places is None else values[places.slot]
+
+
+def take(
+    blocks: Blocks, rows: Array, places: Places | None, mesh: Mesh | None
+) -> Blocks:
+    """Return the rows at some positions, as one block with no leading axis."""
+    if mesh is None:
+        return Blocks(*(array.reshape(-1, *array.shape[2:])[rows] for array in blocks))
+
+    def add_own(blocks: Blocks, slots: Array) -> Blocks:
+        """Each device gives the rows that it holds, so that no other has to move."""
+        width = blocks.y.shape[1]
+        block, column = jnp.divmod(slots, width * mesh.size)
+        is_own = column // width == lax.axis_index(AXIS)
+        picked = (array[block, column % width].T for array in blocks)
+        own = (jnp.where(jnp.broadcast_to(is_own, p.shape), p, 0).T for p in picked)
+        return lax.psum(Blocks(*own), AXIS)
+
+    split, whole = PartitionSpec(None, AXIS), PartitionSpec()
+    across = jax.shard_map(add_own, mesh=mesh, in_specs=(split, whole), out_specs=whole)
+    batch = across(blocks, rows if places is None else places.slot[rows])
+    return constrain(batch, mesh, AXIS)
 
 
 def evaluate(objective: Objective, params: Params, blocks: Blocks) -> Rows:
@@ -145,10 +225,15 @@ def for_each_row(
     y: NDArray[Any],
 ) -> Any:
     """Evaluate the rows and return ``read(rows, labels, extra)``, in one program."""
-    blocks = lay_out(X, y, None, objective.block_rows(X.shape[1], platform_of(None)))
-    arguments = Partial(read), extra, objective, params, blocks
-    found = compiled(_read, *arguments, small=is_small(blocks.y.size, params))
-    return jax.tree.map(lambda values: np.asarray(values)[: len(X)], found)
+    block_rows = objective.block_rows(X.shape[1], platform_of(None))
+
+    def of_rows(X: NDArray[Any], y: NDArray[Any]) -> Any:
+        blocks = lay_out(X, y, None, block_rows)
+        arguments = Partial(read), extra, objective, params, blocks
+        found = compiled(_read, *arguments, small=is_small(blocks.y.size, params))
+        return jax.tree.map(lambda values: np.asarray(values)[: len(X)], found)
+
+    return map_rows(of_rows, X, y)
 
 
 def _read(

@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from ..adapter import Objective, Params
 from ..common.devices import mesh_of, platform_of
+from ..common.shards import ShardedRows
 from ..strategies import orders, weights
 from . import sampling
-from .blocks import lay_out, padded, place, rounded
+from .blocks import Blocks, lay_out, lay_out_shards, padded, place, rounded
 from .caching import compiled, is_small
 from .loop import advance
 from .plan import Plan
@@ -77,7 +78,10 @@ class GradientSteps:
         first, table = int(state.step), self.plan.timetable
         if not isinstance(state.step, jax.Array):
             data = self.program.data
-            state = resized(state, len(data.y), data.train.y.size)
+            n_positions = (
+                data.train.y.size if data.places is None else len(data.places.slot)
+            )
+            state = resized(state, len(data.y), n_positions)
             state = place(state, self.program.mesh)
         ticks = table.tick(first + np.arange(MAX_STRIDE) % n_steps)
         arguments = self.program, state, ticks, np.int32(n_steps)
@@ -113,8 +117,11 @@ def _data(plan: Plan, mesh: Any, room: int) -> Data:
     if order is not None and plan.recipe.paced and platform == "cpu":
         size = min(size, max(_MIN_BLOCK_ROWS, -(-room // _QUEUE_BLOCKS)))
     weight = plan.weight / plan.weight.mean()
-    train = lay_out(plan.X, plan.y, weight, size, mesh, order, room)
-    validation = plan.validation and lay_out(*plan.validation, None, usual, mesh)
+    if isinstance(plan.X, ShardedRows):
+        train, places = lay_out_shards(plan.X, plan.y, weight, size, mesh, order)
+    else:
+        train, places = lay_out(plan.X, plan.y, weight, size, mesh, order, room), None
+    validation = plan.validation and _validation(*plan.validation, usual, mesh)
     # Other orders and modes may read all rows at once, and so must see no padding.
     pads = (
         plan.recipe.order in orders.ROW_BY_ROW and plan.recipe.mode in weights.BUILT_IN
@@ -126,7 +133,13 @@ def _data(plan: Plan, mesh: Any, room: int) -> Data:
     if plan.sample_size:
         rows = slice(None) if order is None else order
         flat += sampling.by_class(plan.y[rows], (weight * ranking.kept)[rows], room)
-    return Data(train, validation or None, *place(flat, mesh))
+    return Data(train, places, validation or None, *place(flat, mesh))
+
+
+def _validation(X: Any, y: NDArray[Any], block_rows: int, mesh: Any) -> Blocks:
+    if isinstance(X, ShardedRows):
+        return lay_out_shards(X, y, None, block_rows, mesh)[0]
+    return lay_out(X, y, None, block_rows, mesh)
 
 
 def _controls(plan: Plan) -> Controls:

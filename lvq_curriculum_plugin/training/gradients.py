@@ -9,9 +9,8 @@ import optax
 from jax import Array, lax
 
 from ..adapter import Objective, Params, Rows
-from ..common.devices import AXIS
 from ..strategies.transform import RowFacts
-from .blocks import Blocks, add_up, constrain, evaluate, take
+from .blocks import Blocks, add_up, evaluate, take
 from .state import Program, State, Tick
 
 _EXACT = lax.Precision.HIGHEST
@@ -57,15 +56,22 @@ def full_batch(
     if program.uniform:
         plain = jax.value_and_grad(objective.plain_loss)(state.params, X[0], y[0])
         return StepGradient(*plain, jnp.ones(())), None
+    places = program.data.places
     if state.selection is not None:
         chosen = state.selection.weights
-        weight *= jnp.pad(chosen, (0, y.size - len(chosen))).reshape(y.shape)
+        if places is None:
+            weight *= jnp.pad(chosen, (0, y.size - len(chosen))).reshape(y.shape)
+        else:
+            weight *= jnp.take(chosen, places.position, mode="clip")
 
     def block(i: Any) -> Blocks:
-        inside = i * size + jnp.arange(size) < tick.admitted
-        return Blocks(X[i], y[i], jnp.where(inside, weight[i], 0))
+        position = i * size + jnp.arange(size) if places is None else places.position[i]
+        return Blocks(X[i], y[i], jnp.where(position < tick.admitted, weight[i], 0))
 
-    limit = (tick.admitted + size - 1) // size
+    if places is None:
+        limit = (tick.admitted + size - 1) // size
+    else:
+        limit = jnp.sum(places.position.min(axis=1) < tick.admitted)
     found, rows = weighted_gradient(program, state, tick, block, n_blocks, limit, known)
     return found._replace(mean_weight=found.mean_weight / program.controls.n_rows), rows
 
@@ -104,13 +110,12 @@ def mini_batch(program: Program, state: State, tick: Tick) -> StepGradient:
         rows = lax.dynamic_slice_in_dim(
             state.pool, state.step % (len(state.pool) // size) * size, size
         )
-    batch = take(data.train, rows)
+    batch = take(data.train, rows, data.places, program.mesh)
     if selection is None:
         curriculum, overall = rows < admitted, admitted / program.controls.n_rows
     else:
         curriculum, overall = selection.weights[rows], selection.mean_weight
     batch = batch._replace(weight=batch.weight * curriculum)
-    batch = constrain(batch, program.mesh, AXIS)
     found, _ = weighted_gradient(program, state, tick, lambda _: batch)
     loss, gradient, mass, mean_square = found
     if mean_square is not None:

@@ -11,7 +11,7 @@ from jax import Array, lax
 from ..adapter import Objective, Params
 from ..strategies.transform import RowFacts, Selection
 from ..strategies.weighing import faulty
-from .blocks import constrain, evaluate
+from .blocks import by_position, constrain, evaluate
 from .gradients import (
     Forward,
     StepGradient,
@@ -130,7 +130,7 @@ def _select(
     data, objective = program.data, program.objective
     rows = known.rows if known else evaluate(objective, state.params, data.train)
     loss, margin, weight = (
-        constrain(values.reshape(-1), program.mesh)[: len(data.y)].astype("float32")
+        by_position(values, data.places, program.mesh)[: len(data.y)].astype("float32")
         for values in (rows.hardness, rows.margin, data.train.weight)
     )
     weight *= len(data.y) / program.controls.n_rows  # Its mean leaves out the padding.

@@ -1,6 +1,6 @@
 """The plan: all that a trainer needs, fixed before the first step."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,8 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..adapter import Adapter, Objective, Params, Settings, Start
+from ..common.collectives import require_equal
+from ..common.shards import ShardedRows
 from ..strategies import orders
 from ..strategies.presets import Strategy
+from ..strategies.queue import by_share
 from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe, resolve
 from ..strategies.transform import Transform
@@ -18,11 +21,23 @@ from .blocks import rounded
 from .timetable import Timetable, tabulate, total_steps
 
 _ROWS_A_DRAW, _LEAST_ROWS_A_DRAW, _MOST_DRAWS = 16, 8, 4096
+_STARTING_ROWS, _LEAST_STARTING_ROWS = 20_000, 50  # In all, and for each class.
 
 
 def no_curriculum() -> Recipe:
     """Return the recipe that weighs all rows alike."""
     return resolve(Strategy(start=1.0), {})
+
+
+def _starting_rows(y: NDArray[Any], start: Start) -> NDArray[Any]:
+    """Return the sample of sharded rows to start from. Trusted rows go first."""
+    sizes, is_doubted = np.bincount(y), np.zeros(len(y))
+    if start.trusted is not None:
+        is_doubted = start.trusted == 0
+    most = np.maximum(sizes * _STARTING_ROWS / len(y), _LEAST_STARTING_ROWS)
+    line = by_share(is_doubted, y, start.seed)
+    label = y[line.rows]
+    return np.sort(line.rows[line.needs * sizes[label] < most[label]])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,8 +66,15 @@ class Plan:
     @classmethod
     def begin(cls, adapter: Adapter, X: Any, y: Any, start: Start, **rest: Any) -> Self:
         """Have the adapter's model make its first parameters."""
-        params = adapter.start(X, y, start)
-        objective = adapter.objective(X, start.total_steps)
+        rows, labels, seen = X, y, start
+        if isinstance(X, ShardedRows):
+            sample = _starting_rows(y, start)
+            trusted = None if start.trusted is None else start.trusted[sample]
+            rows, labels, seen = X[sample], y[sample], replace(start, trusted=trusted)
+        params = adapter.start(rows, labels, seen)
+        objective = adapter.objective(rows, start.total_steps)
+        if isinstance(X, ShardedRows):
+            require_equal({"their first parameters": params})
         rest |= {"adapter": adapter, "objective": objective, "params": params}
         return cls(X=X, y=y, seed=start.seed, **rest)
 

@@ -17,8 +17,7 @@ from jax import Array, lax
 from numpy.typing import NDArray
 
 from ..adapter import Params
-from ..common.devices import AXIS
-from .blocks import constrain, padded, take
+from .blocks import by_position, padded, take
 from .gradients import StepGradient, weighted_gradient
 from .state import Anchor, Program, State, Tick, cast_like
 
@@ -46,13 +45,13 @@ def sampled_step(
     program: Program, state: State, tick: Tick, whole: Callable[[], Any]
 ) -> tuple[State, StepGradient]:
     """Return the step's gradient. ``whole`` gives the selection and ``full_batch``."""
-    last = state.anchor
+    last, places, mesh = state.anchor, program.data.places, program.mesh
     assert last is not None
     is_anchor = tick.reweigh | (state.step >= last.due)
 
     def anew() -> Any:
-        selection, (found, (margin, given, weight)) = whole()
-        margin, given, weight = constrain((margin, given, weight), program.mesh)
+        selection, (found, by_slot) = whole()
+        margin, given, weight = (by_position(v, places, mesh) for v in by_slot)
         due = state.step + _gap(last, state.step, margin, weight)
         rows, factor = _draw(program, len(last.rows), state.step, given, weight)
         anchor = Anchor(state.step, due, last.exact, margin, rows, factor, found[:3])
@@ -62,8 +61,8 @@ def sampled_step(
     selection, anchor, mean_square = lax.cond(is_anchor, anew, lambda: before)
 
     def on_sample() -> Any:
-        batch = take(program.data.train, anchor.rows)._replace(weight=anchor.weight)
-        batch = constrain(batch, program.mesh, AXIS)
+        batch = take(program.data.train, anchor.rows, places, mesh)
+        batch = batch._replace(weight=anchor.weight)
         found, _ = weighted_gradient(program, state, tick, lambda _: batch)
         found = found._replace(mean_weight=found.mean_weight / program.controls.n_rows)
         return cast_like(last.offset, found[:3])

@@ -10,7 +10,7 @@ from jax.sharding import Mesh
 
 from ..adapter import Objective, Params
 from ..strategies.transform import Selection, Step, Transform
-from .blocks import Blocks
+from .blocks import Blocks, Places
 
 MAX_STRIDE = 512
 """The most steps in one call of the compiled loop."""
@@ -30,11 +30,13 @@ class Data(NamedTuple):
     """The rows. The arrays from ``y`` on are flat, and no padding is ``kept``.
 
     Attributes:
-        by_class: For sampling, the rows' places in ``train``, in order of class.
+        places: Where the rows lie in ``train``, if not in the order of training.
+        by_class: For sampling, the rows' positions in ``train``, in order of class.
         boost: For each of those, how much likelier its class makes it to be drawn.
     """
 
     train: Blocks
+    places: Places | None
     validation: Blocks | None
     y: Any
     kept: Any
@@ -119,8 +121,8 @@ class Anchor(NamedTuple):
     Attributes:
         step: When that was. The next such step comes at ``due`` or sooner.
         exact: How many steps in a row, up to the present one, were on all rows.
-        margin: Each row's margin then, in the order of ``Data.train``.
-        rows: The sample's places in ``Data.train``, and ``weight`` its weights.
+        margin: Each row's margin then, in the order of training.
+        rows: The sample's positions in that order, and ``weight`` its weights.
         offset: The loss, gradient and mean weight of all rows, less the sample's.
     """
 

@@ -77,9 +77,13 @@ class Features:
         X = evidence.rows
         self._regions = _Regions(X[shuffled[:_ROWS_FOR_SCALE]], X[landmarks])
 
-    def design(self, rows: NDArray[Any], retaught: Any = None) -> Design:
-        """``retaught`` has the standardised scores of the second round, if any."""
+    def design(self, rows: NDArray[Any], retaught: Any = None, X: Any = None) -> Design:
+        """Return the design of some rows, whose values are ``X`` if they are at hand.
+
+        ``retaught`` has the standardised scores of the second round, if any.
+        """
         evidence, unaided = self._evidence, self._unaided
+        X = evidence.rows[rows] if X is None else X
         is_label = evidence.y[rows, None] == np.arange(evidence.n_classes)
         teacher = np.log(np.maximum(unaided.class_prior[rows], _LEAST_CHANCE))
         terms = [
@@ -105,7 +109,7 @@ class Features:
             _BIAS_SPREAD * np.ones((len(rows), 1)),
             _CONFUSION_SPREAD * is_label,
             _GROUP_SPREAD * (evidence.partition.group[rows, None] == self._groups),
-            _REGION_SPREAD * self._regions.features(evidence.rows[rows]),
+            _REGION_SPREAD * self._regions.features(X),
         ]
         return Design.of(terms, np.hstack(by_class))
 

@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import expit
-from sklearn.utils import gen_batches
 
+from ...common.progress import step_of
+from ...common.rows import fill_rows
 from ...common.threads import one_thread
 from ..evidence import Evidence
 from ..posterior import Posterior, class_prior_from
@@ -41,10 +42,12 @@ def learn_from_checks(
     features = Features(evidence, unaided, scores, checked, shuffled)
 
     def for_all_rows(weights: NDArray[Any], retaught: Any = None) -> NDArray[Any]:
-        (rows,), chances = np.nonzero(~known), facts.copy()
-        at_once = max(1, _CELLS_AT_ONCE // evidence.n_classes)
-        for part in gen_batches(len(rows), at_once) if len(rows) else ():
-            chances[rows[part]] = features.design(rows[part], retaught).chances(weights)
+        def predict(X: NDArray[Any], rows: NDArray[Any]) -> list[NDArray[Any]]:
+            step_of("learning from the checks")
+            return [features.design(rows, retaught, X).chances(weights)]
+
+        chances, at_once = facts.copy(), max(1, _CELLS_AT_ONCE // evidence.n_classes)
+        fill_rows([chances], predict, evidence.rows, np.flatnonzero(~known), at_once)
         return chances
 
     design, answers = features.design(checked), facts[checked]

@@ -110,6 +110,8 @@ class Effort:
         most_cells: Its limit in rows times classes.
         least_class_rows: Whatever that limit, it has this many rows a class.
         rows_a_mixing_entry: The mixing matrix is fitted given this many rows an entry.
+        most_coupled_classes: Among more classes, the work for each pair of them is left
+            out: the clusters, and how the biases bend the likelihood together.
         rows_for_pairs: Pairs are looked for given this many rows a class.
         candidates: How many of each class's commonest wrong labels are tried as pairs.
         first_odds: The odds of a wrong label from which a form's fit starts.
@@ -135,6 +137,7 @@ class Effort:
     most_cells: int = 1_000_000
     least_class_rows: int = 2
     rows_a_mixing_entry: int = 2
+    most_coupled_classes: int = 128
     rows_for_pairs: int = 12
     candidates: int = 5
     first_odds: float = 0.05

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 from scipy.special import betaln
 
+from ...common.progress import step_of
 from .likelihood import Likelihood, NoiseHypothesis
 from .optimisers import Fitted, fit_form, fit_link
 
@@ -66,6 +67,7 @@ def _family(
             odds = direction * rate / (1 - rate)
             if odds.max() > data.prior.most_odds:
                 break
+            step_of("fitting the noise")
             fitted = fit_link(data, start._replace(odds=odds))
             yield _weighed(data, fitted, log_prior, skill)
             start, best = fitted.hypothesis, max(best, fitted.value)

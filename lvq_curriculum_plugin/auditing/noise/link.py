@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from ..scores import OutOfFoldScores
 from .clusters import Clusters
-from .constants import NoisePrior
+from .constants import NoisePrior, NoiseSettings
 from .likelihood import ScoredRows
 
 
@@ -21,31 +21,37 @@ class LinkInputs(NamedTuple):
     Attributes:
         centre: Each input's mean for each class, shape (inputs, K, 1).
         spread: Each input's deviation, shape (inputs, 1, 1).
-        clusters: Those of the scores.
+        clusters: Those of the scores; None among very many classes.
     """
 
     centre: NDArray[Any]
     spread: NDArray[Any]
-    clusters: Clusters
+    clusters: Clusters | None
     prior: NoisePrior
 
     @classmethod
     def of(
-        cls, scores: OutOfFoldScores, y: Any, weight: NDArray[Any], prior: NoisePrior
+        cls,
+        scores: OutOfFoldScores,
+        y: Any,
+        weight: NDArray[Any],
+        settings: NoiseSettings,
     ) -> Self:
         """Measure the scale and the clusters on some weighted rows."""
+        prior, clusters = settings.prior, None
         inputs = _raw_inputs(scores, prior)
         centre = np.average(inputs, 2, weight, keepdims=True)
         squares = np.mean((inputs - centre) ** 2, axis=1, keepdims=True)
         spread = np.sqrt(np.average(squares, 2, weight, keepdims=True))
         spread[spread == 0] = 1
-        clusters = Clusters.of(_points(scores, spread), y, prior)
+        if scores.scores.shape[1] <= settings.effort.most_coupled_classes:
+            clusters = Clusters.of(_points(scores, spread), y, prior)
         return cls(centre, spread, clusters, prior)
 
     def read(self, scores: OutOfFoldScores, y: Any, verified: Any) -> ScoredRows:
         """Return some rows as the likelihood takes them."""
         standard = (_raw_inputs(scores, self.prior) - self.centre) / self.spread
-        penalty = self.clusters.penalty(_points(scores, self.spread))
+        penalty = self.clusters and self.clusters.penalty(_points(scores, self.spread))
         return ScoredRows(standard.astype(np.float32), penalty, y, verified)
 
 

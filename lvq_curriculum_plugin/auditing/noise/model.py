@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.utils import gen_batches
 
+from ...common.progress import step_of
 from ...common.threads import one_thread
 from ..evidence import Evidence
 from ..scores import OutOfFoldScores
@@ -59,7 +60,7 @@ class Labels:
         """Return the scale of some scores, and the sample's likelihood under them."""
         rows = self.sample
         scores, weight = scores.take(rows), self.weight[rows]
-        inputs = LinkInputs.of(scores, self.y[rows], weight, self.settings.prior)
+        inputs = LinkInputs.of(scores, self.y[rows], weight, self.settings)
         scored = inputs.read(scores, self.y[rows], self.trusted[rows])
         return inputs, Likelihood(scored, weight, self.settings)
 
@@ -123,6 +124,7 @@ class NoiseModel:
         size, slip = scores.scores.shape[1], self.labels.settings.prior.verified_slip
         prior, posterior = np.zeros((2, size, len(y)), np.float32)
         for part in gen_batches(len(y), max(size, _CELLS_AT_ONCE // size)):
+            step_of("judging the rows")
             scored = self.inputs.read(scores.take(part), y[part], trusted[part])
             for i, weight in enumerate(self.weights.tolist()):
                 found = self.hypotheses[i].explain(scored, slip)

@@ -60,12 +60,30 @@ def _newton_step(data: Likelihood, at: Fitted) -> tuple[NDArray[Any], float]:
     precision = np.append(data.slope_precision, np.full(size, data.bias_precision))
     gradient = weighted.sum(axis=1) - precision * np.append(slopes, bias)
     precision[len(slopes) :] += data.effort.damping
-    curvature = weighted @ by_row.T + np.diag(precision)
-    for held in np.flatnonzero((slopes <= 0) & (gradient[: len(slopes)] <= 0)):
+    n_slopes, is_coupled = len(slopes), size <= data.effort.most_coupled_classes
+    n_full = len(gradient) if is_coupled else n_slopes
+    curvature = weighted[:n_full] @ by_row.T + np.eye(n_full, len(gradient)) * precision
+    for held in np.flatnonzero((slopes <= 0) & (gradient[:n_slopes] <= 0)):
         gradient[held] = curvature[held, :] = curvature[:, held] = 0
         curvature[held, held] = 1
-    step = np.linalg.solve(curvature, gradient)
+    if is_coupled:
+        step = np.linalg.solve(curvature, gradient)
+    else:
+        of_biases = np.einsum("kn,kn->k", weighted, by_row) + precision
+        step = _solve_arrowhead(curvature, of_biases[n_slopes:], gradient)
     return step, gradient @ step / 2
+
+
+def _solve_arrowhead(
+    head: NDArray[Any], diagonal: NDArray[Any], values: NDArray[Any]
+) -> NDArray[Any]:
+    """Solve a symmetric system that has a few full lines, and is otherwise diagonal."""
+    corner, edge = np.split(head, [len(head)], axis=1)
+    first, rest = np.split(values, [len(head)])
+    scaled = edge / diagonal
+    reduced = corner - scaled @ edge.T
+    step = np.linalg.solve(reduced, first - scaled @ rest)
+    return np.append(step, (rest - step @ edge) / diagonal)
 
 
 def fit_form(

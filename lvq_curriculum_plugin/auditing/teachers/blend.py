@@ -6,8 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import nnls
+from scipy.sparse import csr_array
 from sklearn.utils import gen_batches
 
+from ...common.progress import step_of
+from ...common.rows import fill_rows
 from ..evidence import Evidence
 from ..scores import Correct, OutOfFoldScores
 from .forest import Forest
@@ -30,7 +33,13 @@ _WORTH_THE_LUCK = 0.98
 _LEAST_SIGNAL = 2.5
 """Metrics are learned once scores and labels agree by this many standard errors."""
 
-_ROWS_AT_ONCE = 2048
+_MANY_ROWS = 5000
+"""On more rows, a wider kernel is not tried if the error falls as it narrows."""
+
+_MOST_TREE_CLASSES = 128
+"""A tree holds a count for each class in each node, so none is grown for more."""
+
+_ROWS_AT_ONCE, _CELLS_AT_ONCE = 2048, 2**16
 
 
 class _Part(NamedTuple):
@@ -81,22 +90,24 @@ class Blend:
 
         first = [part.scores for part in parts]
         guessed = _mixed(self._mix, first)
-        pieces: list[list[Any]] = [[] for _ in parts]
-        for k, teaches in enumerate(sample.teaches):
+        by_fold = []
+        for teaches in sample.teaches:
             blind = np.where(teaches[:, None], sample.targets, guessed)
-            targets = corrected(
-                [p.learner.held_out(blind, variants=[p.variant])[0] for p in parts]
-            )
-            for found, part in zip(pieces, parts, strict=True):
-                found.append(part.learner.held_out(targets, sample.fold == k))
+            unseen = [p.learner.held_out(blind, variants=[p.variant])[0] for p in parts]
+            by_fold.append(corrected(unseen))
+            step_of("the teacher learns again")
         back = np.argsort(np.argsort(sample.fold, kind="stable"))
-        parts = [
-            _best(
-                part.learner, np.concatenate(found, 1)[:, back], sample.targets, noise
+
+        def retaught(learner: Ridge | Forest) -> _Part:
+            found = np.concatenate(
+                [learner.held_out(t, sample.fold == k) for k, t in enumerate(by_fold)],
+                1,
             )
-            for found, part in zip(pieces, parts, strict=True)
-        ]
-        mix = _mix([part.scores @ noise for part in parts], sample.targets)
+            part = _best(learner, found, sample.targets[np.argsort(back)], noise)
+            return part._replace(scores=part.scores[back])
+
+        parts = [retaught(part.learner) for part in parts]
+        mix = _mix([_with_noise(part.scores, noise) for part in parts], sample.targets)
         scores, linear = self._all_rows(parts, mix, corrected(first))
         return OutOfFoldScores(scores, linear=linear)
 
@@ -115,30 +126,40 @@ class Blend:
         predictors = [
             parts[i].learner.predictor(targets, parts[i].variant) for i in used
         ]
-        for chunk in gen_batches(len(rest), _ROWS_AT_ONCE):
-            rows = rest[chunk]
-            scaled, lot = sample.scaled(self._X[rows]), sample.table_lot[rows]
+
+        def score(values: NDArray[Any], rows: NDArray[Any]) -> tuple[Any, Any]:
+            scaled, lot = sample.scaled(values), sample.table_lot[rows]
             found = [predict(scaled, lot) for predict in predictors]
-            scores[rows], linear[rows] = _mixed(mix[used], found), found[0]
+            step_of("the teacher scores the rows")
+            return _mixed(mix[used], found), found[0]
+
+        fill_rows((scores, linear), score, self._X, rest, _ROWS_AT_ONCE)
         return scores, linear
 
 
 def _learn(sample: Sample, seed: int) -> list[_Part]:
     def tried(learner: Ridge | Forest) -> _Part:
+        step_of("the teacher learns")
         return _best(learner, learner.held_out(sample.targets), sample.targets)
 
     def gaussian(space: Space, width: float) -> _Part:
         return tried(Ridge(space.gaussian(width), _RIDGES, sample))
 
-    def best_of(widths: tuple[float, ...]) -> tuple[float, _Part]:
-        found = ((width, gaussian(space, width)) for width in widths)
-        return min(found, key=lambda pair: pair[1].error)
+    def best_of(widths: tuple[float, float, float]) -> tuple[float, _Part]:
+        widest, middle, narrowest = widths
+        found = {width: gaussian(space, width) for width in (middle, narrowest)}
+        is_falling = found[narrowest].error < found[middle].error
+        if not (is_falling and len(sample.rows) > _MANY_ROWS):
+            found[widest] = gaussian(space, widest)
+        best = min(sorted(found), key=lambda width: found[width].error)
+        return best, found[best]
 
     linear = tried(Ridge(linear_kernel(sample.rows), _LINEAR_RIDGES, sample))
     space = Space(np.asarray, sample.rows)
     width, plain = best_of(_WIDTHS)
     parts = [linear, plain]
-    if plain.error > (1 - _ENOUGH_EXPLAINED) * sample.targets.var(axis=0).mean():
+    is_poor = plain.error > (1 - _ENOUGH_EXPLAINED) * sample.targets.var(axis=0).mean()
+    if is_poor and sample.targets.shape[1] <= _MOST_TREE_CLASSES:
         trees = tried(Forest(sample, seed))
         if trees.error < _CLEARLY_LOWER * plain.error:
             narrow_width, narrow = best_of(_NARROW_WIDTHS)
@@ -162,15 +183,30 @@ def _signal(scores: NDArray[Any], targets: NDArray[Any]) -> float:
 
 def _best(learner: Any, scores: Any, targets: Any, noise: Any = None) -> _Part:
     """Pick the variant that, with the noise added, is nearest to the targets."""
-    expected = scores if noise is None else scores @ noise.astype(np.float32)
-    errors = np.mean((expected - targets) ** 2, axis=(1, 2))
-    best = int(errors.argmin())
+    expected = (one if noise is None else _with_noise(one, noise) for one in scores)
+    errors = [np.mean((one - targets) ** 2) for one in expected]
+    best = int(np.argmin(errors))
     return _Part(learner, best, scores[best].copy(), errors[best])
+
+
+def _with_noise(scores: NDArray[Any], noise: NDArray[Any]) -> NDArray[Any]:
+    """Return ``scores @ noise``. All but a few entries in a line of it are equal."""
+    floor = noise.min(axis=1, keepdims=True)
+    peaks = csr_array(noise - floor, dtype=np.float32)
+    return scores @ peaks + scores @ floor.astype(np.float32)
 
 
 def _mix(scores: list[NDArray[Any]], targets: NDArray[Any]) -> NDArray[Any]:
     """Return the weights, adding up to 1, with which the parts best fit the labels."""
-    mix = nnls(np.stack([part.ravel() for part in scores], axis=1), targets.ravel())[0]
+    columns = [values.ravel() for values in (*scores, targets)]
+    products = np.zeros((len(columns), len(columns)))
+    for cells in gen_batches(targets.size, _CELLS_AT_ONCE):
+        some = np.array([column[cells] for column in columns], float)
+        products += some @ some.T
+    # Any root of the products poses the same least squares as all the cells do.
+    values, vectors = np.linalg.eigh(products)
+    root = np.sqrt(np.maximum(values, 0))[:, None] * vectors.T
+    mix = nnls(root[:, :-1], root[:, -1])[0]
     return mix / mix.sum() if mix.any() else np.eye(len(scores))[0]
 
 

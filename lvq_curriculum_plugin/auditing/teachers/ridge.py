@@ -35,11 +35,14 @@ class Ridge:
             factor, pivots, rank, _ = lapack.dpstrf(between, tol=_NEGLIGIBLE)
             whiten = lapack.dtrtri(np.triu(factor[:rank, :rank]))[0].astype(np.float32)
         self._landmarks = pivots[:rank] - 1
-        features = kernel.of_sample.take(self._landmarks, axis=1) @ whiten
+        # Zeros for the dropped landmarks spare a copy of the others' similarities.
+        for_all = np.zeros((len(between), rank), np.float32)
+        for_all[self._landmarks] = whiten
+        features = kernel.of_sample @ for_all
         self._shrink, rotation = self._factorise(features)
         self._features, self._basis = features @ rotation, whiten @ rotation
         if sample.groups is None:
-            leverage = self._shrink @ (self._features**2).T
+            leverage = self._shrink @ np.square(self._features, out=features).T
             self._leverage = np.minimum(leverage, _MOST_LEVERAGE)
         else:
             self._folds = [self._factorise(self._features[t]) for t in sample.teaches]
@@ -66,7 +69,9 @@ class Ridge:
         leverage = self._leverage[variants][:, rows, None]
         fitted = features @ np.hstack(list(solutions[0]))
         fitted = fitted.reshape(-1, len(leverage), targets.shape[1]).swapaxes(0, 1)
-        return (fitted - leverage * targets[rows]) / (1 - leverage)
+        held_out = np.multiply(leverage, targets[rows])
+        np.subtract(fitted, held_out, out=held_out)
+        return np.divide(held_out, 1 - leverage, out=held_out)
 
     def predictor(self, targets: NDArray[Any], variant: int) -> Callable[..., Any]:
         """Return ``(rows, lot) -> scores``, for rows outside the sample."""

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils import check_array, check_scalar
 
+from ...common.shards import ShardedRows
 from ..evidence import Evidence
 from ..partition import Partition
 from ..pipeline import examine
@@ -103,8 +104,10 @@ class Teacher(Scorer):
 
         if type(self).teach is not Teacher.teach:
             return ScoreSource(by_subclass)
-        # A user's classifier may answer otherwise when it is asked again.
-        cache_key = as_numbers(features) if self.classifier is None else None
+        # A user's classifier may answer otherwise when it is asked again, and the
+        # processes that share some rows need not all remember the same audits.
+        is_cached = self.classifier is None and not isinstance(features, ShardedRows)
+        cache_key = as_numbers(features) if is_cached else None
         return ScoreSource(partial(self._score, features, classes, X), cache_key)
 
     def _score(
@@ -135,8 +138,10 @@ def _is_frozen(classifier: Any) -> bool:
     return isinstance(classifier, FrozenEstimator)
 
 
-def checked_numbers(features: Any, name: str) -> NDArray[Any]:
+def checked_numbers(features: Any, name: str) -> Any:
     """Return a table as finite floats, with all the digits that it has."""
+    if isinstance(features, ShardedRows):
+        return features
     return check_array(features, dtype=["float64", "float32"], input_name=name)
 
 
