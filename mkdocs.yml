@@ -41,6 +41,7 @@ nav:
       - Did it help?: comparing.md
       - The estimator: estimator.md
       - Predicting, explaining and exporting: predicting.md
+      - Several devices and machines: sharding.md
       - Any JAX loop: jax-loop.md
       - Supported models: models.md
       - Coming from prosemble: migrating.md
