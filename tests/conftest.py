@@ -30,6 +30,8 @@ os.environ.setdefault("OMP_NUM_THREADS", "1")
 jax.config.update("jax_default_matmul_precision", "highest")
 matplotlib.use("agg")
 
+collect_ignore = ["own_rows.py"]  # A script, which joins a cluster when it is imported.
+
 _COMPILED = []
 monitoring.register_event_duration_secs_listener(
     lambda event, _, **about: (

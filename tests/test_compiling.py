@@ -34,7 +34,7 @@ X, Y = clouds()
 )
 def test_a_new_model_compiles_nothing(name, strategy, options, compiled):
     model, X, y = CASES[name](**options)
-    first = model.with_curriculum(strategy).fit(X, y)
+    first = model.with_curriculum(strategy, start=0.4, end=0.8).fit(X, y)
     first.predict(X)
     assert compiled
     compiled.clear()

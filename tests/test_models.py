@@ -176,7 +176,7 @@ def check_copies(name, strategy, folder):
     clf, X, y = fitted(name, strategy)
     predicted, shares = clf.predict(X), clf.predict_proba(X)
     assert np.mean(predicted == y) > 0.6
-    assert set(clf.recipe_) == {
+    assert set(clf.recipe_) - {"prototypes"} == {
         "difficulty",
         "cut",
         "relabel",
@@ -184,6 +184,7 @@ def check_copies(name, strategy, folder):
         "init",
         "pacing",
         "focus",
+        "shrinkage",
     }
     np.testing.assert_allclose(shares.sum(axis=1), 1)
     np.testing.assert_allclose(shares[np.arange(len(y)), predicted], shares.max(axis=1))

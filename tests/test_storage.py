@@ -206,6 +206,8 @@ def test_ctrl_c_leaves_a_fit_that_resumes(capsys, file):
             time.sleep(0.05)
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
 
+    # A shell starts its background jobs with Ctrl-C ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     clf = glvq(max_iter=2_000_000).with_curriculum("soft", progress=True)
     threading.Thread(target=interrupt, daemon=True).start()
     with pytest.raises(KeyboardInterrupt):
