@@ -63,6 +63,24 @@ def test_without_the_cut_the_focus_does_not_chase_wrong_labels():
     assert clf.sample_weights_[wrong].max() < 0.05
 
 
+@pytest.mark.filterwarnings("ignore:.*no better than the class sizes")
+def test_nor_does_it_where_the_teacher_can_judge_no_label(tmp_path):
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(400, 6)), (rng.random(400) < 0.2).astype(int)
+    model = GMLVQ(n_prototypes_per_class=2, max_iter=200)
+    clf = model.with_curriculum().fit(X, y)
+    assert not clf.audit_.skilled
+    assert "as no label could be judged" in clf.recipe_["focus"]
+    assert_same_model(clf, model.with_curriculum(focus=10).fit(X, y))
+
+    fresh, asked = rng.normal(size=(2000, 6)), model.with_curriculum(focus="auto")
+    assert clf.predict(fresh).mean() < asked.fit(X, y).predict(fresh).mean()
+
+    model.with_curriculum().fit(X, y, stop_at=50).save(tmp_path / "paused.lvq")
+    resumed = CurriculumClassifier.load(tmp_path / "paused.lvq").fit(X, y, resume=True)
+    assert_same_model(resumed, clf)
+
+
 def test_shrinkage_adds_the_way_to_a_multiple_of_the_identity():
     def omega(steps, shrinkage):
         model = GMLVQ(max_iter=steps, optimizer="sgd", lr=0.5, epsilon=0)

@@ -27,7 +27,7 @@ from .raw_tables import identifiers, warn_of_identifiers
 from .scorers import as_scorer, teacher_for
 from .sharded_inputs import check_scorer, on_own_devices
 from .sizing import check_prototypes, choose_size
-from .tailoring import tailor, without_idle_pacing
+from .tailoring import judged_nothing, tailor, without_blind_focus, without_idle_pacing
 from .validation import warn_of_other_units
 
 _USED_ONCE = (
@@ -126,7 +126,8 @@ def plan_fit(
             f"numbers{left_out}"
         )
     recipe, of_pacing = without_idle_pacing(recipe, scorer, inputs, ranking, given)
-    notes |= of_pacing | _fates(recipe, ranking, given, found.get("audit_"))
+    recipe, of_focus = without_blind_focus(recipe, found.get("audit_"))
+    notes |= of_pacing | of_focus | _fates(recipe, ranking, given, found.get("audit_"))
 
     weight = np.ones(len(y)) if inputs.weight is None else inputs.weight
     weight = weight if ranking.trust is None else weight * ranking.trust
@@ -214,6 +215,6 @@ def _fates(recipe: Recipe, ranking: Ranking, given: Any, audit: Any) -> dict[str
             f"{np.sum(~same)} of {len(given)} rows count for another class, and "
             f"{np.sum(same & (ranking.trust < 1))} count less for their own"
         )
-    if audit is not None and not audit.skilled and not audit.checked.any():
+    if judged_nothing(audit):
         return dict.fromkeys(notes or ["cut"], f"left out: {NO_SKILL}")
     return notes

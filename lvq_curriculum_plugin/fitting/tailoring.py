@@ -83,6 +83,21 @@ def without_idle_pacing(
     return recipe.unpaced(), {"pacing": f"left out: {reason}"}
 
 
+def without_blind_focus(recipe: Recipe, audit: Any) -> tuple[Recipe, dict[str, str]]:
+    """Keep the focus from chasing wrong labels that the audit could not judge."""
+    is_open = recipe.choices.focus == "auto" and "focus" not in recipe.given
+    if not (is_open and judged_nothing(audit)):
+        return recipe, {}
+    recipe = recipe.with_wary_focus()
+    note = f"sharpness growing to {recipe.choices.focus:g}, as no label could be judged"
+    return recipe, {"focus": note}
+
+
+def judged_nothing(audit: Any) -> bool:
+    """Tell whether there is an audit, and it had neither skill nor checks to go by."""
+    return audit is not None and not audit.skilled and not audit.checked.any()
+
+
 def _describe(recipe: Recipe, inputs: Inputs) -> dict[str, str]:
     choices, (first, last) = recipe.choices, recipe.span
     pacing = {

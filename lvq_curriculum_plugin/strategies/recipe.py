@@ -87,6 +87,10 @@ class Recipe:
         """Return the recipe that admits all kept rows from the first step."""
         return replace(self, choices=replace(self.choices, start=1.0))
 
+    def with_wary_focus(self) -> "Recipe":
+        """Return the recipe whose focus lets go of rows far on the wrong side."""
+        return replace(self, choices=replace(self.choices, focus=_FOCUS_WITHOUT_AUDIT))
+
     @property
     def balanced(self) -> bool:
         """Whether the share is taken within each class."""
