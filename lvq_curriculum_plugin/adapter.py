@@ -122,6 +122,7 @@ class Settings:
         devices: Where to train when the wrapper names no devices.
         has_loss: False if the model trains by ``Adapter.update`` instead.
         linear_in_margin: Whether ``auto`` should add its focus.
+        local_metric: Whether each prototype learns a matrix; ``auto`` then paces.
         shrinkable: Whether ``Objective.metric_penalty`` is defined.
         resizable: Whether ``Adapter.with_prototypes`` is.
         trusted_start: How ``Start.trusted`` is used, in words; None if it is not.
@@ -143,6 +144,7 @@ class Settings:
     devices: Sequence[Any] | None = None
     has_loss: bool = True
     linear_in_margin: bool = False
+    local_metric: bool = False
     shrinkable: bool = False
     resizable: bool = False
     trusted_start: str | None = None

@@ -126,6 +126,13 @@ def test_clean_labels_are_paced_only_if_that_was_asked_for(options, is_paced):
     assert clf.recipe_["pacing"].startswith("left out") != is_paced
 
 
+def test_local_matrices_are_paced_on_clean_labels_too():
+    X, y = clouds(spread=0.3)
+    local, shared = (m(max_iter=5).with_curriculum().fit(X, y) for m in (LGMLVQ, GMLVQ))
+    assert local.history_["fraction"][0] == pytest.approx(0.3)
+    assert shared.history_["fraction"][0] == 1
+
+
 def test_wrong_labels_bring_the_pacing_back():
     clf = glvq().with_curriculum().fit(*mislabelled()[:2])
     assert clf.history_["fraction"][0] == pytest.approx(0.3)

@@ -125,7 +125,10 @@ def plan_fit(
             f"{len(encoder.columns)} columns as {len(encoder.features)} "
             f"numbers{left_out}"
         )
-    recipe, of_pacing = without_idle_pacing(recipe, scorer, inputs, ranking, given)
+    by_teacher = scorer.gives_class_scores and inputs.difficulty is None
+    recipe, of_pacing = without_idle_pacing(
+        recipe, by_teacher, settings, ranking, given
+    )
     recipe, of_focus = without_blind_focus(recipe, found.get("audit_"))
     notes |= of_pacing | of_focus | _fates(recipe, ranking, given, found.get("audit_"))
 

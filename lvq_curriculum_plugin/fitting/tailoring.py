@@ -73,11 +73,15 @@ def tailor(
 
 
 def without_idle_pacing(
-    recipe: Recipe, scorer: Scorer, inputs: Inputs, ranking: Ranking, y: Any
+    recipe: Recipe, by_teacher: bool, settings: Settings, ranking: Ranking, y: Any
 ) -> tuple[Recipe, dict[str, str]]:
-    """Leave out a pacing that nobody asked for, if the audit found next to nothing."""
-    by_teacher = scorer.gives_class_scores and inputs.difficulty is None
-    if not (recipe.paces_only_noise and by_teacher and is_nearly_clean(ranking, y)):
+    """Leave out a pacing that nobody asked for, if the audit found next to nothing.
+
+    Local matrices keep it. Started at k-means centres with all rows at once, each of
+    them learns its own cluster by heart.
+    """
+    is_optional = recipe.paces_only_noise and by_teacher and not settings.local_metric
+    if not (is_optional and is_nearly_clean(ranking, y)):
         return recipe, {}
     reason = f"the audit cuts or corrects under {FEW_CHANGES:.0%} of the rows"
     return recipe.unpaced(), {"pacing": f"left out: {reason}"}

@@ -66,6 +66,7 @@ def read_settings(model: Any, family: Family) -> Settings:
         devices=model.devices,
         has_loss=family.has_loss,
         linear_in_margin=is_linear_in_margin(model, family),
+        local_metric=family.metric == "local",
         shrinkable=_has_one_square_metric(model, family),
         resizable=not (family.one_class or family.by_components),
         trusted_start=trusted_start(family),
