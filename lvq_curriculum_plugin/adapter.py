@@ -87,8 +87,8 @@ class Objective(ABC):
         """
         raise NotImplementedError(f"{type(self).__name__} has no metric_penalty.")
 
-    def padded(self, params: Params, room: int) -> tuple["Objective", Params]:
-        """Fill each class up to ``room`` prototypes with idle ones, if that is exact.
+    def padded(self, params: Params, size: int) -> tuple["Objective", Params]:
+        """Fill each class up to ``size`` prototypes with idle ones, if that is exact.
 
         Models of several sizes then share one compiled program.
         """

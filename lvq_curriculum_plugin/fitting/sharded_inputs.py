@@ -31,11 +31,9 @@ def shard_inputs(estimator: Any, X: jax.Array, y: Any, given: FitArguments) -> I
     """Do what ``check_inputs`` does, and raise any error in all processes."""
     per_row = {k: v for k, v in given._asdict().items() if k not in _TABLES}
     per_row = gathered(per_row | {"y": y})
-    y, features, held_out = (
-        per_row.pop("y"),
-        given.teacher_features,
-        given.validation_data,
-    )
+    y = per_row.pop("y")
+    features, held_out = given.teacher_features, given.validation_data
+    features_are_sharded = spans_processes(features)
     with together() as alike:
         alike["which tables are sharded"] = list(
             map(spans_processes, jax.tree.leaves((features, held_out)))
@@ -45,12 +43,12 @@ def shard_inputs(estimator: Any, X: jax.Array, y: Any, given: FitArguments) -> I
             not isinstance(held_out, tuple | list) or len(held_out) != 2
         ):
             raise TypeError("validation_data must be a pair (X, y).")
-        if is_sharded := spans_processes(features):
+        if features_are_sharded:
             features = ShardedRows(features, "teacher_features")
             check_lengths(X, {"teacher_features": given.teacher_features})
         # A stand-in takes the place of X, whose values are checked where they lie.
         others = FitArguments(
-            **per_row, teacher_features=None if is_sharded else features
+            **per_row, teacher_features=None if features_are_sharded else features
         )
         inputs = check_inputs(estimator, np.zeros((len(X), 1), np.float32), y, others)
     used = np.flatnonzero(inputs.used)
@@ -61,7 +59,7 @@ def shard_inputs(estimator: Any, X: jax.Array, y: Any, given: FitArguments) -> I
         as_given=rows,
         columns=inputs.columns | {"n_features_in_": X.shape[1]},
     )
-    if is_sharded:
+    if features_are_sharded:
         features = checked_shards(features, "teacher_features").take(used)
         inputs = replace(inputs, teacher_features=features)
     if held_out is not None:

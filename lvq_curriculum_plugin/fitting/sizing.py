@@ -93,14 +93,15 @@ def choose_size(
     scored = np.concatenate([test for _, test in folds])
     share = weight[scored] / weight[scored].sum()
     hits: dict[int, NDArray[Any]] = {}
-    total, room = len(ladder) * len(folds), _room(list(ladder), parts)
+    n_fits, shared_size = len(ladder) * len(folds), _shared_size(list(ladder), parts)
     with progress_bar(
-        progress, total=total, unit="fit", desc="Choosing the size"
+        progress, total=n_fits, unit="fit", desc="Choosing the size"
     ) as bar:
         for size, counts in ladder.items():
             found = []
             for part, (_, test) in zip(parts, folds, strict=True):
-                plan = _plan(adapter.with_prototypes(counts), part, max(size, room))
+                resized = adapter.with_prototypes(counts)
+                plan = _padded_plan(resized, part, max(size, shared_size))
                 found.append(_hits(plan, subset(blueprint.X, test), y[test]))
                 bar.update()
             hits[size] = np.concatenate(found).astype(float)
@@ -136,33 +137,31 @@ def _folds(
         test = (fold == k) & ~is_missing[y] & (weight > 0)
         if test.any():
             yield np.flatnonzero(train | is_missing[y]), np.flatnonzero(test)
-        if (
-            n_scored := n_scored + len(np.unique(partition.group[test]))
-        ) >= _ENOUGH_SCORED:
+        n_scored += len(np.unique(partition.group[test]))
+        if n_scored >= _ENOUGH_SCORED:
             return
 
 
-def _room(sizes: list[int], parts: list[Blueprint]) -> int:
+def _shared_size(sizes: list[int], parts: list[Blueprint]) -> int:
     """Return the size to which the smaller ones are padded, to share its program."""
     n_classes = parts[0].y.max() + 1
-    work = (
-        sum(np.prod(part.X.shape) * part.settings.max_iter for part in parts)
-        * n_classes
-    )
+    cells_read = sum(np.prod(part.X.shape) * part.settings.max_iter for part in parts)
+    work = cells_read * n_classes
     return max(size for size in sizes if size == 1 or size * work <= _WORK_OF_COMPILING)
 
 
-def _plan(adapter: Adapter, blueprint: Blueprint, room: int) -> Plan:
+def _padded_plan(adapter: Adapter, blueprint: Blueprint, size: int) -> Plan:
     # The final fit gives the same warnings, once.
     with warnings.catch_warnings(action="ignore", category=CurriculumWarning):
         plan = blueprint.plan(adapter, progress=False)
-    objective, params = plan.objective.padded(plan.params, room)
+    objective, params = plan.objective.padded(plan.params, size)
     return replace(plan, objective=objective, params=params)
 
 
 def _hits(plan: Plan, X: NDArray[Any], y: NDArray[Any]) -> NDArray[np.bool_]:
     """Train, and tell which of some other rows the model then gets right."""
-    (trainer := Trainer(plan)).run()
+    trainer = Trainer(plan)
+    trainer.run()
     _, margin = inspect(plan.objective, trainer.final_params(), X, y)
     return margin < 0
 

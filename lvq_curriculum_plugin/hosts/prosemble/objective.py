@@ -175,16 +175,16 @@ class HostObjective(Objective):
         nearest = jnp.diagonal(omega).mean() * jnp.eye(len(omega), dtype=omega.dtype)
         return jnp.sum((omega - nearest) ** 2) / 2
 
-    def padded(self, params: Params, room: int) -> tuple[Objective, Params]:
+    def padded(self, params: Params, size: int) -> tuple[Objective, Params]:
         family, counts = self.family, np.bincount(self.labels)
         by_winners = family.tuned and family.has_loss and family.cost in _BY_WINNERS
         if not (by_winners and family.metric in _SHARED_METRICS):
             return self, params
-        is_idle = np.ravel(np.arange(room) >= counts[:, None])
+        is_idle = np.ravel(np.arange(size) >= counts[:, None])
         given = np.asarray(params["prototypes"])
         prototypes = np.zeros((len(is_idle), given.shape[1]), given.dtype)
         prototypes[~is_idle] = given[np.argsort(self.labels, kind="stable")]
-        labels = np.arange(len(counts), dtype=np.int32).repeat(room)
+        labels = np.arange(len(counts), dtype=np.int32).repeat(size)
         objective = replace(self, labels=labels, slots=None, is_idle=is_idle)
         return objective, {**params, "prototypes": prototypes}
 
