@@ -3,7 +3,8 @@
 import sys
 import warnings
 
-_OURS = f"{__package__}."
+_OURS = f"{__package__}.", "contextlib"
+"""Some of our functions are wrapped by a context manager, whose frames lie between."""
 
 
 class CurriculumWarning(UserWarning):

@@ -28,7 +28,7 @@ from .fitting.planning import plan_fit
 from .fitting.result import result_of, warn_of_idle_options, warn_of_unheard_rows
 from .fitting.resuming import check_same, identify, pin, pinned
 from .fitting.sharded_inputs import refuse_sharded, shard_inputs
-from .fitting.validation import validation_pair
+from .fitting.validation import validation_pair, validation_rows_named
 from .plugins.registry import adapt, registry
 from .serving.fitted import FittedModel
 from .storage import files, snapshots
@@ -213,7 +213,10 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
             checked,
             votes,
         )
-        return self._fit(self._check_inputs(X, y, arguments, resume), stop_at, resume)
+        name = "validation_data" if X_val is None else "X_val and y_val"
+        with validation_rows_named(name):
+            inputs = self._check_inputs(X, y, arguments, resume)
+        return self._fit(inputs, stop_at, resume)
 
     @without_users_mesh()
     def _check_inputs(
@@ -298,10 +301,10 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
                 self.__dict__.pop(name, None)
             self.__dict__.update(result, _identity=identity, _checkpoint=checkpoint)
 
-        observed = plan.settings.observed
+        observed = trainer.is_observed()
         try:
             if observed:
-                plan.adapter.notify("start", {"classes": classes, "X": rows})
+                trainer.notify_start(classes, inputs.X)
             for i, look in enumerate(looks):
                 step = 1 + i * plan.timetable.total_steps // len(looks)
                 trainer.run(step, False, classes if observed else None)

@@ -19,6 +19,7 @@ jax.distributed.initialize(f"127.0.0.1:{PORT}", 2, RANK)
 # Importing prosemble starts JAX's backend, which must come after the line above.
 from cases import CASES  # noqa: E402
 from helpers import clouds, glvq  # noqa: E402
+from prosemble.core.callbacks import Callback  # noqa: E402
 from prosemble.models import GMLVQ, LVQ1  # noqa: E402
 from sklearn.svm import SVC  # noqa: E402
 
@@ -97,6 +98,32 @@ def a_paused_fit_resumes_sharded_or_whole():
         assert_same(resumed.fit(rows, y, sample_weight=weight, resume=True), theirs)
 
 
+class Watcher(Callback):
+    def __init__(self, fails_at=None):
+        self.fails_at, self.losses = fails_at, []
+
+    def on_fit_start(self, model, X):
+        self.X = np.asarray(X)
+
+    def on_iteration_end(self, model, info):
+        if info["iteration"] == self.fails_at:
+            raise ValueError("The disk is full.")
+        self.losses.append(info["loss"])
+        self.centre = float(jax.numpy.mean(info["prototypes"]))
+
+
+def callbacks_may_run_or_fail_in_one_process():
+    (X, y), watcher = noisy(120), Watcher()
+    clf = glvq(callbacks=[watcher] * RANK).with_curriculum()
+    assert_same(clf.fit(split(X), y), glvq().with_curriculum().fit(X, y))
+    if RANK:
+        np.testing.assert_array_equal(watcher.X, np.float32(X[60:]))
+        np.testing.assert_allclose(watcher.losses, clf.history_["loss"])
+        assert watcher.centre == pytest.approx(float(clf.prototypes_.mean()), abs=1e-6)
+    with pytest.raises(ValueError, match="The disk is full"):
+        glvq(callbacks=[Watcher(3)] * RANK).with_curriculum().fit(split(X), y)
+
+
 def errors_reach_every_process():
     X, y = noisy(120)
     spoilt, clf = X.copy(), glvq().with_curriculum()
@@ -109,7 +136,7 @@ def errors_reach_every_process():
             r"NaN.*rows \[100\], of the processes \[1\]",
         ),
         (lambda: lvq.audit(split(spoilt), y), r"NaN.*rows \[100\]"),
-        (lambda: clf.fit(rows, y[: 120 - RANK]), "inconsistent numbers"),
+        (lambda: clf.fit(rows, y[: 120 - RANK]), "119 labels.*sharded as X is"),
         (lambda: clf.fit(rows, np.roll(y, RANK)), "processes differ in y"),
         (lambda: lvq.audit(rows, np.roll(y, RANK)), "processes differ in y"),
         (lambda: glvq(lr=0.1 + RANK).with_curriculum().fit(rows, y), "estimator__lr"),
@@ -156,6 +183,7 @@ def an_audit_with_copies_checks_and_votes():
 if PART == "usual":
     a_large_fit_is_the_same_and_moves_only_samples()
     a_paused_fit_resumes_sharded_or_whole()
+    callbacks_may_run_or_fail_in_one_process()
     errors_reach_every_process()
 else:
     other_models_and_options()

@@ -13,6 +13,7 @@ from helpers import assert_same_model, gaussians, glvq, mislabelled, subjects
 from prosemble.models import LVQ1, OCGLVQ
 from scipy.optimize import approx_fprime
 from scipy.special import log_softmax
+from sklearn.datasets import make_moons
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_validate
 from sklearn.pipeline import make_pipeline
@@ -184,6 +185,15 @@ def test_checks_that_say_nothing_or_only_the_bad_news_get_a_warning():
         lvq.audit(X, Y, checked=[None] * 90)
     with pytest.warns(lvq.CurriculumWarning, match="also hold the rows .* right"):
         lvq.audit(X, Y, checked=(TRUTH[60:70] + 1) % 3)
+
+
+@pytest.mark.parametrize("count", [2, 3])
+def test_a_few_checks_that_overturn_many_labels_get_a_warning(count):
+    X, y = make_moons(200, noise=0.15, random_state=0)
+    with pytest.warns(lvq.CurriculumWarning, match=f"only {count} checked") as caught:
+        glvq().with_curriculum().fit(X, y, checked=dict(enumerate(1 - y[:count])))
+    assert caught.pop(lvq.CurriculumWarning).filename == __file__
+    assert len(lvq.audit(X, y, checked=dict(enumerate(y[:count]))).suspects) < 3
 
 
 def test_a_plain_fit_trains_on_the_corrections():

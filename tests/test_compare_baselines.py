@@ -9,6 +9,8 @@ from sklearn.calibration import calibration_curve
 from sklearn.dummy import DummyClassifier
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import (
+    GridSearchCV,
+    GroupKFold,
     StratifiedKFold,
     cross_val_predict,
     cross_val_score,
@@ -73,6 +75,8 @@ def test_the_reliability_curve_is_scikit_learns(result):
     assert "<svm>" not in lines and "anti" not in lines
     with pytest.raises(ValueError, match="none of the tested classes"):
         plot_reliability(result, label="ill")
+    with pytest.raises(TypeError, match="result of compare"):
+        plot_reliability(glvq().with_curriculum())
 
 
 def test_weighted_risks_are_drawn_with_the_share_that_they_stand_for():
@@ -95,6 +99,18 @@ def test_baselines_train_on_the_checks_and_the_weights():
     np.testing.assert_allclose(result.scores["it"], expected)
 
 
+@pytest.mark.parametrize("path", ["", "gridsearchcv__"])
+def test_a_search_gets_the_weights_and_the_groups(path):
+    given = {"sample_weight": 1 + 9.0 * Y, "groups": np.arange(240) % 12}
+    folds = list(GroupKFold(2).split(X, Y, given["groups"]))
+    model = GridSearchCV(LogisticRegression(), {"C": [0.01, 1]}, cv=GroupKFold(2))
+    model = make_pipeline(StandardScaler(), model) if path else model
+    result = compare(glvq(), X, Y, "soft", cv=folds, baselines={"it": model}, **given)
+    params = {path + name: values for name, values in given.items()}
+    expected = cross_val_score(model, X, Y, cv=folds, params=params)
+    np.testing.assert_allclose(result.scores["it"], expected)
+
+
 def test_beside_a_one_class_model_they_too_need_only_find_the_target():
     X, y = clouds()
     model, rival = OCGLVQ(max_iter=5, target_label=0), LogisticRegression()
@@ -111,10 +127,11 @@ def test_beside_a_one_class_model_they_too_need_only_find_the_target():
         ({"line": LinearRegression()}, "'line' must be a scikit-learn classifier"),
         ({"svm": SVC}, "'svm' must be a scikit-learn classifier"),
         ({"vanilla": SVC()}, "name of a strategy"),
+        ({1: SVC(), "1": SVC()}, "read alike"),
         ({"knn": KNeighborsClassifier()}, "'knn' takes no sample_weight"),
         ({"svm": SVC(C=-1)}, "the baseline 'svm'"),
     ],
 )
 def test_bad_baselines_are_named(baselines, message):
     with pytest.raises((TypeError, ValueError), match=message):
-        compare(glvq(), X, Y, "soft", cv=2, baselines=baselines, sample_weight=1 + Y)
+        compare({"a": glvq()}, X, Y, cv=2, baselines=baselines, sample_weight=1 + Y)

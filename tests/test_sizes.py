@@ -87,6 +87,20 @@ def test_groups_keep_it_from_learning_the_subjects_by_heart():
     X = centres[groups] + rng.normal(0, 0.02, (288, 2))
     clf = glvq().with_curriculum(prototypes="auto")
     assert counts(clf.fit(X, y))[0] >= 4 > counts(clf.fit(X, y, groups=groups))[0]
+    # A strategy with no teacher, and so a control of compare, heeds them too.
+    clf.set_params(strategy="vanilla")
+    result = compare(clf, X, y, groups=groups, test_data=(X, y), seeds=[0, 1])
+    clf.set_params(random_state=0)
+    assert result.n_prototypes["vanilla"][0] == sum(
+        counts(clf.fit(X, y, groups=groups))
+    )
+    assert result.n_prototypes["vanilla"][0] < sum(counts(clf.fit(X, y)))
+
+
+def test_it_says_so_if_no_group_can_be_held_out():
+    X, y = ring(2)
+    clf = glvq().with_curriculum("vanilla", prototypes="auto").fit(X, y, groups=y)
+    assert "too few groups" in clf.recipe_["prototypes"]
 
 
 def test_sizes_are_scored_by_class_weight_and_on_checked_labels():

@@ -204,6 +204,19 @@ def test_validation_rows_that_miss_the_scaler_are_named(rows):
         model.fit(rows, Y, curriculumclassifier__validation_data=(rows, Y))
 
 
+def test_errors_in_the_validation_rows_name_the_arguments_that_were_given():
+    with pytest.raises(ValueError, match="In X_val and y_val"):
+        glvq().with_curriculum().fit(X, Y, X_val=X[:, :2], y_val=Y)
+
+
+def test_the_kind_of_output_follows_scikit_learns_setting_and_is_saved(tmp_path):
+    clf = GMLVQ(max_iter=5).with_curriculum().fit(X, Y)
+    with sklearn.config_context(transform_output="pandas"):
+        assert isinstance(clf.transform(X), pd.DataFrame)
+    clf.set_output(transform="pandas").save(tmp_path / "model")
+    assert isinstance(type(clf).load(tmp_path / "model").transform(X), pd.DataFrame)
+
+
 @pytest.mark.parametrize("kind", ["pandas", "polars"])
 def test_set_output_after_the_fit(kind):
     rows = pd.DataFrame(X, np.arange(90) + 5, [*"pqrs"])

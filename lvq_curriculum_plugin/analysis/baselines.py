@@ -1,16 +1,19 @@
 """Any scikit-learn classifiers, on the splits of a comparison."""
 
 from collections.abc import Mapping
+from inspect import getfullargspec, unwrap
 from typing import Any
 
 import numpy as np
 from sklearn import get_config
 from sklearn.base import clone, is_classifier
 from sklearn.pipeline import Pipeline
+from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from ..common.tables import take
 from ..plugins.registry import adapt
+from .contenders import BASELINE, CONTROL_ORDERS
 from .notices import Notice, noting_warnings
 from .paired_fits import TestedFit, Trial, as_seen_by, tested
 from .pipelines import last_step, requested
@@ -26,6 +29,8 @@ def check_baselines(baselines: Any, taken: Any, trial: Trial) -> dict[str, Any]:
             "baselines must be a dict from a name of your choice to a scikit-learn "
             "classifier, such as {'logistic': LogisticRegression()}."
         )
+    if len(set(map(str, baselines))) < len(baselines):
+        raise ValueError(f"Two baselines have names that read alike: {[*baselines]}.")
     for name, model in baselines.items():
         is_estimator = hasattr(model, "__sklearn_tags__") and not isinstance(
             model, type
@@ -35,7 +40,7 @@ def check_baselines(baselines: Any, taken: Any, trial: Trial) -> dict[str, Any]:
                 f"The baseline {name!r} must be a scikit-learn classifier, got "
                 f"{model!r}."
             )
-        if str(name) in taken:
+        if str(name) in (*taken, BASELINE, *CONTROL_ORDERS):
             raise ValueError(f"{name!r} is the name of a strategy. Choose another.")
         _fit_arguments(name, model, trial.metadata_of(np.flatnonzero(trial.rows.used)))
     return {str(name): model for name, model in baselines.items()}
@@ -65,27 +70,38 @@ def fit_and_test_baseline(
             found = tested(model, trial, run, X_test, y_test)
         except Exception as error:
             error.add_note(
-                f"This is the baseline {name!r}. It gets X as you gave it, so any "
-                "encoding or scaling must be in a Pipeline of its own."
+                f"This is the baseline {name!r}. It gets X as you gave it, with no "
+                "encoding or scaling."
             )
             raise
     return found, notices
 
 
 def _fit_arguments(name: str, model: Any, metadata: dict[str, Any]) -> dict[str, Any]:
-    """A baseline gets the sample weights, and whatever it asks for by routing."""
-    arguments = requested(model, "fit", metadata)
+    """A baseline gets the sample weights, and the groups if it has use for them."""
+    arguments, path = requested(model, "fit", metadata), ""
+    is_routed = get_config()["enable_metadata_routing"]
+    while isinstance(model, Pipeline) and not is_routed:
+        step, model = model.steps[-1]
+        path += f"{step}__"
+    if "groups" in metadata and not is_routed and _takes_groups(model):
+        arguments[f"{path}groups"] = metadata["groups"]
     weight = metadata.get("sample_weight")
     if weight is None or not np.ptp(weight) or "sample_weight" in arguments:
         return arguments
-    path = ""
-    while isinstance(model, Pipeline) and not get_config()["enable_metadata_routing"]:
-        step, model = model.steps[-1]
-        path += f"{step}__"
-    if not has_fit_parameter(model, "sample_weight"):
+    # A search or an ensemble takes any keywords, and hands them on to its classifiers.
+    hands_on = getfullargspec(unwrap(model.fit)).varkw and not is_routed
+    if not (hands_on or has_fit_parameter(model, "sample_weight")):
         raise ValueError(
             f"The baseline {name!r} takes no sample_weight, so it would not be trained "
             "as the strategies are. Choose another; or, under metadata routing, have "
             "it ask with set_fit_request."
         )
     return arguments | {f"{path}sample_weight": weight}
+
+
+def _takes_groups(model: Any) -> bool:
+    """Tell whether ``fit`` names the groups, or the model's ``cv`` splits by them."""
+    splitter = get_routing_for_object(getattr(model, "cv", None))
+    splits_by_them = splitter.consumes("split", ["groups"])
+    return bool(splits_by_them) or has_fit_parameter(model, "groups")

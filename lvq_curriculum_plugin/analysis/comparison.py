@@ -28,6 +28,7 @@ from ..fitting.marks import (
 )
 from ..fitting.scorers import as_scorer, teacher_for
 from ..fitting.sharded_inputs import refuse_sharded
+from ..fitting.validation import validation_rows_named
 from ..plugins.registry import adapt
 from .baselines import check_baselines, fit_and_test_baseline
 from .cases import cases_of
@@ -183,14 +184,16 @@ def compare(
     baselines = check_baselines(baselines, names, trial)
     first_key, first = next(iter(found.items()))
 
+    # The baselines go first, so that a mistake in one shows at once.
     contenders = {
-        name: partial(fit_and_test, found[key], usable[key])
-        for name, key in names.items()
-    } | {
         name: partial(fit_and_test_baseline, name, baseline, first)
         for name, baseline in baselines.items()
+    } | {
+        name: partial(fit_and_test, found[key], usable[key])
+        for name, key in names.items()
     }
     fits = _run_all(contenders, trial, plan, notices, n_jobs, progress)
+    fits = {name: fits[name] for name in (*names, *baselines)}
     ours, first_name = {name: fits[name] for name in names}, "".join(first_key)
 
     def gains_over(control: str) -> dict[str, Interval]:
@@ -260,12 +263,10 @@ def _check(X: Any, y: Any, given: FitArguments, test_data: Any, piped: bool) -> 
             np.zeros((count_rows(test_data[0]), 1)),
             test_data[1],
         )
-    try:
+    with validation_rows_named("test_data"):
         return CurriculumClassifier(None)._check_inputs(
             X, y, given._replace(validation_data=test_data)
         )
-    except (TypeError, ValueError) as error:
-        raise type(error)(str(error).replace("validation_data", "test_data")) from None
 
 
 def _rows(X: Any, inputs: Inputs, given: FitArguments, users_groups: Any) -> Rows:
@@ -341,10 +342,12 @@ def _usable(classifier: CurriculumClassifier, given: FitArguments) -> FitArgumen
     )
     scores = given.difficulty if stands_in else None
     taught = teacher_for(recipe, scorer, scores is not None)
-    unheard = (
-        {} if taught else {"teacher_features": None, "groups": None, "votes": None}
+    if taught:
+        return given._replace(difficulty=scores)
+    groups = given.groups if classifier.prototypes else None  # For choosing the size.
+    return given._replace(
+        difficulty=scores, teacher_features=None, groups=groups, votes=None
     )
-    return given._replace(difficulty=scores, **unheard)
 
 
 def _stack(curves: list[NDArray[Any]]) -> NDArray[Any]:

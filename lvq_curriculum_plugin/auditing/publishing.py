@@ -19,6 +19,8 @@ from .votes.raters import RaterFigures
 
 NO_SKILL = "the teacher predicts the labels no better than the class sizes do"
 _ENOUGH_TO_TELL = 5
+_FEW_CHECKS, _MANY_OVERTURNED = 10, 0.05
+"""A warning is due if under so many checks overturn this share of the other labels."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,7 +54,7 @@ def publish(table: AuditedTable, evidence: Evidence, found: Findings) -> Audit:
     """Return the audit, and warn of labels that were left unchecked."""
     posterior, used = found.posterior, table.used
     _warn_of_unchecked(table, evidence, posterior)
-    _warn_of_corrections_only(posterior)
+    _warn_of_misleading_checks(posterior)
     checked, unaided = posterior.checked, posterior.unaided_probability
     checked = np.zeros(len(evidence.y), bool) if checked is None else checked
 
@@ -111,17 +113,26 @@ def publish(table: AuditedTable, evidence: Evidence, found: Findings) -> Audit:
     )
 
 
-def _warn_of_corrections_only(posterior: Posterior) -> None:
+def _warn_of_misleading_checks(posterior: Posterior) -> None:
     """Checks that leave out the labels found right would make all labels look wrong."""
     checked, unaided = posterior.checked, posterior.unaided_probability
-    if checked is None or unaided is None or checked.sum() < _ENOUGH_TO_TELL:
+    if checked is None or unaided is None or not checked.any():
         return
-    all_wrong = not posterior.verified[checked].any()
-    if all_wrong and unaided[checked].mean() < MORE_LIKELY_THAN_NOT:
+    n_checks, all_wrong = checked.sum(), not posterior.verified[checked].any()
+    looked_right = unaided[checked].mean() < MORE_LIKELY_THAN_NOT
+    is_named = posterior.probability > MORE_LIKELY_THAN_NOT
+    overturned = is_named & (unaided <= MORE_LIKELY_THAN_NOT) & ~checked
+    if all_wrong and looked_right and n_checks >= _ENOUGH_TO_TELL:
         warn(
-            f"All {checked.sum()} checked labels were wrong, although most looked "
+            f"All {n_checks} checked labels were wrong, although most looked "
             "right. checked must also hold the rows that were found to be right, or "
             "the audit takes far too many labels for wrong."
+        )
+    elif n_checks < _FEW_CHECKS and overturned.mean() >= _MANY_OVERTURNED:
+        warn(
+            f"Because of only {n_checks} checked rows, {overturned.sum():,} other "
+            "labels that looked right are now taken for wrong. checked must also hold "
+            "the rows that were found to be right. Check more before you rely on this."
         )
 
 

@@ -100,6 +100,11 @@ class ShardedRows:
                 found[part][is_there] = held[places[is_there] - shard.offset]
         return found
 
+    def own_rows(self) -> NDArray[Any]:
+        """Return a copy of all the rows that this process holds."""
+        is_own = self.process_of(slice(None)) == jax.process_index()
+        return self.own(np.flatnonzero(is_own))
+
     def own_chunks(self, rows: NDArray[Any], at_once: int = _ROWS_AT_ONCE) -> list[Any]:
         """Return those of some rows that this process holds, a few at a time."""
         ours = rows[self.process_of(rows) == jax.process_index()]

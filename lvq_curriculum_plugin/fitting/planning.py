@@ -87,7 +87,8 @@ def plan_fit(
     # By the labels as given. A bad class_weight is refused before the teacher works.
     factors = class_factors(settings.class_weight, inputs.y, None, len(inputs.classes))
     check_prototypes(classifier.prototypes, settings, inputs, name)
-    recipe, notes = tailor(recipe, scorer, settings, inputs, name)
+    chooses_size = classifier.prototypes is not None
+    recipe, notes = tailor(recipe, scorer, settings, inputs, name, chooses_size)
 
     given, fences = adapter.merge_labels(inputs.y), Fences.of(inputs.X)
     if paused:

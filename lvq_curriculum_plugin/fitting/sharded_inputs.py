@@ -11,7 +11,7 @@ from ..auditing.teachers.scorer import Scorer
 from ..auditing.teachers.teacher import Teacher
 from ..common.collectives import require_equal, together
 from ..common.shards import ShardedRows, spans_processes, whole
-from ..common.tables import encode, plain_labels
+from ..common.tables import count_rows, encode, plain_labels
 from .columns import checked_shards
 from .inputs import FitArguments, Inputs, check_inputs, check_rows, check_validation
 from .marks import check_lengths
@@ -46,6 +46,11 @@ def shard_inputs(estimator: Any, X: jax.Array, y: Any, given: FitArguments) -> I
         if features_are_sharded:
             features = ShardedRows(features, "teacher_features")
             check_lengths(X, {"teacher_features": given.teacher_features})
+        if y is not None and count_rows(y) != len(X):
+            raise ValueError(
+                f"y has {count_rows(y):,} labels, and X has {len(X):,} rows in all "
+                "processes together. y must be sharded as X is, or be whole."
+            )
         # A stand-in takes the place of X, whose values are checked where they lie.
         others = FitArguments(
             **per_row, teacher_features=None if features_are_sharded else features

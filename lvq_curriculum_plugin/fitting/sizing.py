@@ -85,7 +85,8 @@ def choose_size(
     ladder = _ladder(y[weight > 0], partition.copy[weight > 0], y.max() + 1)
     folds = list(_folds(y, weight, Partition(cases, units), blueprint.seed))
     if len(ladder) == 1 or not folds:
-        return Size(ladder[1], "1 a class: there are too few rows to try more")
+        few = "rows" if len(ladder) == 1 or groups is None else "groups in each class"
+        return Size(ladder[1], f"1 a class: there are too few {few} to try more")
 
     if not blueprint.steer:
         blueprint = replace(blueprint, validation=None)

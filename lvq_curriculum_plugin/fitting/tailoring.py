@@ -21,14 +21,19 @@ _UNSCALED = 10
 
 
 def tailor(
-    recipe: Recipe, scorer: Scorer, settings: Settings, inputs: Inputs, model: str
+    recipe: Recipe,
+    scorer: Scorer,
+    settings: Settings,
+    inputs: Inputs,
+    model: str,
+    chooses_size: bool,
 ) -> tuple[Recipe, dict[str, str]]:
     """Return the recipe as it applies to a model, and what each part will do.
 
     A part that a strategy brings is left out where it does not apply. One that
     the user asked for by keyword is refused instead.
     """
-    _check_sources(recipe, scorer, inputs)
+    _check_sources(recipe, scorer, inputs, chooses_size)
     if not settings.has_loss:
         _check_without_loss(recipe, scorer, settings, inputs, model)
     choices, notes = recipe.choices, _describe(recipe, inputs)
@@ -172,7 +177,9 @@ def _why_no_sampling(settings: Settings, inputs: Inputs, model: str) -> str | No
     return None
 
 
-def _check_sources(recipe: Recipe, scorer: Scorer, inputs: Inputs) -> None:
+def _check_sources(
+    recipe: Recipe, scorer: Scorer, inputs: Inputs, chooses_size: bool
+) -> None:
     has_scores, is_teacher = inputs.difficulty is not None, scorer.gives_class_scores
     # A teacher that makes the cut has work even if it does not rank the rows.
     only_ranks = "difficulty" in recipe.given and not (is_teacher and recipe.audits)
@@ -195,7 +202,7 @@ def _check_sources(recipe: Recipe, scorer: Scorer, inputs: Inputs) -> None:
                 f"{name} cannot be honoured: {type(taught).__name__}.opinion takes "
                 "none."
             )
-        if not taught:
+        if not (taught or (name == "groups" and chooses_size)):
             warn(
                 f"{name} have no effect on training: the strategy {recipe.name!r} asks "
                 "no teacher. Only label_issues() allows for them."

@@ -1,5 +1,7 @@
 """The two ways to give validation rows, and a check that they are like the others."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,17 @@ def validation_pair(validation_data: Any, X_val: Any, y_val: Any) -> Any:
     return X_val, y_val
 
 
+@contextmanager
+def validation_rows_named(name: str) -> Iterator[None]:
+    """Let errors speak of ``validation_data`` by the name that the user gave it."""
+    try:
+        yield
+    except (TypeError, ValueError) as error:
+        if "validation_data" in str(error):
+            error.args = (str(error).replace("validation_data", name),)
+        raise
+
+
 def warn_of_other_units(X: NDArray[Any], X_val: NDArray[Any], names: Any) -> None:
     """Say so if the validation rows seem to have missed a pipeline's scaler."""
     if len(X_val) < _LEAST_ROWS:
@@ -45,7 +58,8 @@ def warn_of_other_units(X: NDArray[Any], X_val: NDArray[Any], names: Any) -> Non
         columns = np.array(names_or_default(names, len(odd)))[odd].tolist()
         warn(
             f"The validation rows seem to be in other units than the training rows, in "
-            f"the columns {listed(columns)}. A Pipeline does not transform "
-            "validation_data. Pass X_val and y_val, and give the Pipeline "
-            "transform_input=['X_val']."
+            f"the columns {listed(columns)}. A Pipeline scales them only if they are "
+            "X_val, and it has transform_input=['X_val']. That needs "
+            "sklearn.set_config(enable_metadata_routing=True), and "
+            "set_fit_request(X_val=True, y_val=True) on the classifier."
         )

@@ -10,6 +10,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_softmax, softmax
+from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
 from ..adapter import Adapter
@@ -117,7 +118,8 @@ class FittedModel(ModelWrapper):
 
     def _in_container(self, values: Any, X: Any) -> Any:
         """Return what ``transform`` made of ``X``, as ``set_output`` asked."""
-        kind = vars(self).get("_sklearn_output_config", {}).get("transform", "default")
+        chosen = vars(self).get("_sklearn_output_config", {})
+        kind = chosen.get("transform", get_config()["transform_output"])
         if kind == "default":
             return values
         names = [f"latent{i}" for i in range(values.shape[1])]

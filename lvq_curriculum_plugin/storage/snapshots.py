@@ -15,6 +15,9 @@ from . import audits, schema
 from .indexes import flatten_index, rebuild_index
 from .migrations import upgrade
 
+_SET_OUTPUT = "_sklearn_output_config"
+"""What ``set_output`` chose: the one private extra that a file keeps."""
+
 
 @dataclass
 class _Portable:
@@ -57,7 +60,7 @@ def take(attributes: dict[str, Any], to_file: bool) -> dict[str, Any]:
         flat = flatten_index(nearest, to_file)
         result["_reading"] = result["_reading"] | {"nearest_index": flat}
     if to_file:
-        left = {name: value for name, value in left.items() if name[0] != "_"}
+        left = {k: v for k, v in left.items() if k[0] != "_" or k == _SET_OUTPUT}
     else:
         options = {name: _Portable(value) for name, value in options.items()}
         if result:

@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..adapter import Params, Summary
+from ..common.collectives import gather, together
 from ..common.progress import progress_bar
+from ..common.shards import ShardedRows
 from ..errors import DivergenceError
 from ..strategies.transform import Selection
 from ..strategies.weighing import faulty_weights
@@ -106,6 +108,19 @@ class Trainer:
                 "standardise the features."
             )
 
+    def is_observed(self) -> bool:
+        """Tell whether the model has callbacks; on sharded rows, in any process."""
+        observed = self.plan.settings.observed
+        if isinstance(self.plan.X, ShardedRows):
+            return bool(gather(np.array(observed)).any())
+        return observed
+
+    def notify_start(self, classes: NDArray[Any], X: Any) -> None:
+        """Show the callbacks the rows, or those that their process holds."""
+        if isinstance(X, ShardedRows) and self.plan.settings.observed:
+            X = X.own_rows()
+        self._call_back("start", {"classes": classes, "X": X})
+
     def notify(self, event: str, classes: NDArray[Any], params: Params) -> None:
         """Tell the model's callbacks about the latest pass."""
         per_pass = self.plan.timetable.steps_per_pass
@@ -120,7 +135,16 @@ class Trainer:
         }
         if self.plan.validation is not None:
             info["val_loss"] = float(recent.val_loss[-1])
-        self.plan.adapter.notify(event, info)
+        self._call_back(event, info)
+
+    def _call_back(self, event: str, info: dict[str, Any]) -> None:
+        if not isinstance(self.plan.X, ShardedRows):
+            self.plan.adapter.notify(event, info)
+            return
+        # A callback may run, or fail, in one process only. It gets no global array.
+        with together():
+            if self.plan.settings.observed:
+                self.plan.adapter.notify(event, jax.device_get(info))
 
     def records(self) -> Record:
         """Return the records so far, as one array a field."""

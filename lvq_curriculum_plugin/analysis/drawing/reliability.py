@@ -39,6 +39,11 @@ def plot_reliability(
             more, each row's likeliest.
         bins: Into how many groups of equal size to cut the rows. Default: up to 10.
     """
+    if not isinstance(comparison, Evidence):
+        raise TypeError(
+            "plot_reliability needs the result of compare, which has test rows; got "
+            f"a {type(comparison).__name__}."
+        )
     if not comparison.risks:
         raise ValueError("This comparison is from a release that kept no risks.")
     first = next(iter(comparison.risks))
