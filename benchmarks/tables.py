@@ -48,9 +48,8 @@ def by_kind(results: Results) -> str:
         for condition in conditions:
             if runs := select(results, sets, condition=condition):
                 scores = (f"{mean(runs, name):.1f}" for name in _REPAIRS)
-                rows.append(
-                    [kind, condition, *scores, gain(runs, "auto", clean, "no cut")]
-                )
+                lost = "" if condition == "clean" else gain(runs, "auto", clean, "auto")
+                rows.append([kind, condition, *scores, lost])
     return markdown(["Sets", "Labels", *_REPAIRS, "auto less true labels"], rows)
 
 
