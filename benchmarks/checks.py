@@ -25,9 +25,6 @@ PLANS = [
 ]
 """How the rows are picked, and how many. Small tables get fewer, in proportion."""
 
-FITTED = [("random", 0), ("random", USUAL), ("`to_check`", USUAL)]
-"""The plans under which models are trained too."""
-
 
 def picked(way: str, n: int, unaided: Any, seed: int) -> Any:
     n_rows = len(unaided.labels)
@@ -74,7 +71,7 @@ def measure(folder: Path, source: str, seed: int) -> Results:
         checked = pd.Series(data.truth[rows], rows) if n else None
         found = audit(data.X, data.y, checked=checked, random_state=seed)
         figures = finding(data, rows, found)
-        if is_real and (way, n) in FITTED:
+        if is_real:
             figures |= fitting(source, data, rows, checked, seed)
         results.append({"data": source, "seed": seed, "plan": (way, n)} | figures)
     return results
@@ -84,16 +81,15 @@ def cells(runs: Results) -> list[str]:
     def mean(figure: str, some: Results = runs) -> float:
         return float(np.mean([run[figure] for run in some]))
 
-    finding = [
+    scored = [run for run in runs if run["data"] != RARE_CLASS] or runs
+    scores = [mean(way, scored) for way in ("`checked=`", "`verified=`")]
+    return [
         *(f"{mean(figure):.3f}" for figure in ("F1", "AP", "Error of the rate")),
         f"{mean('The range holds'):.0%}",
         f"{mean('Its width'):.3f}",
+        *(f"{score:.1f}" for score in scores),
+        f"{scores[0] - scores[1]:+.1f}",
     ]
-    if runs[0]["plan"] not in FITTED:
-        return [*finding, "", "", ""]
-    scored = [run for run in runs if run["data"] != RARE_CLASS] or runs
-    ours, theirs = (mean(way, scored) for way in ("`checked=`", "`verified=`"))
-    return [*finding, f"{ours:.1f}", f"{theirs:.1f}", f"{ours - theirs:+.1f}"]
 
 
 def report(results: Results) -> str:
