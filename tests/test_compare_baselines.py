@@ -127,6 +127,7 @@ def test_beside_a_one_class_model_they_too_need_only_find_the_target():
         ({"line": LinearRegression()}, "'line' must be a scikit-learn classifier"),
         ({"svm": SVC}, "'svm' must be a scikit-learn classifier"),
         ({"vanilla": SVC()}, "name of a strategy"),
+        ({"a: auto": SVC()}, "name of a strategy"),
         ({1: SVC(), "1": SVC()}, "read alike"),
         ({"knn": KNeighborsClassifier()}, "'knn' takes no sample_weight"),
         ({"svm": SVC(C=-1)}, "the baseline 'svm'"),
