@@ -7,8 +7,8 @@ from .adapter import Summary as Summary
 from .analysis.comparison import Comparison as Comparison
 from .analysis.comparison import compare as compare
 from .analysis.diagnostics import Diagnostics as Diagnostics
-from .analysis.drawing.columns import plot_importances as plot_importances
-from .analysis.drawing.columns import plot_profiles as plot_profiles
+from .analysis.drawing.column_plots import plot_importances as plot_importances
+from .analysis.drawing.column_plots import plot_profiles as plot_profiles
 from .analysis.drawing.explanations import plot_explanation as plot_explanation
 from .analysis.drawing.plots import plot_difficulty as plot_difficulty
 from .analysis.drawing.plots import plot_entry as plot_entry
@@ -28,10 +28,10 @@ from .errors import DivergenceError as DivergenceError
 from .errors import PluginWarning as PluginWarning
 from .estimator import CurriculumClassifier as CurriculumClassifier
 from .estimator import with_curriculum as with_curriculum
-from .fitting.centres import class_centres as class_centres
-from .fitting.label_audit import audit as audit
 from .hookspecs import API_VERSION as API_VERSION
 from .hookspecs import hookimpl as hookimpl
+from .planning.centres import class_centres as class_centres
+from .planning.label_audit import audit as audit
 from .plugins.attaching import attach as attach
 from .plugins.registry import register as register
 from .plugins.registry import unregister as unregister

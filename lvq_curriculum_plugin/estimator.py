@@ -22,13 +22,13 @@ from .common.forks import refuse_in_fork
 from .common.progress import check_progress
 from .common.shards import ShardedRows, spans_processes, whole
 from .errors import warn
-from .fitting.encoded_inputs import encode_inputs
-from .fitting.inputs import FitArguments, Inputs, check_inputs
-from .fitting.planning import plan_fit
-from .fitting.result import result_of, warn_of_idle_options, warn_of_unheard_rows
-from .fitting.resuming import check_same, identify, pin, pinned
-from .fitting.sharded_inputs import refuse_sharded, shard_inputs
-from .fitting.validation import validation_pair, validation_rows_named
+from .finishing.result import result_of, warn_of_idle_options, warn_of_unheard_rows
+from .inputs.encoded_inputs import encode_inputs
+from .inputs.row_data import FitArguments, Inputs, check_inputs
+from .inputs.sharded_inputs import refuse_sharded, shard_inputs
+from .inputs.validation import validation_pair, validation_rows_named
+from .planning.planner import plan_fit
+from .planning.resuming import check_same, identify, pin, pinned
 from .plugins.registry import adapt, registry
 from .serving.fitted import FittedModel
 from .storage import files, snapshots

@@ -15,8 +15,8 @@ from numpy.typing import NDArray
 
 from .adapter import Adapter
 from .estimator import CurriculumClassifier
-from .fitting.ranking import check_scores
-from .fitting.scorers import as_scorer
+from .planning.difficulty import check_scores
+from .planning.scorers import as_scorer
 from .plugins.contract import check_contract
 from .plugins.registry import adapt, label, lookup
 from .training.plan import Plan

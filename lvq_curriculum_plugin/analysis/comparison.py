@@ -17,18 +17,18 @@ from ..common.markup import html_table, text_table
 from ..common.progress import progress_bar
 from ..common.tables import count_rows, plain_labels
 from ..estimator import CurriculumClassifier
-from ..fitting.answers import labels_or_majority, read_answers
-from ..fitting.inputs import FitArguments, Inputs, index_of
-from ..fitting.marks import (
+from ..inputs.answers import labels_or_majority, read_answers
+from ..inputs.marks import (
     check_groups,
     check_indexes,
     check_lengths,
     check_verified,
     one_a_row,
 )
-from ..fitting.scorers import as_scorer, teacher_for
-from ..fitting.sharded_inputs import refuse_sharded
-from ..fitting.validation import validation_rows_named
+from ..inputs.row_data import FitArguments, Inputs, index_of
+from ..inputs.sharded_inputs import refuse_sharded
+from ..inputs.validation import validation_rows_named
+from ..planning.scorers import as_scorer, teacher_for
 from ..plugins.registry import adapt
 from .baselines import check_baselines, fit_and_test_baseline
 from .cases import cases_of

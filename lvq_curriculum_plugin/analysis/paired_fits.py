@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from ..common.tables import encode, take
-from ..fitting.inputs import PER_ROW, FitArguments
+from ..inputs.row_data import PER_ROW, FitArguments
 from ..plugins.registry import adapt
 from .notices import Notice, noting_warnings
 from .pipelines import last_step, named_importances, transformed

@@ -8,8 +8,8 @@ from jax import Array
 
 from ..adapter import Params
 from ..estimator import CurriculumClassifier
-from ..fitting.inputs import FitArguments
-from ..fitting.planning import plan_fit
+from ..inputs.row_data import FitArguments
+from ..planning.planner import plan_fit
 from ..training.trainer import Trainer
 
 

@@ -19,7 +19,7 @@ from ..adapter import Adapter
 from ..common.tables import names_or_default
 from ..encoding.encoder import Encoder
 from ..encoding.scalers import steps_of
-from ..fitting.sharpness import logits
+from ..finishing.sharpness import logits
 from ..storage.drafts import replace_file
 
 _OUTPUTS = "predictions", "label", "probabilities"

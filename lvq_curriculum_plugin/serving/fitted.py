@@ -20,13 +20,13 @@ from ..common.rows import map_rows
 from ..common.tables import finite, names_or_default
 from ..encoding.encoder import Encoder
 from ..encoding.scalers import steps_of
-from ..fitting.inputs import check_rows
-from ..fitting.sharpness import logits
-from ..fitting.wrapper import ModelWrapper
+from ..finishing.sharpness import logits
+from ..inputs.row_data import check_rows
 from ..plugins.registry import adapt
 from . import exports
 from .explaining import Reader
 from .explanation import Explanation
+from .wrapper import ModelWrapper
 
 _CONTAINERS = "default", "pandas", "polars"
 

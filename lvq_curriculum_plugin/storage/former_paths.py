@@ -1,4 +1,4 @@
-"""Import paths of earlier releases, which pickles and programs may still name."""
+"""Import paths of earlier releases, which users' pickles name."""
 
 from importlib import import_module
 from importlib.machinery import ModuleSpec
@@ -13,16 +13,15 @@ _MODULES = {
     "analysis.view": "analysis.drawing.prototypes",
     "attachment": "plugins.attaching",
     "auditing.exhibit": "auditing.neighbours",
-    "auditing.judgement": "auditing.teachers.opinion",
-    "auditing.scorer": "auditing.teachers.scorer",
     "auditing.teacher": "auditing.teachers.teacher",
-    "cli": "command.cli",
-    "demo": "command.demo",
+    "fitting": "planning",
+    "fitting.answers": "inputs.answers",
+    "fitting.centres": "planning.centres",
+    "fitting.inputs": "inputs.row_data",
     "registry": "plugins.registry",
     "scoring": "auditing",
-    "scoring.centres": "fitting.centres",
-    "scoring.scorers": "fitting.scorers",
-    "scoring.suspects": "auditing.teachers.opinion",
+    "scoring.centres": "planning.centres",
+    "scoring.suspects": "storage.former_records",
     "scoring.teacher": "auditing.teachers.teacher",
 }
 

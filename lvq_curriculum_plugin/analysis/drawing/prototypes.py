@@ -11,8 +11,8 @@ from ...common.canvas import axes, class_colours, legend_beside, literal
 from ...common.outliers import spaced
 from ...common.tables import encode, plain_labels
 from ...estimator import CurriculumClassifier
-from ...fitting.inputs import check_rows
-from ...fitting.resuming import is_training_data
+from ...inputs.row_data import check_rows
+from ...planning.resuming import is_training_data
 from ...plugins.registry import adapt
 from ..pipelines import fitted_classifier, transformed
 from .plots import shown_rows

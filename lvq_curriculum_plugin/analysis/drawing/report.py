@@ -9,8 +9,8 @@ import numpy as np
 from ...common.frames import cells_of
 from ...common.markup import document, figure, html_table, shown
 from ...estimator import CurriculumClassifier
-from ...fitting.inputs import check_rows
-from ...fitting.resuming import is_training_data
+from ...inputs.row_data import check_rows
+from ...planning.resuming import is_training_data
 from ..contenders import BASELINE, CONTROL_ORDERS
 from ..evidence import Evidence
 from ..pipelines import last_step, transformed

@@ -16,13 +16,10 @@ class Scorer(ABC):
     """What the transform ranks by: these scores, or a measure of the current step."""
 
     gives_class_scores = False
-    """Whether it has an ``opinion`` on the labels, and so can make the cut."""
+    """Whether it scores each class for each row, and so can audit the labels."""
 
-    has_own_opinion = False
-    """Whether that is a user's code, which takes the place of the noise model."""
-
-    ranks_by_opinion = False
-    """Whether a call would only work out the opinion's difficulty again."""
+    ranks_by_audit = False
+    """Whether a call would only work out the audit's difficulty again."""
 
     @abstractmethod
     def __call__(self, model: Any, X: Any, y: Any, *, key: Any) -> Any:

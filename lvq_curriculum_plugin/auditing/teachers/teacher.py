@@ -14,12 +14,10 @@ from sklearn.utils import check_array, check_scalar
 
 from ...common.shards import ShardedRows
 from ..evidence import Evidence
-from ..partition import Partition
 from ..pipeline import examine
 from ..scores import OutOfFoldScores, ScoreSource
 from .blend import Blend
 from .classifiers import FoldedClassifier
-from .opinion import Opinion
 from .scorer import Scorer
 
 _TIE_BREAK = np.float32(1e-4)
@@ -56,38 +54,13 @@ class Teacher(Scorer):
 
     def __call__(self, model: Any, X: Any, y: Any, *, key: jax.Array) -> NDArray[Any]:
         classes, codes = np.unique(y, return_inverse=True)
-        seed = int(jax.random.bits(key))
-        return self.opinion(X, codes, classes, seed, X).difficulty
+        evidence = Evidence.of(self.comparable_rows(X, X), codes)
+        source, seed = self.score_source(X, classes, X), int(jax.random.bits(key))
+        return examine(evidence, source, seed).posterior.difficulty
 
     @property
-    def ranks_by_opinion(self) -> bool:  # type: ignore[override]
+    def ranks_by_audit(self) -> bool:  # type: ignore[override]
         return type(self).__call__ is Teacher.__call__
-
-    @property
-    def has_own_opinion(self) -> bool:  # type: ignore[override]
-        return type(self).opinion is not Teacher.opinion
-
-    def opinion(
-        self, features: Any, y: NDArray[Any], classes: NDArray[Any], seed: int, X: Any
-    ) -> Opinion:
-        """Judge the labels ``classes[y]`` from ``features``; ``X`` breaks ties."""
-        present, codes = np.unique(y, return_inverse=True)
-        evidence = Evidence.of(self.comparable_rows(features, X), codes)
-        source = self.score_source(features, classes[present], X)
-        return Opinion.of(examine(evidence, source, seed).posterior, present)
-
-    def teach(
-        self,
-        features: Any,
-        y: NDArray[Any],
-        classes: NDArray[Any],
-        seed: int,
-        X: Any,
-        groups: NDArray[Any] | None = None,
-    ) -> tuple[OutOfFoldScores, Partition]:
-        """Score each row without the labels of its group and of its copies."""
-        evidence = Evidence.of(self.comparable_rows(features, X), y, groups)
-        return self._score(features, classes, X, evidence, seed), evidence.partition
 
     def comparable_rows(self, features: Any, X: Any) -> NDArray[Any]:
         """Return the numbers by which the copies are found."""
@@ -97,13 +70,6 @@ class Teacher(Scorer):
 
     def score_source(self, features: Any, classes: NDArray[Any], X: Any) -> ScoreSource:
         """Return this teacher as the pipeline's source of scores."""
-
-        def by_subclass(evidence: Evidence, seed: int) -> OutOfFoldScores:
-            groups = evidence.partition.users_groups
-            return self.teach(features, evidence.y, classes, seed, X, groups)[0]
-
-        if type(self).teach is not Teacher.teach:
-            return ScoreSource(by_subclass)
         # A user's classifier may answer otherwise when it is asked again, and the
         # processes that share some rows need not all remember the same audits.
         is_cached = self.classifier is None and not isinstance(features, ShardedRows)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...adapter import Adapter, Objective, Params, Settings, Start, Summary
-from . import copies, dumping, labels, methods, quadratic, reading
+from . import copies, dumping, inspection, labels, methods, quadratic
 from .families import ANNEALED, Family, family_of, overrides
 from .general import is_batched
 from .objective import HostObjective
@@ -145,10 +145,10 @@ class ProsembleAdapter(Adapter):
         return np.int32 if self.family.one_class else np.int64
 
     def importances(self) -> NDArray[Any]:
-        return reading.importances(self._fit)
+        return inspection.importances(self._fit)
 
     def importances_within(self, basis: NDArray[Any]) -> NDArray[Any]:
-        return reading.importances(self._fit, basis)
+        return inspection.importances(self._fit, basis)
 
     def prototype_distances(self, X: NDArray[Any]) -> NDArray[Any] | None:
         fit = self._fit
@@ -183,7 +183,7 @@ class ProsembleAdapter(Adapter):
         return methods.attribute(self.model, self.family, name, classes)
 
     def embed(self, X: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], Any]:
-        return reading.embed(self._fit, X)
+        return inspection.embed(self._fit, X)
 
     def dump(self, to_file: bool) -> tuple[str, Any]:
         return TOOLKIT, dumping.dump(self.model, to_file)

@@ -12,7 +12,7 @@ from scipy.spatial.distance import cdist
 
 from ...common.tables import encode, finite
 from ...errors import warn
-from . import measures, reading
+from . import inspection, measures
 from .families import Family, overrides
 from .prediction import Predictor
 
@@ -62,18 +62,18 @@ def _corrected(model: Any, family: Family, name: str) -> Any:
     if name in _READINGS:
         return getattr(fit.model, name)
     if name == "lambda_matrix" and not overrides(model, name):
-        return reading.lambda_matrix(fit)
+        return inspection.lambda_matrix(fit)
     if name == "relevance_matrix" and not overrides(model, name):
-        return wraps(model.relevance_matrix)(lambda: reading.lambda_matrix(fit))
+        return wraps(model.relevance_matrix)(lambda: inspection.lambda_matrix(fit))
     if name == "quantize" and not overrides(model, name):
         return lambda dtype="float16": _quantize(model, family, dtype)
     if name == "transform" and not overrides(model, name):
-        if not reading.has_one_space(fit):
+        if not inspection.has_one_space(fit):
             raise AttributeError(
                 f"{type(model).__name__} has no transform: there is no one space in "
                 "which its distances are Euclidean."
             )
-        return lambda X: reading.transform(fit, X)
+        return lambda X: inspection.transform(fit, X)
     return getattr(model, name)
 
 

@@ -4,17 +4,16 @@ import json
 import pickle
 from dataclasses import replace
 from importlib import import_module
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import assert_same_model, clouds, glvq
+from helpers import ROOT, assert_same_model, clouds, glvq
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.storage import schema
 
-SAVED = Path(__file__).parent / "saved"
+SAVED = ROOT / "tests" / "saved"
 FITS = sorted(
     path.relative_to(SAVED).as_posix()
     for fit in SAVED.glob("*/*.lvq")

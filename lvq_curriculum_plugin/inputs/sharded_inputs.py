@@ -12,9 +12,9 @@ from ..auditing.teachers.teacher import Teacher
 from ..common.collectives import require_equal, together
 from ..common.shards import ShardedRows, spans_processes, whole
 from ..common.tables import count_rows, encode, plain_labels
-from .columns import checked_shards
-from .inputs import FitArguments, Inputs, check_inputs, check_rows, check_validation
+from .magnitudes import checked_shards
 from .marks import check_lengths
+from .row_data import FitArguments, Inputs, check_inputs, check_rows, check_validation
 
 _TABLES = "teacher_features", "validation_data"
 

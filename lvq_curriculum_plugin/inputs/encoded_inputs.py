@@ -8,9 +8,9 @@ import pandas as pd
 
 from ..common.tables import count_rows, take
 from ..encoding.encoder import Encoder
-from .inputs import FitArguments, Inputs, check_column, check_inputs, check_validation
 from .marks import check_lengths, one_a_row
 from .raw_tables import warn_of_left_out
+from .row_data import FitArguments, Inputs, check_column, check_inputs, check_validation
 
 
 def encode_inputs(

@@ -21,20 +21,31 @@ from ..common.devices import without_users_mesh
 from ..common.progress import check_progress
 from ..common.shards import ShardedRows, spans_processes
 from ..common.tables import count_rows, plain_labels
-from ..plugins.registry import label
-from .answers import checked_classes, labels_or_majority, read_answers, voted_classes
-from .columns import checked_shards
-from .inputs import index_of, seed_of
-from .marks import check_groups, check_indexes, check_lengths, check_verified, one_a_row
-from .raw_tables import (
+from ..inputs.answers import (
+    checked_classes,
+    labels_or_majority,
+    read_answers,
+    voted_classes,
+)
+from ..inputs.magnitudes import checked_shards
+from ..inputs.marks import (
+    check_groups,
+    check_indexes,
+    check_lengths,
+    check_verified,
+    one_a_row,
+)
+from ..inputs.raw_tables import (
     Numbers,
     numbers_of,
     warn_of_identifiers,
     warn_of_left_out,
     warn_of_similar_labels,
 )
+from ..inputs.row_data import index_of, seed_of
+from ..inputs.sharded_inputs import check_scorer, gathered, refuse_sharded
+from ..plugins.registry import label
 from .scorers import as_scorer
-from .sharded_inputs import check_scorer, gathered, refuse_sharded
 
 
 @without_users_mesh()
@@ -185,7 +196,7 @@ def _numbers_to_show(X: Any) -> Numbers:
 
 def _teacher(choice: Any) -> Teacher:
     teacher: Any = Teacher() if choice is None else as_scorer(choice)
-    if not teacher.gives_class_scores or teacher.has_own_opinion:
+    if not teacher.gives_class_scores:
         raise TypeError(
             f"An audit needs a score for each class, which {label(choice)} does not "
             "give. Pass a classifier, a Teacher or out-of-fold probabilities."

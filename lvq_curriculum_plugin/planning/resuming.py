@@ -16,10 +16,10 @@ from sklearn.base import BaseEstimator
 from ..adapter import Adapter
 from ..auditing.teachers.teacher import chosen_params
 from ..common.shards import ShardedRows
+from ..inputs.row_data import Inputs
 from ..plugins.registry import lookup, registered_name
 from ..strategies.presets import Strategy
 from ..strategies.recipe import KEYWORDS, Recipe
-from .inputs import Inputs
 
 _DEEPEST = 12
 _FREE = "callbacks", "devices"

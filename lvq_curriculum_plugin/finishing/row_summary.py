@@ -9,7 +9,7 @@ from ..adapter import Adapter
 from ..common.collectives import gather
 from ..common.rows import fill_rows
 from ..common.shards import ShardedRows
-from .inputs import Inputs
+from ..inputs.row_data import Inputs
 
 USUAL_SHARE = 0.99
 """A row is unusual if it is farther from every prototype than this share of rows."""

@@ -7,14 +7,13 @@ from numpy.typing import NDArray
 
 from ..adapter import Adapter
 from ..auditing.audit import Audit
-from ..auditing.figures import suspects, worst_first
+from ..auditing.figures import suspects
 from ..auditing.noise.constants import QUICK
 from ..auditing.pipeline import MOST_CLASSES, examine
 from ..auditing.posterior import Posterior
 from ..auditing.scores import ScoreSource
-from ..auditing.teachers.opinion import Opinion
 from ..common.rows import map_rows
-from .inputs import Inputs
+from ..inputs.row_data import Inputs
 
 Issues = dict[str, NDArray[Any]]
 
@@ -28,14 +27,6 @@ def of_audit(audit: Audit) -> Issues:
         "suggested": audit.suggested[rows],
         "score": audit.probability[rows],
     }
-
-
-def of_opinion(opinion: Opinion, y: NDArray[Any], inputs: Inputs, seed: int) -> Issues:
-    """Name the rows that a user's own ``Teacher.opinion`` is sure of."""
-    posterior = _judge(opinion.as_scores(np.unique(y)), y, inputs, seed)
-    order = worst_first(posterior.probability, np.asarray(opinion.difficulty))
-    rows = order[np.asarray(opinion.sure)[order]]
-    return _columns(rows, np.asarray(opinion.top), posterior, inputs)
 
 
 def of_own_scores(

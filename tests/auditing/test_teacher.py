@@ -165,15 +165,13 @@ def test_bad_teachers(teacher, message):
         ranked(*clouds(), teacher)
 
 
-def test_a_subclass_with_its_own_opinion_names_rows_with_a_chance():
-    class Same(Teacher):
+def test_a_method_that_nothing_would_call_is_refused():
+    class Own(Teacher):
         def opinion(self, *arguments):
-            return super().opinion(*arguments)
+            return None
 
-    X, y, flips = mislabelled()
-    issues = glvq().with_curriculum(difficulty=Same()).fit(X, y).label_issues()
-    assert sorted(issues["row"]) == flips
-    assert issues["score"].min() > 0.5 and issues["score"].max() <= 1
+    with pytest.raises(TypeError, match=r"Own\.opinion would be ignored"):
+        glvq().with_curriculum(difficulty=Own()).fit(*clouds())
 
 
 def test_a_subclass_ranks_by_its_own_call_and_still_makes_the_cut():

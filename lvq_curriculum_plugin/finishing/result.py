@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 
 from ..adapter import Rows
 from ..errors import warn
+from ..planning.planner import Planned
 from ..strategies.transform import RowFacts, measure_difficulty
 from ..training.blocks import for_each_row
 from ..training.state import Status
 from ..training.trainer import Trainer
 from .calibration import calibrate
-from .issues import of_own_scores
-from .planning import Planned
-from .reading import notes_on
+from .label_issues import of_audit, of_own_scores
+from .row_summary import notes_on
 from .shortfall import note_on_shortfall
 
 _STOP_REASONS = {Status.EPSILON: "epsilon", Status.PATIENCE: "patience"}
@@ -45,7 +45,9 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
     given, findings = plan.adapter.merge_labels(inputs.y), planned.findings
     # These two describe a row under its own label, which a relabelled row never has.
     weights, entry = weights * (plan.y == given), np.where(plan.y == given, entry, -1)
-    if not findings:
+    if "audit_" in findings:
+        findings = findings | {"_issues": of_audit(findings["audit_"])}
+    elif not findings:
         findings = {"_issues": of_own_scores(plan.adapter, given, inputs, plan.seed)}
     calibration, audit = None, findings.get("audit_")
     if not plan.adapter.has_own("predict_proba"):

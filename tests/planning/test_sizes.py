@@ -10,7 +10,7 @@ from prosemble.models import CBC, CELVQ, GMLVQ, LGMLVQ, LVQ1, OCGLVQ, RSLVQ, SNG
 from lvq_curriculum_plugin import CurriculumClassifier, compare
 from lvq_curriculum_plugin.auditing import cache
 from lvq_curriculum_plugin.auditing.teachers.blend import Blend
-from lvq_curriculum_plugin.fitting import sizing
+from lvq_curriculum_plugin.planning import sizing
 from lvq_curriculum_plugin.plugins.registry import adapt
 from lvq_curriculum_plugin.training.plan import Plan
 from lvq_curriculum_plugin.training.trainer import Trainer

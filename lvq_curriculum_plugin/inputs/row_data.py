@@ -21,7 +21,7 @@ from ..common.shards import ShardedRows, spans_processes
 from ..common.tables import count_rows, encode, plain_labels, take
 from ..encoding.encoder import Encoder
 from .answers import checked_classes, labels_or_majority, read_answers, voted_classes
-from .columns import check_size, checked_shards, warn_of_lost_digits
+from .magnitudes import check_size, checked_shards, warn_of_lost_digits
 from .marks import check_groups, check_indexes, check_lengths, check_verified, one_a_row
 from .raw_tables import refuse_raw, warn_of_similar_labels
 

@@ -18,11 +18,11 @@ from ..auditing.partition import Partition
 from ..common.progress import progress_bar
 from ..common.rows import subset
 from ..errors import CurriculumWarning
+from ..inputs.row_data import Inputs
 from ..training.blocks import inspect
 from ..training.plan import Plan
 from ..training.trainer import Trainer
 from .blueprint import Blueprint
-from .inputs import Inputs
 
 SIZES, FOLDS = (1, 2, 4, 8, 16), 3
 _ROWS_A_PROTOTYPE = 2

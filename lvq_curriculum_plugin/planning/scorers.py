@@ -75,6 +75,11 @@ def as_scorer(difficulty: Any) -> Scorer:
         if not is_classifier(scorer):
             raise TypeError(f"A teacher must be a classifier, and {scorer!r} is not.")
         return Teacher(scorer)
+    if isinstance(scorer, Teacher) and hasattr(scorer, "opinion"):
+        raise TypeError(
+            f"{type(scorer).__name__}.opinion would be ignored. Give your judgement as "
+            "a classifier, or leave rows out with sample_weight=0."
+        )
     if not callable(scorer):
         raise TypeError(
             "difficulty must be a name, a scikit-learn classifier or a callable, got "

@@ -13,16 +13,14 @@ from ..auditing.audit import Audit
 from ..auditing.pipeline import examine
 from ..auditing.posterior import Posterior
 from ..auditing.publishing import AuditedTable, publish
-from ..auditing.teachers.opinion import Opinion
 from ..auditing.teachers.scorer import Scorer
 from ..auditing.teachers.teacher import Teacher
 from ..common.tables import column_names
 from ..encoding.encoder import Encoder
+from ..inputs.row_data import Inputs
 from ..plugins.registry import label
 from ..strategies.ranking import Ranking, line_up, ranking_from_targets
 from ..strategies.recipe import Recipe
-from . import issues
-from .inputs import Inputs
 from .scorers import teacher_for
 
 
@@ -57,23 +55,15 @@ def rank(
     if teacher := teacher_for(recipe, scorer, scores is not None):
         seen = _features(teacher, inputs)
         features = seen if teacher is scorer else features
-        if teacher.has_own_opinion:
-            opinion = _ask(teacher, seen, inputs, y, seed)
-            found = {"_issues": issues.of_opinion(opinion, y, inputs, seed)}
-            difficulty = opinion.difficulty
-            if recipe.cuts:
-                ranking = replace(ranking, kept=opinion.kept(y, seed))
-        else:
-            audit, posterior = _audit(teacher, seen, inputs, y, seed, progress)
-            found = {"audit_": audit, "_issues": issues.of_audit(audit)}
-            saw_same_rows = teacher.classifier is None and seen is inputs.X
-            difficulty = audit.difficulty[inputs.used]
-            if recipe.audits:
-                ranking = ranking_from_targets(
-                    audit.targets[inputs.used], recipe, ranking, y
-                )
-        if scores is None and scorer.ranks_by_opinion:
-            scores = check_scores(difficulty, len(y), label(recipe.choices.difficulty))
+        audit, posterior = _audit(teacher, seen, inputs, y, seed, progress)
+        found = {"audit_": audit}
+        saw_same_rows = teacher.classifier is None and seen is inputs.X
+        if recipe.audits:
+            targets = audit.targets[inputs.used]
+            ranking = ranking_from_targets(targets, recipe, ranking, y)
+        if scores is None and scorer.ranks_by_audit:
+            name = label(recipe.choices.difficulty)
+            scores = check_scores(audit.difficulty[inputs.used], len(y), name)
     if scores is None and scorer.needs == "rows":
         scores = scorer(adapter.copy().model, features, y, key=jax.random.key(seed))
         scores = check_scores(scores, len(y), label(recipe.choices.difficulty))
@@ -96,12 +86,6 @@ def _with_checks(ranking: Ranking, y: NDArray[Any], truth: NDArray[Any]) -> Rank
             is_checked, 1.0, 1.0 if ranking.trust is None else ranking.trust
         ),
     )
-
-
-def _ask(teacher: Teacher, seen: Any, inputs: Inputs, y: Any, seed: int) -> Opinion:
-    difficulty, top, sure = teacher.opinion(seen, y, inputs.classes, seed, inputs.X)
-    open_to_doubt = True if inputs.verified is None else ~inputs.verified
-    return Opinion(difficulty, top, sure & open_to_doubt)
 
 
 def _audit(
@@ -170,3 +154,32 @@ def trusted_rows(
     trusted = np.zeros(len(y), bool)
     trusted[line.rows[: line.admitted(np.float32(recipe.span[1]))]] = True
     return trusted
+
+
+FROM_AUDIT = "class_prior", "proven_noise", "teacher_says"
+
+_BENEFIT_OF_DOUBT = 1.5
+"""Noise counts as proven in full if its lowest likely rate is within this factor."""
+
+
+def taken_from_audit(ranked: Ranked, recipe: Recipe) -> dict[str, Any]:
+    """Return what the end of a fit needs of an audit, which a paused fit keeps.
+
+    ``proven_noise`` is the share of the audit's corrections that it follows. Noise
+    that may be overlap is not taken out, as that would make the chances too sure.
+    ``teacher_says`` is the class that the teacher gives each row.
+    """
+    posterior = ranked.posterior
+    if posterior is None:
+        return dict.fromkeys(FROM_AUDIT)
+    lowest, rate = posterior.likely_rates[0], float(posterior.probability.mean())
+    return {
+        "class_prior": posterior.class_prior if ranked.saw_same_rows else None,
+        "proven_noise": proven_share(lowest, rate) if recipe.audits else None,
+        "teacher_says": posterior.class_prior.argmax(axis=1).astype(np.int32),
+    }
+
+
+def proven_share(lowest_rate: float, rate: float) -> float:
+    """Return the share of the estimated noise that is not just as well overlap."""
+    return min(1.0, _BENEFIT_OF_DOUBT * lowest_rate / rate) if rate else 0.0

@@ -16,14 +16,10 @@ from ..auditing.evidence import Evidence
 from ..auditing.noise.constants import QUICK
 from ..auditing.pipeline import examine
 from ..auditing.teachers.teacher import Teacher
+from ..inputs.row_data import Inputs
 from ..strategies.queue import by_share
-from ..strategies.recipe import Recipe
 from ..training.plan import Plan
-from .inputs import Inputs
-from .ranking import Ranked
 from .sharpness import fit_sharpness
-
-FROM_AUDIT = "class_prior", "proven_noise", "teacher_says"
 
 _MOST_ROWS, _MOST_CELLS, _LEAST_CLASS_ROWS = 20_000, 100_000, 5
 _TEACHER_ROWS = 1500
@@ -36,27 +32,6 @@ _UNEQUAL, _WAY_IF_WEIGHTED = 1.5, 0.4
 which would put a floor under the risks. So where they differ by the first factor, the
 targets go only this part of the way to the teacher, unless the model is far too large.
 """
-
-_BENEFIT_OF_DOUBT = 1.5
-"""Noise counts as proven in full if its lowest likely rate is within this factor."""
-
-
-def taken_from_audit(ranked: Ranked, recipe: Recipe) -> dict[str, Any]:
-    """Return what the end of a fit needs of an audit, which a paused fit keeps.
-
-    ``proven_noise`` is the share of the audit's corrections that it follows. Noise
-    that may be overlap is not taken out, as that would make the chances too sure.
-    ``teacher_says`` is the class that the teacher gives each row.
-    """
-    posterior = ranked.posterior
-    if posterior is None:
-        return dict.fromkeys(FROM_AUDIT)
-    lowest, rate = posterior.likely_rates[0], float(posterior.probability.mean())
-    return {
-        "class_prior": posterior.class_prior if ranked.saw_same_rows else None,
-        "proven_noise": proven_share(lowest, rate) if recipe.audits else None,
-        "teacher_says": posterior.class_prior.argmax(axis=1).astype(np.int32),
-    }
 
 
 def calibrate(
@@ -104,11 +79,6 @@ def calibrate(
     sharpness = np.zeros(len(inputs.classes))
     sharpness[present] = fit_sharpness(scores, targets * factors * weight, is_weighted)
     return {"sharpness": sharpness, "class_factors": decisions["class_factors"]}
-
-
-def proven_share(lowest_rate: float, rate: float) -> float:
-    """Return the share of the estimated noise that is not just as well overlap."""
-    return min(1.0, _BENEFIT_OF_DOUBT * lowest_rate / rate) if rate else 0.0
 
 
 def _fit_teacher(

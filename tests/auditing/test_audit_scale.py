@@ -9,7 +9,7 @@ import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.auditing import cache, pipeline
 from lvq_curriculum_plugin.auditing.noise.optimisers import _solve_arrowhead
 from lvq_curriculum_plugin.command.demo import flip_labels
-from lvq_curriculum_plugin.fitting import issues
+from lvq_curriculum_plugin.finishing import label_issues
 
 X, Y, FLIPS = mislabelled()
 
@@ -43,7 +43,7 @@ def test_too_many_classes_are_refused_before_any_work(work, compiled):
 
 
 def test_a_fit_with_no_teacher_takes_more_classes_but_names_no_labels(monkeypatch):
-    for module in (pipeline, issues):
+    for module in (pipeline, label_issues):
         monkeypatch.setattr(module, "MOST_CLASSES", 2)
     X, y = clouds(600, spread=0.4)
     clf = glvq().with_curriculum("soft").fit(X, y)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..common.outliers import spaced
-from .planning import Planned
+from ..planning.planner import Planned
 
 _LEAST_SHORTFALL, _STANDARD_ERRORS = 0.03, 2
 

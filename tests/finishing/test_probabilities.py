@@ -6,7 +6,7 @@ from helpers import clouds, gaussians, glvq
 from prosemble.models import GLVQ, GMLVQ
 from scipy.special import logit, softmax
 
-from lvq_curriculum_plugin.fitting.sharpness import fit_sharpness
+from lvq_curriculum_plugin.finishing.sharpness import fit_sharpness
 
 FRESH, _, CHANCE = gaussians(1000, gap=2, seed=9)
 

@@ -9,11 +9,11 @@ from ..adapter import Settings
 from ..auditing.teachers.scorer import Scorer
 from ..common.outliers import spaced
 from ..errors import warn
+from ..inputs.row_data import Inputs
 from ..plugins.registry import label
 from ..strategies import weights
 from ..strategies.ranking import FEW_CHANGES, Ranking, is_nearly_clean
 from ..strategies.recipe import Recipe
-from .inputs import Inputs
 from .scorers import teacher_for
 
 _UNSCALED = 10
@@ -43,7 +43,7 @@ def tailor(
             raise ValueError(f"init='trusted' cannot apply: {reason}.")
         notes["init"] = f"left out: {reason}" if reason else str(settings.trusted_start)
         choices = replace(choices, init="host") if reason else choices
-    if choices.relabel and (reason := _why_no_relabel(scorer, settings, model)):
+    if choices.relabel and (reason := _why_no_relabel(settings, model)):
         if "relabel" in recipe.given:
             raise ValueError(f"relabel=True cannot apply: {reason}.")
         notes["relabel"] = f"left out: {reason}"
@@ -142,11 +142,9 @@ def _why_no_trusted_start(settings: Settings, inputs: Inputs, model: str) -> str
     return None
 
 
-def _why_no_relabel(scorer: Scorer, settings: Settings, model: str) -> str | None:
+def _why_no_relabel(settings: Settings, model: str) -> str | None:
     if not settings.has_loss:
         return f"{model} has no loss that could weigh a label"
-    if scorer.has_own_opinion:
-        return f"{type(scorer).__name__}.opinion gives no probabilities"
     return None
 
 
@@ -197,11 +195,6 @@ def _check_sources(
     for name in "groups", "votes":
         if getattr(inputs, name) is None:
             continue
-        if taught and taught.has_own_opinion:
-            raise ValueError(
-                f"{name} cannot be honoured: {type(taught).__name__}.opinion takes "
-                "none."
-            )
         if not (taught or (name == "groups" and chooses_size)):
             warn(
                 f"{name} have no effect on training: the strategy {recipe.name!r} asks "

@@ -12,23 +12,22 @@ from ..common.outliers import Fences
 from ..common.shards import ShardedRows
 from ..common.tables import column_names, listed, with_reasons
 from ..errors import warn
+from ..inputs.magnitudes import strays, warn_of_scales
+from ..inputs.raw_tables import identifiers, warn_of_identifiers
+from ..inputs.row_data import Inputs, seed_of
+from ..inputs.sharded_inputs import check_scorer, on_own_devices
+from ..inputs.validation import warn_of_other_units
 from ..plugins.registry import adapt, label
 from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe
 from ..training.plan import Plan
 from ..training.timetable import total_steps
 from .blueprint import Blueprint
-from .calibration import FROM_AUDIT, taken_from_audit
 from .class_weights import class_factors
-from .columns import strays, warn_of_scales
-from .inputs import Inputs, seed_of
-from .ranking import rank, trusted_rows
-from .raw_tables import identifiers, warn_of_identifiers
+from .difficulty import FROM_AUDIT, rank, taken_from_audit, trusted_rows
 from .scorers import as_scorer, teacher_for
-from .sharded_inputs import check_scorer, on_own_devices
 from .sizing import check_prototypes, choose_size
 from .tailoring import judged_nothing, tailor, without_blind_focus, without_idle_pacing
-from .validation import warn_of_other_units
 
 _USED_ONCE = (
     "difficulty",

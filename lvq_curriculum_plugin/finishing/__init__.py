@@ -1,0 +1,1 @@
+"""From the last state of the loop to the fitted attributes."""

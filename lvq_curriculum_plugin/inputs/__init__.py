@@ -1,0 +1,1 @@
+"""The one reader of what users pass to a fit, an audit, a comparison or ``predict``."""

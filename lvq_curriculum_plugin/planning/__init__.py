@@ -1,0 +1,1 @@
+"""All that a fit decides before its first step."""
