@@ -46,9 +46,20 @@ nav:
       - Supported models: models.md
       - Coming from prosemble: migrating.md
   - Evidence:
-      - Accuracy: accuracy.md
+      - Is my model more accurate?: accuracy.md
+      - Where does the gain come from?: gains.md
+      - Where does it not help?: limits.md
+      - Does it find the wrong labels?: finding-errors.md
+      - How many labels are wrong?: counting-errors.md
+      - What do checks and votes add?: checks-and-votes.md
+      - Can I trust the probabilities?: calibration.md
+      - Can I trust a verdict?: verdicts.md
+      - Is it as accurate as others?: other-classifiers.md
+      - What do encoding and sampling cost?: shortcuts.md
+      - Which parts of the noise model matter?: ablation.md
       - Speed: speed.md
       - Theory and a CNN: theory.md
+      - Method and data: benchmarks.md
   - Extending it:
       - Writing a plugin: plugin-tutorial.md
       - Supporting a toolkit: toolkits.md
