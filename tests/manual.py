@@ -8,7 +8,12 @@ from helpers import ROOT
 PAGES = {p.stem: p for p in (ROOT / "README.md", *sorted(ROOT.glob("docs/*.md")))}
 TUTORIALS = {"plugin-tutorial": "lvq-patient", "toolkits": "centroids"}
 _FENCE = re.compile(r'^ *```(\w*)(?: title="(.+?)")?\n(.*?)^ *```$', re.M | re.S)
-_NUMBER = re.compile(r"[-+]?\d+(?:,\d{3})*(?:\.\d+)?")
+# A number on its own: not the digits of a name such as class_1.
+_NUMBER = re.compile(r"(?<![\w.])[-+−]?\d+(?:,\d{3})*(?:\.\d+)?(?!\w|\.\d|,\d{3})%?")
+GAIN_POINTS, SCORE_POINTS = 2, 3
+"""The most by which a gain, and any other measured number, may differ."""
+LEAST_VARYING_COUNT = 5
+"""Smaller whole numbers, such as those of classes and prototypes, must be exact."""
 
 
 class Block(NamedTuple):
@@ -36,12 +41,28 @@ def _spaced(text):
 
 
 def _is_near(printed, expected):
-    """Allow a twentieth of the number; or 1, or 3 units of its last decimal.
+    """Tell whether a number is within what another machine's rounding can change."""
+    if printed.endswith("%") != expected.endswith("%"):
+        return False
+    found, wanted = _value(printed), _value(expected)
+    if found * wanted < 0:
+        return False
+    return abs(found - wanted) <= _slack(expected) + 1e-9
 
-    A number with a sign is a gain, and so gets the slack of the scores behind it.
-    """
-    decimals = len(expected.partition(".")[2])
-    slack = 3 * 10**-decimals if decimals else 1
-    slack = 2 if expected[0] in "+-" else slack
-    first, second = (float(text.replace(",", "")) for text in (printed, expected))
-    return abs(first - second) <= max(slack, 0.05 * abs(second)) + 1e-9
+
+def _value(text):
+    return float(text.replace(",", "").replace("−", "-").removesuffix("%"))
+
+
+def _slack(expected):
+    size = abs(_value(expected))
+    decimals = len(expected.removesuffix("%").partition(".")[2])
+    last_digit = 10**-decimals
+    if expected[0] in "+-−":
+        # A gain varies as much as the scores behind it, but must keep its size.
+        return min(GAIN_POINTS, size / 3)
+    if not decimals and not expected.endswith("%"):
+        # One row on the border can change a count.
+        return 0 if size < LEAST_VARYING_COUNT else 1
+    usual = max(3 * last_digit, size / 20)
+    return max(last_digit, min(usual, SCORE_POINTS, size / 2))

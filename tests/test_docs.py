@@ -25,11 +25,29 @@ def test_the_blocks_run(page, tmp_path, monkeypatch, capsys, optimised):
     pyplot.close("all")
 
 
-def test_numbers_are_held_to_a_tolerance():
-    assert_shows("about 94% right, of 1,200", "95% right, of 1,200")
-    for printed in "3% right, of 1,200", "95% right, of 200", "95% wrong, of 1,200":
+@pytest.mark.parametrize(
+    ("expected", "near", "wrong"),
+    [
+        ("+1.0", ["+0.8", "+1.2"], ["-0.9", "−1.0", "+0.0", "+0.5", "+2.9", "+10.0"]),
+        ("-0.1", ["-0.1"], ["+0.1", "0.1", "-0.0", "-1.0"]),
+        ("+8.4", ["+7.0", "+9.9"], ["-8.4", "+4.2", "+11.0"]),
+        ("97.8", ["96.9", "98.4"], ["93.5", "-97.8", "9.78", "197.8", "97.8%"]),
+        ("± 0.4", ["± 0.2", "± 0.6"], ["± 0.1", "± 4.0"]),
+        ("(0.02)", ["(0.03)"], ["(-0.01)", "(0.00)", "(0.05)", "(0.02e-05)"]),
+        ("0.0%", ["0.1%"], ["0.3%", "10.0%"]),
+        ("95% right", ["about 94% right"], ["91% right", "95% wrong", "95 right"]),
+        ("of 1,200", ["of 1,200"], ["of 200", "of 1,250", "of 1,200,000"]),
+        ("suspects: 5.", ["suspects: 6."], ["suspects: 7.", "suspects: 5.9"]),
+        ("3 classes", ["3  classes"], ["2 classes", "13 classes", "0.3 classes"]),
+        ("is class_7.", ["It is class_7."], ["is class_8."]),
+    ],
+)
+def test_a_number_may_vary_a_little_but_not_in_sign_or_size(expected, near, wrong):
+    for printed in near:
+        assert_shows(printed, expected)
+    for printed in wrong:
         with pytest.raises(AssertionError):
-            assert_shows(printed, "95% right, of 1,200")
+            assert_shows(printed, expected)
 
 
 @pytest.mark.parametrize(("page", "example"), TUTORIALS.items())
