@@ -1,5 +1,7 @@
 """The ``lvq-curriculum`` command. JAX loads only once a command needs it."""
 
+import os
+import sys
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -8,9 +10,24 @@ from warnings import catch_warnings
 
 from ..errors import PluginWarning
 
+_CLOSED_PIPE_STATUS = 141
+"""What a shell reports for any program whose reader has gone: 128 + SIGPIPE."""
+
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Run one command."""
+    """Run one command. It ends quietly if its reader stops early, as ``head`` does."""
+    try:
+        try:
+            _run(arguments)
+        finally:
+            print(end="", flush=True)  # Buffered output must fail here, not at exit.
+    except BrokenPipeError:
+        # Python flushes once more at exit, and would report the same error.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(_CLOSED_PIPE_STATUS)
+
+
+def _run(arguments: Sequence[str] | None) -> None:
     parser = ArgumentParser(
         prog="lvq-curriculum", description="Curriculum learning for LVQ classifiers."
     )

@@ -1,5 +1,9 @@
 """The ``lvq-curriculum`` command."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 from helpers import python
 from sklearn.datasets import load_digits
@@ -21,6 +25,27 @@ def test_plugins_lists_parts_and_origins(capsys):
     assert printed.startswith("Hook API 1\n")
     assert "strategies.weights)\n  weight mode: hard, soft, linear," in printed
     assert "hosts.prosemble)\n  hooks: lvq_curriculum_adapt" in printed
+
+
+@pytest.mark.parametrize(
+    ("command", "unbuffered"),
+    [("plugins", ""), ("plugins", "1"), ("demo", "1"), ("-h", ""), ("--version", "")],
+)
+def test_a_reader_that_has_gone_ends_a_command_quietly(command, unbuffered):
+    code = "from lvq_curriculum_plugin.command.cli import main; main()"
+    reader, writer = os.pipe()
+    os.close(reader)
+    with open(writer, "wb") as pipe:
+        done = subprocess.run(
+            [sys.executable, "-c", code, command],
+            stdout=pipe,
+            stderr=subprocess.PIPE,
+            text=True,
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+            timeout=120,
+        )
+    assert done.returncode == 141
+    assert "Traceback" not in done.stderr and "BrokenPipe" not in done.stderr
 
 
 @pytest.mark.parametrize(
