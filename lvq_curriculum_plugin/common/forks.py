@@ -6,9 +6,27 @@ import sys
 _forks: list[bool] = []
 
 
+def _has_jax_started() -> bool:
+    """Tell whether JAX has started its threads, without importing or starting it.
+
+    JAX has no public query for that. But it refuses a new number of CPU devices once it
+    has started, so this tries one. A new child has no other thread that could see it.
+    """
+    jax = sys.modules.get("jax")
+    if jax is None:
+        return False
+    config = jax.config
+    n_devices = config.jax_num_cpu_devices
+    try:
+        config.update("jax_num_cpu_devices", n_devices + 1)
+    except RuntimeError:
+        return True
+    config.update("jax_num_cpu_devices", n_devices)
+    return False
+
+
 def _note_fork() -> None:
-    bridge = sys.modules.get("jax._src.xla_bridge")
-    _forks.append(bridge is not None and bridge.backends_are_initialized())
+    _forks.append(_has_jax_started())
 
 
 def watch_forks() -> None:

@@ -1,0 +1,35 @@
+"""A forked child is refused exactly if its parent had started JAX."""
+
+import pytest
+from helpers import python
+
+FORK = """
+import os, signal
+from lvq_curriculum_plugin.common.forks import refuse_in_fork
+{parent}
+if not os.fork():
+    signal.alarm(60)
+    try:
+        refuse_in_fork()
+        import jax
+        print("sum", jax.numpy.ones(jax.device_count("cpu")).sum(), flush=True)
+    except RuntimeError as error:
+        print(error, flush=True)
+    os._exit(0)
+os.wait()
+"""
+
+
+@pytest.mark.parametrize(
+    ("parent", "shown"),
+    [
+        ("", "sum 1.0"),
+        ("import jax", "sum 1.0"),
+        ("import jax; jax.config.update('jax_num_cpu_devices', 3)", "sum 3.0"),
+        ("import jax; jax.devices()", "forked after JAX had started"),
+    ],
+)
+def test_only_a_started_jax_is_refused_and_its_settings_stay(parent, shown):
+    printed = python(FORK.format(parent=parent), XLA_FLAGS="")
+    assert shown in printed
+    assert "Exception ignored" not in printed
