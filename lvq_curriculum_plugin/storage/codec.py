@@ -23,6 +23,8 @@ from ..errors import warn
 from ..plugins.registry import label, registered_name
 from ..strategies.presets import Strategy
 from ..strategies.schedules import Staircase
+from .routing_requests import ATTRIBUTE as _REQUESTS
+from .routing_requests import Requests, flatten_requests, rebuild_requests
 
 _RECORDS = {cls.__name__: cls for cls in (Staircase, Strategy, Teacher)}
 _FROM_TEXT: dict[str, Any] = {"UUID": UUID, "Decimal": Decimal} | {
@@ -78,7 +80,10 @@ def encode(value: Any, arrays: dict[str, NDArray[Any]], where: str = "") -> Any:
     if _RECORDS.get(name) is type(value):
         return {"record": [name, inner(vars(value))]}
     if hasattr(value, "get_params") and type(value) in _estimators().values():
-        return {"estimator": [name, inner(chosen_params(value))]}
+        parts = [name, chosen_params(value)]
+        if _REQUESTS in vars(value):
+            parts.append(flatten_requests(getattr(value, _REQUESTS)))
+        return {"estimator": inner(parts)}
     if (registered := registered_name(value)) is not None:
         return registered
     raise TypeError(
@@ -129,7 +134,9 @@ def decode(value: Any, arrays: Mapping[str, NDArray[Any]]) -> Any:
     raise ValueError(f"it holds a value of the unknown kind {kind!r}")
 
 
-def _estimator(name: str, params: dict[str, Any]) -> Any:
+def _estimator(
+    name: str, params: dict[str, Any], requests: Requests | None = None
+) -> Any:
     """A parameter that scikit-learn has since dropped must not lock the model away."""
     if name not in _estimators():
         raise NotInstalled(f"this scikit-learn has no {name}.")
@@ -137,6 +144,9 @@ def _estimator(name: str, params: dict[str, Any]) -> Any:
     if gone := {key: value for key, value in params.items() if key not in known}:
         warn(f"This scikit-learn's {name} does not take {gone}, so that is left out.")
     try:
-        return cls(**{key: value for key, value in params.items() if key not in gone})
+        estimator = cls(**{k: v for k, v in params.items() if k not in gone})
     except TypeError as error:
         raise NotInstalled(f"this scikit-learn's {error}.") from error
+    if requests is not None:
+        setattr(estimator, _REQUESTS, rebuild_requests(requests, name))
+    return estimator

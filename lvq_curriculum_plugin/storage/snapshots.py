@@ -14,9 +14,11 @@ from ..plugins.registry import find_adapter, registry
 from . import audits, schema
 from .indexes import flatten_index, rebuild_index
 from .migrations import upgrade
+from .routing_requests import ATTRIBUTE as _REQUESTS
+from .routing_requests import flatten_requests, rebuild_requests
 
-_SET_OUTPUT = "_sklearn_output_config"
-"""What ``set_output`` chose: the one private extra that a file keeps."""
+_SKLEARN_SETTINGS = "_sklearn_output_config", _REQUESTS
+"""The private extras that a file keeps: ``set_output``'s choice, and the requests."""
 
 
 @dataclass
@@ -59,8 +61,10 @@ def take(attributes: dict[str, Any], to_file: bool) -> dict[str, Any]:
     if (nearest := result.get("_reading", {}).get("nearest_index")) is not None:
         flat = flatten_index(nearest, to_file)
         result["_reading"] = result["_reading"] | {"nearest_index": flat}
+    if _REQUESTS in left:
+        left[_REQUESTS] = flatten_requests(left[_REQUESTS])
     if to_file:
-        left = {k: v for k, v in left.items() if k[0] != "_" or k == _SET_OUTPUT}
+        left = {k: v for k, v in left.items() if k[0] != "_" or k in _SKLEARN_SETTINGS}
     else:
         options = {name: _Portable(value) for name, value in options.items()}
         if result:
@@ -88,6 +92,9 @@ def restore(state: dict[str, Any]) -> dict[str, Any]:
         attributes["_encoder"] = Encoder.from_plain(plain)
     if nearest := attributes.get("_reading", {}).get("nearest_index"):
         attributes["_reading"]["nearest_index"] = rebuild_index(nearest)
+    # Pickles of formats 1 to 3 hold scikit-learn's own object.
+    if isinstance(requests := attributes.get(_REQUESTS), dict):
+        attributes[_REQUESTS] = rebuild_requests(requests, "CurriculumClassifier")
     for name in state["dumped"]:
         toolkit, dumped = attributes[name]
         hook = registry().manager.hook.lvq_curriculum_restore
