@@ -72,12 +72,18 @@ class Audit(AuditFigures):
         They are shuffled, and the sheet does not say what the audit thinks of them.
 
         Args:
-            path: An ``.xlsx`` file. One that holds answers is never replaced.
-            X: The audited rows, with any columns that the checker should see. A
-                pandas frame is matched by its index.
+            path: An ``.xlsx`` file. It replaces only a sheet that ``to_review`` wrote,
+                and that nobody has changed or saved since.
+            X: The audited rows, with the columns that the checker should see. All of
+                them are shown. A pandas frame is matched by its index, if the audited
+                table had one; anything else must be in the audited order.
             n: How many rows.
+
+        Raises:
+            FileExistsError: Any other file is at ``path``.
+            ValueError: The rows of ``X`` cannot be matched, or Excel cannot hold it.
         """
-        from .review.writing import write_review
+        from .review.write_sheet import write_review
 
         write_review(self, Path(path), X, rows_to_check(self, n))
 
@@ -85,26 +91,30 @@ class Audit(AuditFigures):
         """Return the answers on one or more filled sheets, to pass as ``checked``.
 
         They are a pandas Series with an entry for each row, None where it has no
-        answer. A sheet may be sorted or part filled, and have titles or columns added.
+        answer. Its index is the audited table's, or else the rows' positions. A sheet
+        may be sorted or part filled, and have titles or columns added.
 
         Raises:
             ValueError: It names each cell with an unknown label or ID, and each pair
                 of answers that conflict.
         """
-        from .review.reading import read_reviews
+        from .review.parse_sheet import read_reviews
 
         return read_reviews(self, [Path(one) for one in (path, *more)])
 
     def to_html(self, path: str | PathLike[str], X: Any = None) -> None:
         """Write one page to work from, which needs no other file and no network.
 
+        It names rows by your index. It shows no column that is left out, and no cell
+        that may be a name, a note or a person's code.
+
         Args:
             path: The file.
             X: The same rows and columns, to show their values from: before scaling,
-                say. A pandas frame is matched by its index. A classifier that was
+                say. Its rows are matched as in ``to_review``. A classifier that was
                 saved or pickled has no values of its own.
         """
-        Path(path).write_text(page.page(self, X), encoding="utf-8")
+        Path(path).write_text(page.page(self, X), "utf-8", "backslashreplace")
 
     def __repr__(self) -> str:
         worst = summary.suspect_table(self, _SHOWN)

@@ -24,12 +24,16 @@ class AuditFigures:
         difficulty: The teacher's score for the best other class, less the label's.
         targets: Shape (n, K): each row's weight on each class; zeros if it is cut.
         classes: The labels that the columns of ``targets`` stand for.
-        noise_range: ``(low, high)`` for the share of wrong labels. Labels alone prove
-            no mistake, so it starts at 0, and ends above the share that is disputed.
-            With checked rows it is a 90% interval.
+        noise_range: ``(low, high)``. With checked rows, it is a 90% interval for the
+            share of wrong labels. Without them, it covers only the mistakes that the
+            audit can see, from 0 to just above the share that is disputed. **Its top is
+            then no limit on the share that is wrong**, which can be several times
+            higher: a mistake that follows a pattern, or that most raters share, is
+            invisible. To measure that share, check some rows.
         noise_matrix: ``[k, j]`` is the chance that a row of class k is labelled j.
         skilled: False if the teacher knew no more than the class sizes. Then no label
-            could be judged, and without checks every probability is 0.
+            could be judged, and without checks every probability is 0. That does not
+            show that the labels are right.
         verified: Which labels are known to be right, by a mark or by a check.
         checked: Which rows have a true label in ``checked``. It is their ``consensus``.
         unaided_probability: ``probability`` before those checks; None without any.
@@ -71,7 +75,11 @@ class AuditFigures:
 
     @property
     def noise_rate(self) -> float:
-        """The expected share of wrong labels: the mean of ``probability``."""
+        """The mean of ``probability``: the share of labels that seem wrong.
+
+        Without checked rows it counts only the mistakes that the audit can see, and is
+        often far too low.
+        """
         return float(np.nanmean(self.probability))
 
     @property

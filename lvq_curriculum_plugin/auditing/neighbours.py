@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
 from ..common.outliers import Fences, spaced
+from .private_cells import shareable_cells
 
 MOST_SUSPECTS, NEIGHBOURS = 50, 2
 _MOST_COLUMNS = 6
@@ -21,7 +22,8 @@ class SuspectNeighbours(NamedTuple):
         distances: Theirs from the suspect: the root mean square over scaled columns.
         columns: Shape (m, c): the columns that best tell the two classes apart.
         names: The names of all columns.
-        values: Shape (m, 5, c). A saved classifier holds no rows, and so has None.
+        values: Shape (m, 5, c), without the cells that may name a person. A saved
+            classifier holds no rows, and so has None.
     """
 
     rows: NDArray[Any]
@@ -67,7 +69,7 @@ class SuspectNeighbours(NamedTuple):
                 distances[where] = np.take_along_axis(found, nearest, 1)
                 centres[who, side] = others.mean(axis=0)
         gaps = np.full((len(names), len(shown)), -1.0)
-        np.maximum.at(gaps, owners, np.abs(centres[:, 0] - centres[:, 1]).T)
+        np.fmax.at(gaps, owners, np.abs(centres[:, 0] - centres[:, 1]).T)
         n_columns = min(_MOST_COLUMNS, len(set(owners)))
         return cls(
             np.c_[shown, rows.reshape(len(shown), -1)],
@@ -76,10 +78,14 @@ class SuspectNeighbours(NamedTuple):
             names,
         )
 
-    def filled(self, cells: NDArray[Any]) -> Self:
-        """Return it with values, given all cells of ``rows``, one line for each."""
+    def filled(self, X: Any, labels: NDArray[Any], places: NDArray[Any]) -> Self:
+        """Return it with values from ``X``, where audited row i is ``places[i]``."""
+        needed = np.unique(self.columns)
+        rows = np.where(self.rows < 0, self.rows[:, :1], self.rows).ravel()
+        cells = shareable_cells(X, rows, needed.tolist(), labels, places)
         cells = cells.reshape(*self.rows.shape, -1)
-        return self._replace(values=np.take_along_axis(cells, self.columns[:, None], 2))
+        columns = np.searchsorted(needed, self.columns)
+        return self._replace(values=np.take_along_axis(cells, columns[:, None], 2))
 
 
 Exhibit = SuspectNeighbours  # The name in pickles of format 2.

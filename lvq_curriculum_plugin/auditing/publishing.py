@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..common.frames import cells_of
 from ..common.tables import listed
 from ..errors import warn
 from .audit import Audit
@@ -85,8 +84,7 @@ def publish(table: AuditedTable, evidence: Evidence, found: Findings) -> Audit:
     if exhibit is not None:
         positions = np.append(np.flatnonzero(used), -1)  # −1 stays "no such row".
         exhibit = exhibit._replace(rows=positions[exhibit.rows])
-        rows = exhibit.rows.clip(min=0).ravel()
-        exhibit = exhibit.filled(cells_of(table.as_given, rows)[1])
+        exhibit = exhibit.filled(table.as_given, table.labels, np.arange(len(used)))
     raters = None
     if evidence.votes is not None:
         unseen = posterior.noise_range[1] - posterior.probability.mean()

@@ -1,61 +1,83 @@
-"""The values of a user's table, whichever library holds it."""
+"""The values of a user's table as plain Python objects, whichever library holds it."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from .matching import positions_in
-from .tables import column_names, is_missing, listed, take
+from .tables import column_names, is_missing, take
 
 
-def values_of(
-    X: Any, rows: NDArray[Any], index: Any, n_rows: int
+def names_of(X: Any) -> list[str]:
+    """Return the names of the columns. A list of texts counts as one column."""
+    if hasattr(X, "columns"):
+        return column_names(X, 0)
+    row_shape = X.shape[1:] if hasattr(X, "shape") else np.array(X[0], object).shape
+    return column_names(X, int(np.prod(row_shape)))
+
+
+def cells_of(
+    X: Any, rows: NDArray[Any], columns: Sequence[int] | None = None
 ) -> tuple[list[str], NDArray[Any]]:
-    """Return the names of the columns, and some rows as objects: None where blank.
+    """Return the names of some columns, and their cells as objects: None where blank.
 
-    ``rows`` are positions in an audited table, with whose index ``X`` is matched.
+    ``rows`` and ``columns`` are positions. By default all columns are returned.
     """
-    X = X.toarray() if issparse(X) else X
-    positions = positions_in(index, n_rows, X, "X")
-    in_x = np.full(n_rows + 1, -1)
-    in_x[positions] = np.arange(len(X))
-    if absent := np.flatnonzero(in_x[:-1] < 0).tolist():
-        names = absent if index is None else index[absent].tolist()
-        raise ValueError(
-            f"X must be the audited table, but lacks the rows {listed(names)}."
-        )
-    return cells_of(X, in_x[rows])
+    names = names_of(X)
+    columns = range(len(names)) if columns is None else columns
+    cells = np.empty((len(rows), len(columns)), object)
+    for place, values in enumerate(_columns(X, rows, columns) if len(rows) else ()):
+        cells[:, place] = np.fromiter(map(_plain, values), object)
+    return [names[column] for column in columns], cells
 
 
-def cells_of(X: Any, rows: NDArray[Any]) -> tuple[list[str], NDArray[Any]]:
-    """Return the same as ``values_of``, for positions in ``X`` itself."""
+def _columns(X: Any, rows: NDArray[Any], columns: Sequence[int]) -> Iterable[Any]:
+    """Yield each column's values. A float32 is still a float32 here."""
+    if hasattr(X, "iloc"):
+        some = X.iloc[rows].to_frame() if X.ndim == 1 else X.iloc[rows]
+        return (_of_pandas(some.iloc[:, column]) for column in columns)
+    if nw.dependencies.is_pyarrow_table(X):
+        return (_of_arrow(X.column(column), rows) for column in columns)
+    if nw.dependencies.is_into_dataframe(X):
+        some = nw.from_native(X, eager_only=True)[rows]
+        return (_of_narwhals(some[:, column]) for column in columns)
     some = take(X, rows) if hasattr(X, "shape") else np.array(X, object)[rows]
-    if hasattr(some, "iloc"):
-        cells = some.to_numpy(object)
-    elif nw.dependencies.is_into_dataframe(some):
-        frame = nw.from_native(some, eager_only=True)
-        columns = [np.fromiter(c.to_list(), object) for c in frame.iter_columns()]
-        return frame.columns, _plain_cells(np.stack(columns, axis=1))
-    else:
-        cells = some.astype(object)
-    cells = cells.reshape(len(rows), -1 if len(rows) else 0)
-    return column_names(X, cells.shape[1]), _plain_cells(cells)
+    some = (some.toarray() if issparse(some) else some).reshape(len(rows), -1)
+    return (some[:, column] for column in columns)
+
+
+def _of_pandas(column: Any) -> Any:
+    values = np.asarray(column)
+    is_narrow_float = values.dtype in (np.float16, np.float32)
+    return values if is_narrow_float else column.to_numpy(object)
+
+
+def _of_arrow(column: Any, rows: NDArray[Any]) -> Any:
+    """Read cell by cell, since Arrow cannot ``take`` rows of its view types."""
+    values = [column[row].as_py() for row in rows.tolist()]
+    return np.array(values, np.float32) if column.type == "float32" else values
+
+
+def _of_narwhals(column: Any) -> Any:
+    if column.dtype == nw.Datetime:  # Python's own times have no nanoseconds.
+        in_utc, zone = pd.DatetimeIndex(column.to_numpy()), column.dtype.time_zone
+        return in_utc.tz_localize("UTC").tz_convert(zone) if zone else in_utc
+    return column.to_numpy() if column.dtype == nw.Float32 else column.to_list()
 
 
 def _plain(value: Any) -> Any:
-    if np.ndim(value) == 0 and is_missing(value):
+    if isinstance(value, np.ndarray):
+        return value.tolist()
+    if is_missing(value):
         return None
-    value = value.item() if isinstance(value, np.generic) else value
-    if (
-        isinstance(value, float)
-        and abs(value) < 2**24
-        and value == float(np.float32(value))
-    ):
-        return float(str(np.float32(value)))  # 5.1 in float32 is not 5.099999905.
-    return value
-
-
-_plain_cells = np.frompyfunc(_plain, 1, 1)
+    if isinstance(value, np.float16 | np.float32):
+        return float(str(value))  # 5.1 in float32 is not 5.099999905.
+    if isinstance(value, np.datetime64):  # With nanoseconds, its item is a number.
+        return pd.Timestamp(value)
+    if isinstance(value, np.timedelta64):
+        return pd.Timedelta(value)
+    return value.item() if isinstance(value, np.generic) else value

@@ -69,6 +69,31 @@ def test_a_faulty_rule_gets_no_all_clear():
     assert "follow a pattern" in repr(found) and " 0.0%" not in repr(found)
 
 
+@pytest.mark.filterwarnings("ignore:No label is cut")
+@pytest.mark.parametrize(
+    ("gap", "flipped", "caution"),
+    [
+        (0, 0, "Any number of them may be wrong"),
+        (12, 0, "does not show that the labels are right: many may be wrong"),
+        (4, 0.1, "That is no upper limit"),
+    ],
+)
+def test_without_checks_nothing_reads_as_a_limit(gap, flipped, caution, tmp_path):
+    X, truth, _ = gaussians(2000, gap)
+    found = lvq.audit(X, truth ^ (np.random.default_rng(1).random(2000) < flipped))
+    found.to_html(path := tmp_path / "audit.html")
+    for text in repr(found), " ".join(parsed(path)[1]):
+        assert caution in text and "rows picked at random, and not only" in text
+        assert f"{found.noise_range[1]:.1%}" not in text
+
+
+def test_with_checks_the_summary_says_what_is_known():
+    truth = np.arange(90) % 3
+    some = lvq.audit(X, Y, checked=pd.Series(truth)[::2])
+    assert "nine times in ten" in repr(some) and "no upper limit" not in repr(some)
+    assert f"{6 / 90:.1%} of all are wrong" in repr(lvq.audit(X, Y, checked=truth))
+
+
 @pytest.mark.parametrize("gap", [1, 2, 3])
 def test_the_range_ends_above_all_that_is_disputed(gap):
     X, y, _ = gaussians(400, gap)

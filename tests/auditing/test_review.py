@@ -1,5 +1,8 @@
 """The sheet that goes to a checker, and comes back changed."""
 
+import time
+import zipfile
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -63,7 +66,6 @@ def test_the_sheet_has_the_users_values_as_they_are_and_no_hint(found, path):
         code=2**60,
         seen=pd.Timestamp("2024-03-01"),
         blank=np.nan,
-        note="bell\x07",
     )
     found.to_review(path, table[::-1], 20)
     book = load_workbook(path)
@@ -85,7 +87,7 @@ def test_the_sheet_has_the_users_values_as_they_are_and_no_hint(found, path):
             None,
             str(X[int(row), 0]),
         )
-        assert others == ["=1+1", str(2**60), table["seen"].iloc[0], None, "bell\ufffd"]
+        assert others == ["=1+1", str(2**60), table["seen"].iloc[0], None]
     assert not any(c.data_type == "f" for sheet in book for line in sheet for c in line)
     (choice,) = book.active.data_validations.dataValidation
     assert (choice.sqref, choice.formula1) == ("C2:C21", "Classes!$A$2:$A$4")
@@ -116,6 +118,21 @@ def split_over_sheets_with_a_row_twice(lines):
     return [[["Cover"]], lines[:11], lines[:1] + lines[10:]]
 
 
+def with_the_headings_sorted_among_the_rows(lines):
+    return [[["Checked in March"], *lines[1:9], lines[0], *lines[9:]]]
+
+
+def with_headings_in_snake_case(lines):
+    return [[[heading.replace(" ", "_") for heading in lines[0]], *lines[1:]]]
+
+
+def with_a_column_for_each_of_two_checkers(lines):
+    second = [[*line[:2], None, line[2]] for line in lines[9:]]
+    return [
+        [[*lines[0][:3], "True label"], *(line[:3] for line in lines[1:9]), *second]
+    ]
+
+
 @pytest.mark.parametrize(
     "change",
     [
@@ -125,6 +142,9 @@ def split_over_sheets_with_a_row_twice(lines):
         in_another_case_and_with_spaces,
         with_digits_turned_to_numbers,
         split_over_sheets_with_a_row_twice,
+        with_the_headings_sorted_among_the_rows,
+        with_headings_in_snake_case,
+        with_a_column_for_each_of_two_checkers,
     ],
 )
 def test_a_sheet_is_read_as_people_return_it(change, found, lines, path):
@@ -212,3 +232,96 @@ def test_the_round_trip_for_any_table_and_labels(table, labels, path):
     book.save(path)
     again = lvq.audit(table, labels, checked=found.read_review(path))
     assert set(np.flatnonzero(again.verified)) == set(found.to_check(12)["position"])
+
+
+def answered(path, **cells):
+    book = load_workbook(path)
+    for place, value in cells.items():
+        book.active[place] = value
+    book.save(path)
+    return path
+
+
+@pytest.mark.parametrize(
+    "name", ["true_label", "True  Label", "true\xa0label", "TRUE LABEL", "true label 2"]
+)
+def test_a_tables_own_column_is_no_answer(name, found, path):
+    table = pd.DataFrame(
+        {name: TRUTH, "_row": "000", "text": "row", "more": "true label"}
+    )
+    found.to_review(path, table, 10)
+    checked = found.read_review(answered(path, C5="007"))
+    assert checked.dropna().to_dict() == {load_workbook(path).active["A5"].value: "007"}
+
+
+def test_another_column_like_that_of_the_answers_is_named_but_not_read(
+    found, lines, path
+):
+    """Sheets of format 3 left a table's true_label as it was."""
+    head = ["row", "label", "true label", "true_label"]
+    rest = [[row, label, None, truth] for row, label, truth, *_ in lines[1:]]
+    rest[0][2] = "007"
+    with pytest.warns(lvq.CurriculumWarning, match="'true_label' of .* is not read"):
+        assert found.read_review(saved(path, [head, *rest])).count() == 1
+    head[2] = "answer"
+    with pytest.raises(ValueError, match="has a line with the headings"):
+        found.read_review(saved(path, [head, *rest]))
+
+
+def test_answers_on_a_sheet_without_headings_are_named(found, lines, path):
+    with pytest.warns(lvq.CurriculumWarning, match="'Sheet2' .* seems to hold answers"):
+        assert found.read_review(saved(path, lines[:11], lines[11:])).count() == 10
+
+
+def test_far_formatted_cells_cost_little(found, path):
+    found.to_review(path, FRAME, 10)
+    book = load_workbook(answered(path, C2="007"))
+    for place in "C50000", "XFD200000":
+        book.active[place].number_format = "@"
+    book.save(path)
+    began = time.process_time()
+    assert found.read_review(path).count() == 1
+    assert time.process_time() - began < 2
+
+
+@pytest.mark.parametrize(
+    ("ids", "number"),
+    [
+        ([*IDS[:-1], "7"], 7),
+        ([str(10**17 + i) for i in range(90)], 10**17),  # Any of them, once rounded.
+    ],
+)
+def test_an_id_that_became_a_number_is_not_taken_for_another(ids, number, path):
+    found = lvq.audit(FRAME.set_axis(ids), Y)
+    with pytest.raises(ValueError, match="IDs must stay text"):
+        found.read_review(saved(path, [["row", "true label"], [number, 1]]))
+
+
+def test_ids_and_classes_with_escapes_come_back(path):
+    classes = np.array(["a_x0041_", "aA", "bell\x07"])
+    ids = [f"tile_x{1024 + i}_y2" for i in range(90)]
+    found = lvq.audit(FRAME.set_axis(ids), classes[Y])
+    found.to_review(path, X, 90)
+    _, *lines = load_workbook(path).active.values
+    head = ["row", "label", "true label"]
+    as_written = [[row, label, label] for row, label, *_ in lines]
+    # This is how openpyxl reads the shared strings that Excel saves.
+    from_excel = [[cell.replace("x005F_", "") for cell in line] for line in as_written]
+    format_3 = [
+        [row, None, label.replace("\x07", "\ufffd")]
+        for row, label in zip(ids, classes[Y], strict=True)
+    ]
+    for lines in as_written, from_excel, format_3:
+        checked = found.read_review(saved(path, [head, *lines]))
+        assert checked.tolist() == classes[Y].tolist()
+
+
+def test_a_damaged_workbook_is_called_that(found, path):
+    found.to_review(path, FRAME, 10)
+    with zipfile.ZipFile(path) as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+    with zipfile.ZipFile(path, "w") as book:
+        for name, content in parts.items():
+            book.writestr(name, content[:900] if "sheet1" in name else content)
+    with pytest.raises(ValueError, match="is damaged"):
+        found.read_review(path)

@@ -6,10 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ...common.frames import values_of
+from ...common.frames import names_of
 from ...common.markup import document, figure, html_table, paragraphs, shown
 from ..figures import AuditFigures
 from ..neighbours import MOST_SUSPECTS, NEIGHBOURS, SuspectNeighbours
+from ..private_cells import WITHHELD
+from ..review.audited_rows import find_rows
 from .plot import plot_noise
 from .summary import chance, mistakes, open_suspects, sentences, suspect_table
 
@@ -18,7 +20,8 @@ _WORDS = {
     "Label": "The class that the table gives a row. It may be wrong.",
     "Classifier": (
         "A program that learns from the other rows which class goes with which values. "
-        "It is shown a row's values, but never that row's label."
+        "It is shown a row's values, but never that row's label. If many labels are "
+        "wrong in the same way, it learns that mistake and agrees with it."
     ),
     "Disputed": (
         "The classifier would have chosen another class. That happens to many labels "
@@ -36,9 +39,10 @@ _WORDS = {
         "How unlike the suspect a row is, over all columns. 0 means equal, and two "
         "rows picked at random lie about 1.4 apart."
     ),
+    WITHHELD: "The cell may hold a name, a note or a person's code.",
     "to_review, verified=True": (
         "Commands for whoever made this page. The first writes an Excel sheet of rows "
-        "to check."
+        "to check. The second says that labels need no check."
     ),
 }
 _HOW_TO_READ = (
@@ -48,7 +52,11 @@ _HOW_TO_READ = (
 )
 _NOISE_CAPTION = (
     "Each line is a true class. Its cells estimate, in percent, which labels the rows "
-    "of that class were given. Grey cells are the labels that are right."
+    "of that class were given. Grey cells are the labels that seem right."
+)
+_ONLY_VISIBLE = (
+    " It shows only the mistakes that this audit can see, so the grey cells may be far "
+    "too high."
 )
 _RATERS_CAPTION = (
     "These are estimates, from how far each rater agrees with the others and with the "
@@ -68,7 +76,8 @@ def page(audit: AuditFigures, X: Any) -> str:
     )
     if audit.skilled or audit.checked.any():
         height = 4.2 if len(audit.classes) < 8 else 6.2
-        body += figure(partial(plot_noise, audit), _NOISE_CAPTION, height)
+        caption = _NOISE_CAPTION + _ONLY_VISIBLE * (not audit.checked.any())
+        body += figure(partial(plot_noise, audit), caption, height)
     if audit.rater_figures is not None:
         body += "<h2>The raters, with the clearly weakest first</h2>" + _raters(audit)
     if count := len(open_suspects(audit)):
@@ -86,9 +95,7 @@ def page(audit: AuditFigures, X: Any) -> str:
 
 
 def _filled(audit: AuditFigures, X: Any) -> SuspectNeighbours | None:
-    exhibit = audit.exhibit
-    rows = np.zeros(1, int) if exhibit is None else exhibit.rows.clip(min=0).ravel()
-    names, values = values_of(X, rows, audit.index, len(audit.labels))
+    exhibit, places, names = audit.exhibit, find_rows(audit, X), names_of(X)
     if exhibit is None:
         return None
     if len(names) != len(exhibit.names):
@@ -97,10 +104,11 @@ def _filled(audit: AuditFigures, X: Any) -> SuspectNeighbours | None:
             f"{len(names)}."
         )
     if sorted(names) == sorted(exhibit.names) and len(set(names)) == len(names):
-        values = values[:, [names.index(name) for name in exhibit.names]]
+        in_x = np.array([names.index(name) for name in exhibit.names])
+        exhibit = exhibit._replace(columns=in_x[exhibit.columns], names=names)
     elif hasattr(X, "columns"):
         exhibit = exhibit._replace(names=names)
-    return exhibit.filled(values)
+    return exhibit.filled(X, audit.labels, places)
 
 
 def _raters(audit: AuditFigures) -> str:
@@ -120,12 +128,18 @@ def _raters(audit: AuditFigures) -> str:
 
 def _case(audit: AuditFigures, exhibit: SuspectNeighbours, i: int) -> str:
     suspect, values = exhibit.rows[i, 0], exhibit.values
-    columns = [] if values is None else [exhibit.names[c] for c in exhibit.columns[i]]
-    table, kinds = [["Row", "Label", "Distance", *columns]], []
+    columns = {}  # By their place in ``values``. One that is all withheld is left out.
+    if values is not None:
+        for j, column in enumerate(exhibit.columns[i]):
+            if set(map(shown, values[i, :, j])) != {WITHHELD}:
+                columns[j] = exhibit.names[column]
+    table, kinds = [["Row", "Label", "Distance", *columns.values()]], []
     for place, row in enumerate(exhibit.rows[i]):
         if row >= 0:
             distance = f"{exhibit.distances[i, place]:.2f}" if place else "suspect"
-            cells = [] if values is None else map(shown, values[i, place])
+            cells = (
+                [] if values is None else [shown(values[i, place, j]) for j in columns]
+            )
             table.append(
                 [audit.row_name(row), str(audit.labels[row]), distance, *cells]
             )

@@ -16,8 +16,9 @@ _MOST_WRITTEN, _MOST_NAMED, _LEAST_SCALE = 12, 60, 5
 def plot_noise(audit: AuditFigures, ax: "Axes | None" = None) -> "Axes":
     """Draw which classes are mistaken for which: ``noise_matrix``, in percent.
 
-    The diagonal, the labels that are right, is grey. The colours span at least five
-    points, so that a table with no noise looks like one.
+    The diagonal, the labels that seem right, is grey. The colours span at least five
+    points, so that slight noise looks slight. Without checked rows, the plot shows only
+    the mistakes that the audit can see.
     """
     from matplotlib import colormaps
 
@@ -47,8 +48,13 @@ def plot_noise(audit: AuditFigures, ax: "Axes | None" = None) -> "Axes":
         ax.text(
             j, k, text, ha="center", va="center", color=ink, size=min(11, 80 / size)
         )
-    title = "Which classes are mistaken for which"
-    ax.set(xlabel="Label given", ylabel="True class")
-    is_known = audit.skilled or audit.checked.any()
-    ax.set(title=title if is_known else "No label could be checked")
+    ax.set(xlabel="Label given", ylabel="True class", title=_title(audit))
     return ax
+
+
+def _title(audit: AuditFigures) -> str:
+    if audit.checked.any():
+        return "Which classes are mistaken for which"
+    if audit.skilled:
+        return "The mistakes that the audit can see"
+    return "No label could be judged"

@@ -17,30 +17,39 @@ _FEW_ORDINARY = 0.2
 
 _ENOUGH_VOTES = 10
 _SUSPECTS = "look more likely wrong than right, and so are suspects"
-_FACTS = "All of them are known to be right, so none is doubted."
+_FACTS = "All of them are marked as known to be right, so the audit has tested none."
 _NO_SKILL = (
-    "No label could be checked: the columns predict the labels no better than the "
-    "class sizes do. That does not show that the labels are right."
+    "No label could be judged: the columns predict the labels no better than the "
+    "class sizes do. That does not show that the labels are right. Any number of them "
+    "may be wrong."
 )
+_NO_LIMIT = "That is no upper limit: far more may be wrong."
+_NO_ALL_CLEAR = "That does not show that the labels are right: many may be wrong."
 _INVISIBLE = (
     "Mistakes that follow a pattern, such as a faulty rule or a habit, are invisible "
-    "here. So more labels may be wrong, however few are named."
+    "here, however common they are."
 )
 _UNUSUAL = (
-    "An outcome that is true but unusual looks just like a mistake. So fewer may be "
-    "wrong, or none."
+    "An outcome that is true but unusual looks just like a mistake. So a disputed "
+    "label may well be right."
 )
 _SHARED_MISTAKES = (
-    "Mistakes that most raters share are invisible here. So more labels may be wrong, "
-    "and the raters may be less accurate than they look."
+    "Mistakes that most raters share are invisible here, however common they are. So "
+    "the raters may also be less accurate than they look."
 )
 _WAYS_ON = (
-    "Checking some rows can settle it: see to_review. If the labels are facts, such as "
-    "recorded outcomes, say so with verified=True."
+    "To learn how many labels are wrong, have someone check about 100 rows picked at "
+    "random, and not only the suspects. to_review writes a sheet for that. If the "
+    "labels are facts, such as recorded outcomes, say so with verified=True."
 )
 _MORE_ORDINARY = (
-    "Few rows that look right were checked, so little is known of those. to_review "
-    "picks rows of both kinds."
+    "Few rows that look right were checked, so little is known of those, and more may "
+    "be wrong than this range says. to_review picks rows of both kinds."
+)
+_WHEN_IT_HOLDS = (
+    "The range includes mistakes that follow a pattern, and holds about nine times in "
+    "ten. It assumes that the checker is right, and that the rows were picked at "
+    "random or by to_review."
 )
 
 
@@ -59,17 +68,25 @@ def sentences(audit: AuditFigures) -> list[str]:
         return [*said, *measured, *_confusions(audit), *_raters(audit)]
     if not audit.skilled:
         return [*said, _NO_SKILL, _WAYS_ON]
-    rate, disputed = audit.noise_rate, len(audit.disputed)
-    estimate = f"about {rate:.1%}" if rate >= _LEAST_SHOWN else "few"
-    highest = max(audit.noise_range[1], disputed / count, _LEAST_SHOWN)
-    has_votes = audit.rater_figures is not None
-    said.append(
-        f"The {'votes and the ' * has_votes}columns suggest that {estimate} of the "
-        f"labels are wrong, and leave room for {highest:.1%}."
-    )
-    unknown = [_SHARED_MISTAKES] if has_votes else [_INVISIBLE, _UNUSUAL]
     found = [_disputes(audit), *_confusions(audit), *_raters(audit)]
-    return [*said, *found, *unknown, _WAYS_ON]
+    if audit.rater_figures is None and len(audit.disputed):
+        found.append(_UNUSUAL)
+    return [*said, *_unaided(audit), *found, _WAYS_ON]
+
+
+def _unaided(audit: AuditFigures) -> list[str]:
+    """Say what is visible without checks.
+
+    The top of ``noise_range`` is not given, since a reader would take it for a limit.
+    """
+    has_votes = audit.rater_figures is not None
+    source = "The votes and the columns" if has_votes else "The columns"
+    if audit.noise_rate >= _LEAST_SHOWN:
+        share = f"about {audit.noise_rate:.1%}"
+        seen = f"{source} point to mistakes in {share} of the labels. {_NO_LIMIT}"
+    else:
+        seen = f"{source} point to hardly any mistakes. {_NO_ALL_CLEAR}"
+    return [seen, _SHARED_MISTAKES if has_votes else _INVISIBLE]
 
 
 def _measured(audit: AuditFigures, unaided: NDArray[Any]) -> list[str]:
@@ -78,14 +95,16 @@ def _measured(audit: AuditFigures, unaided: NDArray[Any]) -> list[str]:
     wrong = checked & ~audit.verified
     said = [f"Someone has checked {checked.sum():,}, and found {wrong.sum():,} wrong."]
     if not audit.is_open.any():
-        return said
+        exact = f"if the checker is right, {audit.noise_rate:.1%} of all are wrong"
+        return [*said, f"No label is left to check. So {exact}."]
     said.append(
         f"So about {audit.noise_rate:.1%} of all labels are wrong, probably between "
         f"{low:.1%} and {max(high, _LEAST_SHOWN):.1%}."
     )
-    if np.mean(unaided[checked] <= np.nanmedian(unaided)) < _FEW_ORDINARY:
-        said.append(_MORE_ORDINARY)
-    if not low <= (before := np.nanmean(unaided)) <= high:
+    ordinary = np.mean(unaided[checked] <= np.nanmedian(unaided))
+    said.append(_MORE_ORDINARY if ordinary < _FEW_ORDINARY else _WHEN_IT_HOLDS)
+    before = np.nanmean(unaided)
+    if not low <= before <= high:
         said.append(
             f"The checks overturn the estimate made without them: {before:.1%}."
         )

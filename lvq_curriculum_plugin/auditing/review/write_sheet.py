@@ -1,7 +1,5 @@
 """Write rows as an Excel sheet, on which a person gives their true labels."""
 
-from datetime import date, time
-from math import isfinite
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +10,15 @@ from openpyxl.styles import Font, PatternFill
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
-from ...common.frames import values_of
+from ...common.frames import cells_of, names_of
 from ..figures import AuditFigures
-from .layout import ANSWER, LABEL, ROW, as_text, row_ids
-from .reading import has_answers
+from .audited_rows import find_rows
+from .layout import ANSWER, LABEL, OF_THE_TABLE, ROW, letters, row_ids, suggests_answers
+from .sealing import save_sealed
+from .sheet_values import MOST_CHARACTERS, TEXT_FORMAT, is_too_long, put
 
-_TEXT_FORMAT, _LARGEST_EXACT = "@", 10**15
+_OURS = ROW, LABEL, ANSWER
+_EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_576, 16_384
 _LEAST_WIDTH, _MOST_WIDTH = 12, 50
 _TO_FILL_IN = PatternFill("solid", fgColor="FFF2CC")
 _INSTRUCTIONS = (
@@ -37,18 +38,9 @@ def write_review(audit: AuditFigures, path: Path, X: Any, rows: NDArray[Any]) ->
         )
     if not len(rows):
         raise ValueError("Every row is checked or verified, so none is left to review.")
-    if has_answers(path):
-        raise FileExistsError(
-            f"{path} holds someone's answers, which would be lost. Choose another name."
-        )
-    rows = np.random.default_rng(0).permutation(rows)
-    names, values = values_of(X, rows, audit.index, len(audit.labels))
-    ours, ids = (ROW, LABEL, ANSWER), row_ids(audit)
-    head = [f"{n} (table)" if n.strip().casefold() in ours else n for n in names]
-    lines = [[*ours, *head]] + [
-        [ids[row], str(audit.labels[row]), None, *cells]
-        for row, cells in zip(rows, values, strict=True)
-    ]
+    lines = _lines(audit, X, np.random.default_rng(0).permutation(rows))
+    audited = audit.labels[~np.isnan(audit.probability)]
+    classes = list(map(str, np.unique(audited)))
 
     book = Workbook()
     sheet = book.active
@@ -59,33 +51,56 @@ def write_review(audit: AuditFigures, path: Path, X: Any, rows: NDArray[Any]) ->
         book.create_sheet("Instructions"),
         [["How to fill this in"], *zip(_INSTRUCTIONS)],
     )
-    classes = [
-        str(label) for label in np.unique(audit.labels[~np.isnan(audit.probability)])
-    ]
     _fill(book.create_sheet("Classes"), [["The classes"], *zip(classes)])
     _offer_classes(sheet, classes)
-    book.save(path)
+    save_sealed(book, path)
+
+
+def _lines(audit: AuditFigures, X: Any, rows: NDArray[Any]) -> list[Any]:
+    """Return the headings, and then a line for each row."""
+    positions = find_rows(audit, X)[rows]
+    _check_size(len(rows), len(names_of(X)))
+    names, values = cells_of(X, positions)
+    ids = row_ids(audit)
+    return [[*_OURS, *map(_heading, names)]] + [
+        [ids[row], str(audit.labels[row]), None, *cells]
+        for row, cells in zip(rows, values, strict=True)
+    ]
+
+
+def _heading(name: str) -> str:
+    is_like_ours = letters(name) in (ROW, LABEL) or suggests_answers(name)
+    return name + OF_THE_TABLE if is_like_ours else name
+
+
+def _check_size(n_rows: int, n_columns: int) -> None:
+    if n_columns > _EXCEL_COLUMNS - len(_OURS):
+        raise ValueError(
+            f"X has {n_columns:,} columns, and an Excel sheet has room for "
+            f"{_EXCEL_COLUMNS - len(_OURS):,} beside its own. Pass only the columns "
+            "that the checker needs."
+        )
+    if n_rows >= _EXCEL_ROWS:
+        raise ValueError(
+            f"An Excel sheet has room for {_EXCEL_ROWS - 1:,} rows, not {n_rows:,}. "
+            "Choose a smaller n."
+        )
 
 
 def _fill(sheet: Any, lines: list[Any]) -> None:
     for column, values in enumerate(zip(*lines, strict=True), 1):
+        if any(map(is_too_long, values)):
+            raise ValueError(
+                f"The column {values[0][:_MOST_WIDTH]!r} has a text of more than the "
+                f"{MOST_CHARACTERS:,} characters that an Excel cell holds. Shorten it, "
+                "or leave the column out."
+            )
         for line, value in enumerate(values, 1):
-            _put(sheet.cell(line, column), value)
+            put(sheet.cell(line, column), value)
         sheet.cell(1, column).font = Font(bold=True)
         longest = max(len(str(value)) for value in values)
         width = np.clip(longest + 4, _LEAST_WIDTH, _MOST_WIDTH)
         sheet.column_dimensions[get_column_letter(column)].width = int(width)
-
-
-def _put(cell: Any, value: Any) -> None:
-    """Store as text whatever a spreadsheet would change, or take for a formula."""
-    is_number = isinstance(value, int | float) and abs(value) < _LARGEST_EXACT
-    is_time = isinstance(value, date | time) and not getattr(value, "tzinfo", None)
-    if value is None or is_time or (is_number and isfinite(value)):
-        cell.value = value
-    else:
-        cell.value = as_text(value)
-        cell.data_type, cell.number_format = "s", _TEXT_FORMAT
 
 
 def _offer_classes(sheet: Any, classes: list[str]) -> None:
@@ -100,6 +115,6 @@ def _offer_classes(sheet: Any, classes: list[str]) -> None:
     choice.add(f"C2:C{sheet.max_row}")
     sheet.add_data_validation(choice)
     for cell in sheet["C"][1:]:
-        cell.number_format, cell.fill = _TEXT_FORMAT, _TO_FILL_IN
+        cell.number_format, cell.fill = TEXT_FORMAT, _TO_FILL_IN
     longest = max(map(len, classes))
     sheet.column_dimensions["C"].width = min(max(longest, len(ANSWER)) + 6, _MOST_WIDTH)
