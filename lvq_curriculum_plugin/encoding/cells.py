@@ -1,6 +1,7 @@
-"""Read the columns of any table, and the numbers, dates or text in them."""
+"""Read the columns of any table, and the distinct values in each."""
 
-from typing import Any
+from collections.abc import Hashable
+from typing import Any, NamedTuple, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -13,9 +14,10 @@ from ..common.tables import column_names, listed
 BLANKS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>")
 """The ways in which a missing value is written as text."""
 
-_ISO_DATE = r"\d{4}-\d{2}-\d{2}(?:[ T].*)?"
-_TRUTH_VALUES = {"true": 1.0, "false": 0.0}
-_EPOCH, _SECOND = pd.Timestamp(0, tz="UTC", unit="s"), np.timedelta64(1, "s")
+PRINTED_BLANKS = ("None", "NaT")
+"""How Python prints a missing value. These are blank unless they are a category."""
+
+TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 
 Cells = Any
 """One column: a NumPy array of any kind, or a ``pd.Categorical``."""
@@ -45,6 +47,9 @@ def read_columns(X: Any) -> tuple[list[str], list[Cells]]:
 def _of_pandas(column: Any) -> Cells:
     if isinstance(column.dtype, pd.CategoricalDtype):
         return column.array
+    if isinstance(column.dtype, pd.ArrowDtype):
+        arrow = nw.from_native(column.array.__arrow_array__(), series_only=True)
+        return _of_narwhals(arrow)
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     is_plain = isinstance(column.dtype, np.dtype)
@@ -53,67 +58,82 @@ def _of_pandas(column: Any) -> Cells:
 
 def _of_narwhals(column: Any) -> Cells:
     if column.dtype in (nw.Categorical, nw.Enum):
-        return pd.Categorical(column.to_list())
+        is_ordered = nw.is_ordered_categorical(column)
+        levels = column.cat.get_categories().to_list() if is_ordered else None
+        return pd.Categorical(column.to_list(), levels, is_ordered)
     if column.dtype.is_float() or column.dtype.is_integer():
         return column.to_numpy()
     return np.fromiter(column.to_list(), object)
 
 
-def as_text(cells: Cells) -> NDArray[Any]:
-    """Return each cell as text, without stray spaces, and "" where it is blank."""
-    codes, values = _distinct(cells)
-    texts = [_text(value) for value in values]
-    return np.array([*("" if t in BLANKS else t for t in texts), ""], object)[codes]
+class Distinct(NamedTuple):
+    """A column as its distinct values, so that each is parsed only once.
+
+    Attributes:
+        values: The values as they were given. The last is None, for missing cells.
+        texts: Each value as text, without stray spaces.
+        codes: For each row, the position of its value.
+    """
+
+    values: NDArray[Any]
+    texts: NDArray[Any]
+    codes: NDArray[Any]
+
+    @classmethod
+    def of(cls, cells: Cells) -> Self:
+        """Find the distinct values of a column."""
+        if cells.dtype == object and pd.api.types.infer_dtype(cells)[:5] == "mixed":
+            cells = np.fromiter(map(_as_key, cells), object)
+        codes, found = pd.factorize(cells)
+        values = np.fromiter([*found, None], object)
+        texts = np.array([*map(text_of, values[:-1]), ""], object)
+        return cls(values, texts, codes % len(values))
+
+    def texts_without(self, blanks: tuple[str, ...]) -> NDArray[Any]:
+        """Return the texts, with "" in place of each of ``blanks``."""
+        return np.where(pd.Index(self.texts, object).isin(blanks), "", self.texts)
+
+    def counts(self, blanks: tuple[str, ...]) -> Any:
+        """Return a pandas series of the number of rows for each text but the blanks."""
+        merged, texts = pd.factorize(self.texts_without(blanks))
+        rows = np.bincount(merged[self.codes], minlength=len(texts))
+        return pd.Series(rows, pd.Index(texts, object))[texts != ""]
+
+    def unread(self, numbers: NDArray[Any]) -> NDArray[Any]:
+        """Return the texts that are not blank, and yet have NaN as their number."""
+        texts = self.texts_without(BLANKS + PRINTED_BLANKS)
+        return texts[np.isnan(numbers) & (texts != "")]
 
 
-def _distinct(cells: Cells) -> tuple[NDArray[Any], Any]:
-    try:
-        return pd.factorize(cells)
-    except TypeError:  # Lists and dicts.
-        return pd.factorize(np.array(list(map(str, cells)), object))
+def _as_key(value: Any) -> Any:
+    """A list cannot be hashed, and True would be merged with 1."""
+    is_key = isinstance(value, Hashable) and not isinstance(
+        value, bool | np.bool_ | tuple
+    )
+    return value if is_key else str(value)
 
 
-def _text(value: Any) -> str:
+def text_of(value: Any) -> str:
     """A column of whole numbers turns to floats if it has a blank, so 3.0 is "3"."""
+    if type(value) is str:
+        return value.strip()
     is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
     return str(int(value) if is_whole else value).strip()
 
 
-def padded_spellings(cells: Cells) -> list[str]:
-    """Return the texts that have spaces at either end."""
-    values = _distinct(cells)[1]
-    return sorted(v for v in values if isinstance(v, str) and v != v.strip())
+def plain_numbers(texts: Any) -> NDArray[Any]:
+    """Read texts as a CSV reader would, with NaN for those that are no number."""
+    spelt = np.array([TRUTH_VALUES.get(text.lower(), text) for text in texts], object)
+    return np.array(pd.to_numeric(spelt, errors="coerce"), float)
 
 
 def as_numbers(cells: Cells) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return floats, with NaN where there is none; and the texts that are no number."""
     if cells.dtype.kind in "biuf":
         return np.asarray(cells, float), np.zeros(0, object)
-    codes, texts = pd.factorize(as_text(cells))
-    spelt = pd.Series([_TRUTH_VALUES.get(text.lower(), text) for text in texts])
-    numbers = pd.to_numeric(spelt, errors="coerce").to_numpy(float)[codes]
-    return numbers, texts[codes][np.isnan(numbers) & (texts[codes] != "")]
-
-
-def is_boolean(texts: Any) -> bool:
-    """Tell whether some distinct texts all spell True or False."""
-    return all(text.lower() in _TRUTH_VALUES for text in texts)
-
-
-def as_seconds(cells: Cells) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The same as ``as_numbers``, for dates: they count from 1970, in UTC."""
-    texts = pd.Series(as_text(cells), dtype=object)
-    iso = texts.where(texts.str.fullmatch(_ISO_DATE))
-    times = pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce")
-    seconds = ((times - _EPOCH) / _SECOND).to_numpy(float, na_value=np.nan)
-    return seconds, texts.to_numpy()[np.isnan(seconds) & (texts != "")]
-
-
-def as_duration(cells: Cells) -> tuple[NDArray[Any], NDArray[Any]]:
-    """The same, for lengths of time, in seconds."""
-    texts = as_text(cells)
-    seconds = np.asarray(pd.to_timedelta(cells, errors="coerce") / _SECOND, float)
-    return seconds, texts[np.isnan(seconds) & (texts != "")]
+    distinct = Distinct.of(cells)
+    numbers = plain_numbers(distinct.texts)
+    return numbers[distinct.codes], distinct.unread(numbers)
 
 
 def refuse_infinite(numbers: NDArray[Any], name: str) -> None:

@@ -1,31 +1,49 @@
 """One column's way to numbers, and back. It is plain data, which a file can hold."""
 
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.preprocessing import OneHotEncoder
 
 from ..common.tables import listed
-from . import cells as read
-from .kinds import BOOLEAN, CATEGORY, DATE, DURATION, NUMBER, TIME
+from . import times
+from .categories import look_up
+from .cells import BLANKS, Cells, Distinct, plain_numbers, refuse_infinite
+from .kinds import BOOLEAN, CATEGORY, CLOCK, DATE, DURATION, NUMBER, SCALED, TIME
+from .numerals import read_numerals
 
-READERS = {
-    NUMBER: read.as_numbers,
-    BOOLEAN: read.as_numbers,
-    DATE: read.as_seconds,
-    TIME: read.as_seconds,
-    DURATION: read.as_duration,
-}
-_MOST_CATEGORIES, _ALWAYS_KEPT = 100, 10
+RADIANS_A_SECOND = 2 * np.pi / times.DAY
+
+BEYOND_LIMIT = 0.25
+"""``<5`` lies so many of the column's scales below 5, but at most halfway to 0."""
+
+_UNBOUNDED = -np.inf, np.inf
+_DEVIATIONS = 3
+"""Unknown categories are reported once they exceed their usual count by so many."""
+
+
+class Parsed(NamedTuple):
+    """A column's cells as numbers.
+
+    Attributes:
+        numbers: One for each row, and NaN where there is none.
+        sides: −1 for a row such as ``<5``, 1 for one such as ``>100``, and else 0.
+            None if the cells were not text.
+        unread: The texts that are neither blank nor of the column's kind.
+    """
+
+    numbers: NDArray[Any]
+    sides: Any = None
+    unread: Any = ()
 
 
 class Column(NamedTuple):
-    """How a column is encoded.
+    """How a column is read and encoded.
 
-    A category becomes a 0 or 1 for each of ``categories``. All else becomes one scaled
-    number, and a 0 or 1 for being blank if blanks were seen.
+    A category becomes a 0 or 1 for each of ``categories``, and its rank if it is
+    ordered. All else becomes one scaled number; then a sine and a cosine if it has a
+    time of day; and a 0 or 1 for being blank if blanks were seen.
 
     Attributes:
         kind: What it holds, or else why it is left out.
@@ -33,8 +51,18 @@ class Column(NamedTuple):
         categories: In these, "" stands for a blank.
         shares: How common each is. A rare or new category is encoded as these, which
             favours none of them.
-        rare: The categories that were seen too seldom.
-        padded: The spellings that were seen with spaces round them, for an export.
+        rare_share: The share of rows whose value was too rare to be a category. Such
+            values are not kept, as they may be private.
+        levels: All values of an ordered category, from the lowest.
+        decimal: The decimal mark, or "" if no number had a comma to show it.
+        unit: The unit or currency that a number may have.
+        date_order: The order in dates such as 03/04/2024, or "" if there were none.
+        is_formatted: Whether it held more than plain numbers or ISO dates.
+        limits: A number beyond these counts as the nearer of them.
+        expected: A number beyond these is reported.
+        has_name: Whether the table named it. If not, it is found by its position.
+        is_literal: Whether it is from a file of format 3. Such a column reads only
+            plain numbers, ISO dates and exact categories, and has no time of day.
     """
 
     name: str
@@ -45,78 +73,171 @@ class Column(NamedTuple):
     marks_blanks: bool = False
     categories: tuple[str, ...] = ()
     shares: tuple[float, ...] = ()
-    rare: tuple[str, ...] = ()
-    padded: tuple[str, ...] = ()
-
-    @classmethod
-    def of_categories(cls, name: str, cells: read.Cells) -> Self:
-        """Learn the categories. Among many, those of a single row are rare."""
-        texts = read.as_text(cells)
-        least = 2 if len(set(texts)) > _ALWAYS_KEPT else 1
-        found = OneHotEncoder(min_frequency=least, max_categories=_MOST_CATEGORIES)
-        rare = found.fit(texts[:, None]).infrequent_categories_[0]
-        rare = [] if rare is None else rare.tolist()
-        counts = pd.Series(texts).value_counts().drop(rare).sort_index()
-        return cls(
-            name,
-            CATEGORY,
-            categories=tuple(counts.index),
-            shares=tuple((counts / counts.sum()).tolist()),
-            rare=tuple(rare),
-            padded=tuple(read.padded_spellings(cells)),
-        )
+    rare_share: float = 0.0
+    levels: tuple[str, ...] = ()
+    decimal: str = ""
+    unit: str = ""
+    date_order: str = ""
+    is_formatted: bool = False
+    limits: tuple[float, float] = _UNBOUNDED
+    expected: tuple[float, float] = _UNBOUNDED
+    has_name: bool = False
+    is_literal: bool = False
 
     @property
     def is_used(self) -> bool:
         """Whether it is encoded at all."""
-        return self.kind == CATEGORY or self.kind in READERS
+        return self.kind == CATEGORY or self.kind in SCALED
+
+    @property
+    def has_time_of_day(self) -> bool:
+        """Whether it also becomes a point on the dial of a 24-hour clock."""
+        return self.kind in (TIME, CLOCK) and not self.is_literal
 
     @property
     def features(self) -> list[str]:
         """The names of the numbers that it becomes."""
-        blank = f"{self.name} is blank"
+        name, blank = self.name, f"{self.name} is blank"
         if self.kind == CATEGORY:
-            return [
-                f"{self.name} = {text}" if text else blank for text in self.categories
-            ]
-        return [self.name] * self.is_used + [blank] * self.marks_blanks
+            flags = [f"{name} = {text}" if text else blank for text in self.categories]
+            return flags + [f"{name} (rank)"] * bool(self.levels)
+        dial = [f"{name} (time of day, {part})" for part in ("sine", "cosine")]
+        return (
+            [name] * self.is_used
+            + dial * self.has_time_of_day
+            + [blank] * self.marks_blanks
+        )
+
+    @property
+    def known(self) -> tuple[str, ...]:
+        """The categories, and then the levels of which only the rank is known."""
+        return tuple(dict.fromkeys(self.categories + self.levels))
 
     @property
     def table(self) -> NDArray[Any]:
-        """A line of numbers for each category, and a last one for all others."""
-        return np.vstack([np.eye(len(self.categories)), self.shares])
+        """A line of features for each of ``known``, and a last one for all others."""
+        flags = np.tile(self.shares, (len(self.known) + 1, 1))
+        flags[: len(self.categories)] = np.eye(len(self.categories))
+        if not self.levels:
+            return flags
+        rank_of = {text: rank for rank, text in enumerate(self.levels)}
+        ranks = [rank_of.get(text, self.centre) for text in self.known] + [self.centre]
+        return np.column_stack([flags, (np.array(ranks) - self.centre) / self.scale])
 
-    def encode(self, cells: read.Cells) -> tuple[NDArray[Any], str | None]:
+    def parse(self, cells: Cells) -> Parsed:
+        """Read the cells of a column that is no category, in the way of the fit."""
+        is_numeric = self.kind in (NUMBER, BOOLEAN)
+        if is_numeric and cells.dtype.kind in "biuf":
+            return Parsed(np.asarray(cells, float))
+        is_native = cells.dtype.kind == {DATE: "M", TIME: "M", DURATION: "m"}.get(
+            self.kind
+        )
+        if is_native:
+            return Parsed(times.seconds_of(cells))
+        return self.parse_distinct(Distinct.of(cells))
+
+    def parse_distinct(self, distinct: Distinct) -> Parsed:
+        """The same, once the distinct values have been found."""
+        texts, sides = distinct.texts, np.zeros(len(distinct.texts))
+        if self.kind == DURATION:
+            self._refuse_bare_numbers(texts)
+            spelt = distinct.values if self.is_literal else times.for_pandas(distinct)
+            numbers = times.read_durations(spelt)
+        elif self.kind == CLOCK:
+            numbers = times.read_clock(texts)
+        elif self.kind in (DATE, TIME) and self.is_literal:
+            numbers = times.read_iso_dates(texts)
+        elif self.kind in (DATE, TIME):
+            numbers = times.read_dates(texts, self.date_order)
+        elif self.is_literal:
+            numbers = plain_numbers(texts)
+        else:
+            numbers, sides = read_numerals(distinct, self.decimal, self.unit)
+        rows = distinct.codes
+        return Parsed(numbers[rows], sides[rows], distinct.unread(numbers))
+
+    def _refuse_bare_numbers(self, texts: NDArray[Any]) -> None:
+        if bare := sorted(texts[np.abs(plain_numbers(texts)) > 0]):
+            raise ValueError(
+                f"The column {self.name!r} is of durations, but holds numbers that "
+                f"have no unit: {listed(bare, 3)}. Convert them, as with "
+                "pd.to_timedelta(values, unit='s')."
+            )
+
+    def encode(
+        self, cells: Cells, limited: bool = True
+    ) -> tuple[NDArray[Any], list[str]]:
         """Return shape (rows, features), and what is worth telling of these cells."""
         if self.kind == CATEGORY:
-            texts = read.as_text(cells)
-            codes = pd.Index(self.categories, object).get_indexer(texts)
-            new = sorted(set(texts[codes < 0]) - set(self.rare))
-            news = f"has the new categories {listed(new)}, read as a mix of the known"
-            return self.table[codes], news if new else None
-        numbers, words = READERS[self.kind](cells)
-        read.refuse_infinite(numbers, self.name)
-        is_blank, said = np.isnan(numbers), None
-        if len(words):
-            said = f"holds {listed(sorted(set(words)))}, which is read as blank"
-        elif is_blank.any() and not self.marks_blanks:
-            said = "has blanks, as it never had in training; they count as its median"
-        scaled = (np.where(is_blank, self.fill, numbers) - self.centre) / self.scale
-        return np.column_stack([scaled] + [is_blank] * self.marks_blanks), said
+            return self._encode_categories(Distinct.of(cells))
+        numbers, sides, unread = self.parse(cells)
+        refuse_infinite(numbers, self.name)
+        is_blank = np.isnan(numbers)
+        filled = np.where(is_blank, self.fill, numbers)
+        bounded = filled.clip(*self.limits) if limited else filled
+        if sides is not None and sides.any():
+            halfway = np.where(filled == 0, np.inf, np.abs(filled) / 2)
+            step = np.minimum(BEYOND_LIMIT * self.scale, halfway)
+            bounded = bounded + np.where(is_blank, 0, sides) * step
+        features = [(bounded - self.centre) / self.scale]
+        if self.has_time_of_day:
+            angle = RADIANS_A_SECOND * (filled % times.DAY)
+            features += [np.sin(angle), np.cos(angle)]
+        features += [is_blank] * self.marks_blanks
+        return np.column_stack(features), self._notes(numbers, unread)
+
+    def _notes(self, numbers: NDArray[Any], unread: Any) -> list[str]:
+        notes = []
+        if len(unread):
+            notes.append(f"holds {listed(sorted(set(unread)))}, which is read as blank")
+        elif not self.marks_blanks and np.isnan(numbers).any():
+            notes.append(
+                "has blanks, as it never had in training; they count as its median"
+            )
+        is_far = (numbers < self.expected[0]) | (numbers > self.expected[1])
+        if is_far.any():
+            rows = np.flatnonzero(is_far).tolist()
+            notes.append(
+                f"has values far outside those of training at the positions "
+                f"{listed(rows)}; they count as the nearest end of its usual range"
+            )
+        return notes
+
+    def _encode_categories(self, distinct: Distinct) -> tuple[NDArray[Any], list[str]]:
+        positions = look_up(distinct.texts, self.known, self.is_literal)[distinct.codes]
+        unknown = distinct.codes[positions < 0]
+        usual = self.rare_share * len(positions)
+        if len(unknown) <= usual + _DEVIATIONS * usual**0.5:
+            return self.table[positions], []
+        texts = sorted(set(distinct.texts_without(BLANKS)[unknown]))
+        which = "new or rare" if self.rare_share else "new"
+        note = f"has the {which} categories {listed(texts)}, read as a mix of the known"
+        return self.table[positions], [note]
 
     def decode(self, features: NDArray[Any]) -> Any:
         """Return the values that some points stand for; of categories, the heaviest."""
         if self.kind == CATEGORY:
             names = np.array([text or None for text in self.categories], object)
-            return names[features.argmax(axis=1)]
+            heaviest = names[features[:, : len(names)].argmax(axis=1)]
+            return (
+                pd.Categorical(heaviest, self.levels, True) if self.levels else heaviest
+            )
         numbers = self.centre + self.scale * features[:, 0]
+        if self.has_time_of_day:  # Move to the nearest moment with the dial's time.
+            on_dial = np.arctan2(features[:, 1], features[:, 2]) / RADIANS_A_SECOND
+            numbers = on_dial + times.DAY * np.round((numbers - on_dial) / times.DAY)
         is_blank = self.marks_blanks & (features[:, -1] > 0.5)
+        return self.in_own_units(np.where(is_blank, np.nan, numbers))
+
+    def in_own_units(self, numbers: NDArray[Any]) -> Any:
+        """Undo ``parse``: return numbers as dates, durations and so on."""
         if self.kind == BOOLEAN:
-            return np.where(is_blank, np.array(None), numbers > 0.5)
-        numbers[is_blank] = np.nan
+            return np.where(np.isnan(numbers), np.array(None), numbers > 0.5)
         if self.kind == DURATION:
             return pd.to_timedelta(numbers.round(), unit="s")
-        if self.kind in (DATE, TIME):
-            times = pd.to_datetime(numbers.round(), unit="s")
-            return times.round("D") if self.kind == DATE else times
-        return numbers
+        if self.kind not in (DATE, TIME, CLOCK):
+            return numbers
+        moments = pd.to_datetime(numbers.round(), unit="s")
+        if self.kind == CLOCK:
+            return moments.time
+        return moments.round("D") if self.kind == DATE else moments

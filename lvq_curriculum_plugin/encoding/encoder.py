@@ -9,14 +9,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
-from sklearn.preprocessing import StandardScaler
 
-from ..common.outliers import Fences
-from ..common.tables import listed, names_or_default, with_reasons
+from ..common.tables import listed, with_reasons
 from ..errors import warn
 from . import cells as read
-from .columns import READERS, Column
-from .kinds import BOOLEAN, CATEGORY, NUMBER, kind_of
+from .column_inference import infer_column
+from .column_scales import with_scales
+from .columns import Column
+from .kinds import NUMBER, SCALED
 
 _MOST_NAMED = 10
 
@@ -31,19 +31,13 @@ class Encoder:
     def fit(cls, X: Any) -> Self:
         """Learn each column's kind, its scale and its categories."""
         names, table = read.read_columns(X)
-        columns, numbers = [], {}
-        for i, (name, cells) in enumerate(zip(names, table, strict=True)):
-            kind = kind_of(name, cells)
-            is_category = kind == CATEGORY
-            columns.append(
-                Column.of_categories(name, cells) if is_category else Column(name, kind)
-            )
-            if kind in READERS:
-                numbers[i] = READERS[kind](cells)[0]
-                read.refuse_infinite(numbers[i], name)
-        if numbers:
-            scaled = _with_scales([columns[i] for i in numbers], list(numbers.values()))
-            for i, column in zip(numbers, scaled, strict=True):
+        inferred = list(map(infer_column, names, table))
+        has_names = hasattr(X, "columns")
+        columns = [column._replace(has_name=has_names) for column, _ in inferred]
+        if scaled := [i for i, column in enumerate(columns) if column.kind in SCALED]:
+            numbers = [inferred[i][1] for i in scaled]
+            measured = with_scales([columns[i] for i in scaled], numbers)
+            for i, column in zip(scaled, measured, strict=True):
                 columns[i] = column
         encoder = cls(tuple(columns))
         if not encoder.features:
@@ -95,13 +89,23 @@ class Encoder:
             column.name: column.kind for column in self.columns if not column.is_used
         }
 
-    def transform(self, X: Any, quiet: bool = False) -> NDArray[Any]:
-        """Return the features. Unless ``quiet``, warn of unexpected cells."""
+    @property
+    def has_limits(self) -> bool:
+        """Whether it limits the extreme values of any column."""
+        return any(np.isfinite(column.limits).any() for column in self.columns)
+
+    def transform(
+        self, X: Any, quiet: bool = False, *, limited: bool = True
+    ) -> NDArray[Any]:
+        """Return the features. Unless ``quiet``, warn of unexpected cells.
+
+        Unless ``limited``, extreme values stay as far out as they are.
+        """
         parts, notes = [], []
         for column, cells in self.cells_of(X):
-            features, said = column.encode(cells)
+            features, said = column.encode(cells, limited)
             parts.append(features)
-            notes += [f"The column {column.name!r} {said}."] if said else []
+            notes += [f"The column {column.name!r} {note}." for note in said]
         if notes and not quiet:
             more = [f"And {len(notes) - _MOST_NAMED} more."] * (
                 len(notes) > _MOST_NAMED
@@ -109,11 +113,14 @@ class Encoder:
             warn(" ".join(notes[:_MOST_NAMED] + more))
         return np.hstack(parts)
 
+    def goes_by_name(self, X: Any) -> bool:
+        """Tell whether both ``X`` and the table of the fit name their columns."""
+        return self.columns[0].has_name and hasattr(X, "columns")
+
     def cells_of(self, X: Any) -> list[tuple[Column, read.Cells]]:
         """Find the used columns: by name, or by position if one side has no names."""
         names, table = read.read_columns(X)
-        unnamed = names_or_default(None, len(self.columns))
-        if names == self.names or self.names == unnamed or not hasattr(X, "columns"):
+        if names == self.names or not self.goes_by_name(X):
             if len(names) != len(self.columns):
                 raise ValueError(
                     f"X has {len(names)} columns, but the classifier was fitted on "
@@ -146,22 +153,3 @@ class Encoder:
         parts = np.split(np.asarray(points, float), cuts, axis=1)
         values = dict(enumerate(map(Column.decode, used, parts)))
         return pd.DataFrame(values).set_axis([column.name for column in used], axis=1)
-
-
-def _with_scales(columns: list[Column], numbers: list[Any]) -> Iterable[Column]:
-    """Extreme values, such as −999, are ignored when a scale is measured."""
-    from sklearn.impute import SimpleImputer  # It is slow to import.
-
-    table, imputer = np.column_stack(numbers), SimpleImputer(strategy="median")
-    filled = np.asarray(imputer.fit_transform(table))
-    scaler = StandardScaler().fit(Fences.of(filled).tame(filled))
-    has_blanks = np.isnan(table).any(axis=0)
-    for i, column in enumerate(columns):
-        column = column._replace(
-            fill=float(imputer.statistics_[i]), marks_blanks=bool(has_blanks[i])
-        )
-        if column.kind != BOOLEAN:
-            column = column._replace(
-                centre=float(scaler.mean_[i]), scale=float(scaler.scale_[i])
-            )
-        yield column

@@ -1,120 +1,107 @@
-"""Tell what a column holds, and whether it can say anything about a class."""
+"""The kinds of column, and how to tell one that only names its rows."""
 
 import re
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
-
-from . import cells as read
+from scipy.special import pdtr
 
 NUMBER, BOOLEAN, DURATION, CATEGORY = "number", "boolean", "duration", "category"
-DATE, TIME = "date", "date and time"
+DATE, TIME, CLOCK = "date", "date and time", "time of day"
+SCALED = NUMBER, BOOLEAN, DURATION, DATE, TIME, CLOCK
+"""The kinds that become a number."""
 
 EMPTY, CONSTANT = "empty", "constant"
+SELDOM_REPEATED = "too few of its values repeat"
 ROW_NUMBER, ID, FREE_TEXT = "a row number", "an ID", "free text or an ID"
-FORMATTED_NUMBER = "numbers written with commas or units; convert them first"
-FORMATTED_DATE = "dates whose day and month may be swapped; convert them first"
+AMBIGUOUS_NUMBER = (
+    "numbers such as 1,234, whose decimal mark is unclear; convert them first"
+)
+MIXED_UNITS = "numbers in different units; convert them first"
+AMBIGUOUS_DATE = "dates whose day, month or century is unclear; convert them first"
 
-DAY = 86_400
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|uuid)|^(index|row|unnamed: \d+))$|[a-z]I[dD]$")
-_NUMBER_NAME = re.compile(r"(?i)(^|[\W_])(number|no|nr)\.?$")
-_LIKE_A_DATE = re.compile(r"\d{1,4}[./-]\d{1,2}[./-]\d{2,4}( .*)?")
-_LIKE_A_NUMBER = re.compile(r"[-+$€£]? ?\d[\d.,' ]*( ?[%$€£]| [^\W\d]{1,5})?")
-_CODE = re.compile(r"0\d+")
-
-_FEW = 10
+FEW = 10
 """A column with no more distinct values than this is never taken for an ID."""
 
-_MANY = 20
-"""So many distinct whole numbers are not in order, or close together, by chance."""
+MANY = 20
+"""With fewer distinct values than this, only its name can make a column an ID."""
 
-_DENSE = 3
-"""Distinct whole numbers count rows if they span less than so many times as much."""
+_PEOPLE = "patient|participant|person|employee|student|respondent"
+_NUMBERED = (
+    f"{_PEOPLE}|subject|customer|client|member|user|sample|specimen|case|record|row|"
+    "line|serial|sequence|seq|s|sl|sr|job|order|invoice|account|ticket|policy|claim|"
+    "contract|loan|application|transaction|receipt|booking|reference|ref|registration|"
+    "file|document|card|passport|security|insurance|hospital|nhs|chart|admission|"
+    "encounter|accession|study|animal|tag|item|part|lot|batch|id|identification"
+)
+# These are matched with a name's words, in lower case and parted by spaces.
+_ID_NAME = re.compile(r"(.* )?(id|uuid|guid)|unnamed \d+")
+_PERSON_NAME = re.compile(
+    rf"(.* )?({_PEOPLE}|subject|customer|client|user) ?(id|code|key|ref|name)|{_PEOPLE}"
+    r"|((first|last|full|family|given) ?)?name|surname|mrn|ssn|e ?mail( address)?"
+    r"|(tele)?phone( number)?"
+)
+_COUNTER_NAME = re.compile(rf"((.* )?({_NUMBERED}) )(number|no|nr)|index|row")
+_NUMBER_NAME = re.compile(r"(.* )?(number|no|nr)")
+_MEASURE_NAME = re.compile(
+    r"(?i).*([(\[][^\d#].{0,9}[)\]]|(\b|_)(age|income|salary|price|amount|weight|height|length|"
+    r"dose|score|temperature|pressure))"
+)
 
-_MOSTLY, _OFTEN_DISTINCT, _MOSTLY_DISTINCT = 0.9, 0.3, 0.5
-_FEW_WORDS = 3
-"""Numbers may have so many kinds of word among them, and a category so many words."""
+_OFTEN_DISTINCT = 0.3
+_WIDEST_STEP = 10
+"""Row numbers lie closer together than this, even in a sample of the table."""
 
-
-def kind_of(name: str, cells: read.Cells) -> str:
-    """Return one of the kinds, or else why the column is left out."""
-    if cells.dtype.kind in "iuf":
-        return _of_numbers(name, np.asarray(cells, float))
-    texts = read.as_text(cells)
-    counts = pd.Series(texts[texts != ""]).value_counts()
-    if counts.empty:
-        return EMPTY
-    if counts.iloc[0] == len(texts):
-        return CONSTANT
-    if read.is_boolean(counts.index):
-        return BOOLEAN
-    if isinstance(cells, pd.Categorical):
-        is_id = len(counts) > _MANY and counts.iloc[0] == 1
-        return ID if is_id else CATEGORY
-    if pd.api.types.infer_dtype(cells).startswith("timedelta"):
-        return DURATION
-
-    numbers, words = read.as_numbers(cells)
-    is_code = any(map(_CODE.fullmatch, counts.index))
-    has_few_words = len(words) <= (1 - _MOSTLY) * counts.sum() or (
-        len(set(words)) <= _FEW_WORDS
-    )
-    is_measured = len(counts) - len(set(words)) > _FEW
-    has_commas = any("," in word and _LIKE_A_NUMBER.fullmatch(word) for word in words)
-    is_numeric = not len(words) or (has_few_words and is_measured)
-    if is_numeric and not (is_code or has_commas):
-        return _of_numbers(name, numbers)
-    seconds, others = read.as_seconds(cells)
-    if len(others) <= (1 - _MOSTLY) * counts.sum():
-        return TIME if np.any(seconds % DAY > 0) else DATE
-    return _of_text(name, counts, is_code)
-
-
-def _of_numbers(name: str, numbers: NDArray[Any]) -> str:
-    present = numbers[~np.isnan(numbers)]
-    if not len(present):
-        return EMPTY
-    if len(present) == len(numbers) and present.min() == present.max():
-        return CONSTANT
-    return identifies(name, present) or NUMBER
+_MOST_REPEATS, _FAR_FEWER, _BY_CHANCE = 0.2, 0.25, 1e-4
 
 
 def identifies(name: str, numbers: NDArray[Any]) -> str | None:
     """Return ``ROW_NUMBER`` or ``ID`` if some numbers only name their rows."""
     if not np.all(numbers == np.round(numbers)):
         return None
-    distinct = len(np.unique(numbers))
-    if _is_named_id(name, distinct, len(numbers)):
+    distinct = np.unique(numbers)
+    if is_named_id(name, len(distinct), len(numbers)):
         return ID
-    if distinct < max(len(numbers), _MANY):
-        return None
-    in_order = abs(np.sign(np.diff(numbers)).sum()) == len(numbers) - 1
-    return ROW_NUMBER if in_order or np.ptp(numbers) < _DENSE * distinct else None
+    if _counts_rows(distinct, len(numbers)) and not _MEASURE_NAME.fullmatch(name):
+        return ROW_NUMBER
+    return ID if len(distinct) > FEW and names_people(name) else None
 
 
-def _is_named_id(name: str, distinct: int, count: int) -> bool:
-    if distinct > _FEW and _ID_NAME.search(name):
+def _counts_rows(distinct: NDArray[Any], n_rows: int) -> bool:
+    """Measurements that lay so close together would repeat far more often.
+
+    Of n values drawn from a span of s whole numbers, at least n(n − 1) / 2s pairs are
+    expected to be equal. A few jumps, as from 1200 to 5001, do not widen the span.
+    """
+    repeats = n_rows - len(distinct)
+    if len(distinct) < MANY or repeats > _MOST_REPEATS * n_rows:
+        return False
+    steps = np.diff(distinct.astype(float))
+    step = np.minimum(steps, np.quantile(steps, 0.9, method="lower")).mean()
+    expected = n_rows * (n_rows - 1) / (2 * step * len(distinct))
+    is_rare = repeats < _FAR_FEWER * expected and pdtr(repeats, expected) < _BY_CHANCE
+    return bool(step < _WIDEST_STEP and is_rare)
+
+
+def is_named_id(name: str, distinct: int, n_rows: int, is_text: bool = False) -> bool:
+    """Tell an ID by its name. "copy number" is one only if it holds text."""
+    if distinct <= FEW:
+        return False
+    words = _words(name)
+    if _ID_NAME.fullmatch(words) or (is_text and names_people(name)):
         return True
-    is_varied = distinct > max(_MANY, _OFTEN_DISTINCT * count)
-    return is_varied and bool(_NUMBER_NAME.search(name))
+    is_varied = distinct > max(MANY, _OFTEN_DISTINCT * n_rows)
+    return is_varied and bool(
+        _COUNTER_NAME.fullmatch(words) or (is_text and _NUMBER_NAME.fullmatch(words))
+    )
 
 
-def _of_text(name: str, counts: Any, is_code: bool) -> str:
-    distinct, texts = len(counts), counts.index
+def names_people(name: str) -> bool:
+    """Tell whether a name is such as "patient_id", "surname" or "email"."""
+    return bool(_PERSON_NAME.fullmatch(_words(name)))
 
-    def mostly(pattern: re.Pattern[str]) -> bool:
-        return sum(map(bool, map(pattern.fullmatch, texts))) >= _MOSTLY * distinct
 
-    if _is_named_id(name, distinct, counts.sum()):
-        return ID
-    if distinct > _FEW and mostly(_LIKE_A_DATE):
-        return FORMATTED_DATE
-    if distinct > _FEW and not is_code and mostly(_LIKE_A_NUMBER):
-        return FORMATTED_NUMBER
-    is_prose = np.mean([len(text.split()) for text in texts]) > _FEW_WORDS
-    if is_prose and distinct > _FEW / 2 and counts.median() < 2:
-        return FREE_TEXT
-    is_varied = distinct > max(_FEW, _MOSTLY_DISTINCT * counts.sum())
-    return FREE_TEXT if is_varied else CATEGORY
+def _words(name: str) -> str:
+    parted = re.sub("(?<=[a-z])(?=[A-Z])", " ", name)
+    return " ".join(re.findall(r"[^\W_]+", parted.lower()))

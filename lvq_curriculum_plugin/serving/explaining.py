@@ -13,6 +13,8 @@ from ..encoding.encoder import Encoder
 from .explanation import Explanation
 
 _OURS = "label", "wins", "nearest_row"
+_FARTHEST = 1e6
+"""Far enough to be unusual, and near enough for float32 to square."""
 
 
 class Reader(NamedTuple):
@@ -64,7 +66,7 @@ class Reader(NamedTuple):
         if (parts := adapter.split_lead(rows, winner, rival)) is not None:
             parts = self.encoder.by_column(parts)
             contributions = pd.DataFrame(parts, values.index, values.columns)
-        usual, points = self.notes.get("usual_distance"), adapter.prototypes()
+        points = adapter.prototypes()
         return Explanation(
             prototype=winner,
             label=self.classes[predicted],
@@ -72,16 +74,28 @@ class Reader(NamedTuple):
             rival_label=self.classes[codes[rival]],
             lead=lead,
             contributions=contributions,
-            unusual=None if usual is None else distances.min(axis=1) > usual,
+            unusual=self._unusual(X, distances),
             values=values,
             prototypes=None if points is None else self.encoder.decode(points[0]),
         )
+
+    def _unusual(self, X: Any, distances: NDArray[Any]) -> NDArray[np.bool_] | None:
+        """An extreme value counts in full here, although the prediction limits it."""
+        if (usual := self.notes.get("usual_distance")) is None:
+            return None
+        is_unusual = distances.min(axis=1) > usual
+        if self.encoder.has_limits:
+            rows = self.encoder.transform(X, quiet=True, limited=False)
+            rows = rows.clip(-_FARTHEST, _FARTHEST).astype(np.float32)
+            in_full: Any = self.adapter.prototype_distances(rows)
+            is_unusual |= in_full.min(axis=1) > usual
+        return is_unusual
 
     def _values(self, X: Any) -> Any:
         """Return the rows under the columns of the fit, of which some may be absent."""
         (names, columns), wanted = read_columns(X), self.encoder.names
         index = X.index if hasattr(X, "iloc") else None
         frame = pd.DataFrame(dict(enumerate(columns)), index).set_axis(names, axis=1)
-        if names != wanted and set(names) & set(wanted):
+        if names != wanted and self.encoder.goes_by_name(X):
             return frame.loc[:, ~frame.columns.duplicated()].reindex(columns=wanted)
         return frame.set_axis(wanted, axis=1)

@@ -55,6 +55,12 @@ def _rows(batch_size: int | None) -> int | None:
     return int(batch_size) if batch_size > 0 else None
 
 
+def _codes(X: Array, scores: Array) -> Array:
+    """Return each row's class; −1 if a value or a score is NaN or infinite."""
+    size = jnp.abs(X).sum(axis=1) + jnp.abs(scores).sum(axis=1)
+    return jnp.where(size < jnp.inf, scores.argmax(axis=1), -1)
+
+
 def to_jax(
     parts: Export, batch_size: int | None, positions: bool, platforms: Sequence[str]
 ) -> Any:
@@ -73,7 +79,9 @@ def to_jax(
             "pass positions=True, and look the output up in classes_."
         )
     rows = _rows(batch_size) or export.symbolic_shape("batch")[0]
-    predict = jax.jit(lambda X: jnp.asarray(held)[function(X)[0].argmax(axis=1)])
+    held = held.astype(np.int8) if held.dtype == bool else held  # Room for no class.
+    outputs = np.append(held, np.array(_no_label(held), held.dtype))
+    predict = jax.jit(lambda X: jnp.asarray(outputs)[_codes(X, function(X)[0])])
     shape = jax.ShapeDtypeStruct((rows, parts.n_features), np.float32)
     return export.export(predict, platforms=platforms)(shape)
 
@@ -93,9 +101,8 @@ def to_onnx(
     def answers(X: Array) -> tuple[Array, Array]:
         scores, plain = function(X)
         found = plain if sharpness is None else logits(scores, jnp.asarray(sharpness))
-        is_finite = jnp.abs(X).sum(axis=1) < jnp.inf
-        shares = jnp.where(is_finite[:, None], jax.nn.softmax(found, axis=1), jnp.nan)
-        return jnp.where(is_finite, scores.argmax(axis=1), -1), shares
+        codes, shares = _codes(X, scores), jax.nn.softmax(found, axis=1)
+        return codes, jnp.where(codes[:, None] >= 0, shares, jnp.nan)
 
     name = type(parts.adapter.model).__name__
     width = len(parts.encoder.features) if parts.encoder else parts.n_features

@@ -72,4 +72,28 @@ def _to_version_3(state: dict[str, Any]) -> dict[str, Any]:
     return state | {"version": 3}
 
 
-_MIGRATIONS = _to_version_2, _to_version_3
+def _to_version_4(state: dict[str, Any]) -> dict[str, Any]:
+    """An encoder read its cells literally, had no limits, and kept its rare values."""
+    result = state["result"] or {}
+    if not (columns := result.get("_encoder")):
+        return state | {"version": 4}
+    names = [column["name"] for column in columns]
+    is_default = names == [f"x{i}" for i in range(len(names))]
+    added = {
+        "levels": (),
+        **dict.fromkeys(("limits", "expected"), (-np.inf, np.inf)),
+        **dict.fromkeys(("decimal", "unit", "date_order"), ""),
+        "is_formatted": False,
+        "has_name": not is_default or result.get("feature_names_in_") is not None,
+        "is_literal": True,
+    }
+    columns = [
+        {key: value for key, value in column.items() if key not in ("rare", "padded")}
+        | added
+        | {"rare_share": len(column["rare"]) / len(result["_labels"])}
+        for column in columns
+    ]
+    return state | {"version": 4, "result": result | {"_encoder": columns}}
+
+
+_MIGRATIONS = _to_version_2, _to_version_3, _to_version_4

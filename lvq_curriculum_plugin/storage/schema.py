@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-VERSION = 3
+VERSION = 4
 ARRAY = np.ndarray | np.generic | jax.Array
 ANY = object
 
@@ -115,7 +115,11 @@ COLUMN = [
     *_each("name kind", str, 3),
     *_each("fill centre scale", float, 3),
     Field("marks_blanks", bool, 3),
-    *_each("categories shares rare padded", tuple, 3),
+    *_each("categories shares", tuple, 3),
+    Field("rare_share", float, 4),
+    *_each("levels limits expected", tuple, 4),
+    *_each("decimal unit date_order", str, 4),
+    *_each("is_formatted has_name is_literal", bool, 4),
 ]
 _RATERS = _each("votes accuracy low high true_class voted_class", ARRAY, 3)
 _AUDIT = [

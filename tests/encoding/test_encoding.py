@@ -49,24 +49,18 @@ def clf():
         ("a", DAYS.tz_localize("Europe/Berlin"), "date and time"),
         ("a", DAYS - DAYS[0], "duration"),
         ("a", RNG.permutation(100)[:60], "a row number"),
-        ("a", np.cumsum(RNG.integers(1, 500, 60)), "a row number"),
+        ("a", np.cumsum(RNG.integers(1, 500, 60)), "number"),
         ("PatientId", np.arange(60) // 3, "an ID"),
         ("a", [f"N{i}" for i in range(60)], "free text or an ID"),
         ("a", [None, "", "?"] * 20, "empty"),
         ("a", ["same"] * 60, "constant"),
-        (
-            "a",
-            [str(v).replace(".", ",") for v in MEASURED],
-            "numbers written with commas",
-        ),
-        ("a", DAYS.strftime("%d/%m/%Y"), "dates whose day and month"),
     ],
 )
 def test_what_a_column_is_taken_for(name, cells, kind):
     table = pd.DataFrame({name: cells, "other": MEASURED})
     encoder = Encoder.fit(table)
     found = encoder.columns[0].kind
-    assert found == kind or (len(kind) > 20 and found.startswith(kind))
+    assert found == kind
     assert np.isfinite(encoder.transform(table, quiet=True)).all()
 
 
@@ -164,8 +158,8 @@ def test_columns_are_found_by_name_and_a_missing_one_is_refused(clf):
 def test_unexpected_cells_are_handled_and_reported(clf):
     with pytest.warns(lvq.CurriculumWarning, match=r"'site' has the new .* \['west'\]"):
         assert clf.score(TABLE.assign(site="west"), Y) > 0.9
-    with pytest.warns(lvq.CurriculumWarning, match=r"'marker' holds \['<0.5'\]"):
-        found = clf.predict_proba(TABLE.assign(marker="<0.5"))
+    with pytest.warns(lvq.CurriculumWarning, match=r"'marker' holds \['pending'\]"):
+        found = clf.predict_proba(TABLE.assign(marker="pending"))
     np.testing.assert_array_equal(found, clf.predict_proba(TABLE.assign(marker=None)))
 
 

@@ -186,3 +186,14 @@ def test_a_one_class_tie_goes_to_the_target_as_in_the_host():
         run(clf.export_onnx(), rows)[0],
     ):
         np.testing.assert_array_equal(found, expected)
+
+
+@pytest.mark.parametrize("names", [[0, 1], [-1, 1], [False, True], [1.0, 2.0]])
+def test_a_jax_program_gives_no_class_for_nan_or_infinity(names):
+    clf = glvq().with_curriculum().fit(X, np.array(names)[Y % 2])
+    rows = np.array(X[:6], "float32")
+    rows[0, 1], rows[1, 0] = np.nan, -np.inf
+    found = np.asarray(clf.export_predict(None).call(rows))
+    assert not np.isin(found[:2], names).any()
+    np.testing.assert_array_equal(found[2:], clf.predict(X[2:6]))
+    assert clf.export_predict(6, positions=True).call(rows)[:2].tolist() == [-1, -1]

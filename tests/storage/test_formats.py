@@ -55,6 +55,21 @@ def test_a_fit_that_was_paused_between_sampled_steps_resumes():
     np.testing.assert_allclose(clf.prototypes_, known["prototypes"], atol=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:The column")
+@pytest.mark.parametrize("name", ["paused.lvq", "paused.pkl"])
+def test_an_encoder_of_format_3_reads_cells_as_it_did(name, tmp_path):
+    """The new rows have cells that are read otherwise today, such as <5 and 9999."""
+    folder = SAVED / "format_3" / "encoded"
+    known = json.loads((folder / "expected.json").read_text())
+    opened(folder / name).save(tmp_path / "again.lvq")
+    for clf in opened(folder / name), opened(tmp_path / "again.lvq"):
+        found = clf.predict_proba(pd.DataFrame(known["new"]))
+        np.testing.assert_allclose(found, known["proba"], atol=1e-5)
+        assert b"secret" not in pickle.dumps(clf)
+        clf.fit(pd.DataFrame(known["X"]), known["y"], resume=True)
+        np.testing.assert_allclose(clf.prototypes_, known["resumed"], atol=1e-4)
+
+
 def test_a_fit_from_before_an_option_existed_does_not_resume_with_it():
     known = np.load(SAVED / "format_1" / "expected.npz")
     clf = opened(SAVED / "format_1" / "paused_soft.lvq").set_params(sampling=True)

@@ -78,9 +78,8 @@ def plot_profiles(model: Any, ax: "Axes | None" = None, *, top: int = 20) -> "Ax
     for j in ranked:
         (features,) = np.nonzero(encoder.owners == j)
         is_category = encoder.columns[j].kind == CATEGORY
-        columns.append(
-            features[np.ptp(prototypes[:, features], axis=0).argmax() * is_category]
-        )
+        flags = features[: len(encoder.columns[j].categories) or 1]
+        columns.append(flags[np.ptp(prototypes[:, flags], axis=0).argmax()])
         titles.append(encoder.features[columns[-1]] if is_category else names[j])
     ax, classes = axes(ax), classifier.classes_
     colours, named = class_colours(len(classes)), set()
@@ -111,9 +110,8 @@ def _write_ends(ax: "Axes", line: int, column: Any, values: NDArray[Any]) -> Non
     if column.kind == CATEGORY:
         texts = [f"{share:.0%}" for share in ends.clip(0, 1)]
     else:
-        texts = list(
-            map(shown, column._replace(marks_blanks=False).decode(ends[:, None]))
-        )
+        numbers = column.centre + column.scale * ends
+        texts = list(map(shown, column.in_own_units(numbers)))
     for text, end, side, shift in zip(
         texts, ends, ("right", "left"), (-6, 6), strict=True
     ):
