@@ -11,6 +11,8 @@ from jax.sharding import Mesh
 from ..errors import warn
 
 AXIS = "rows"
+_NO_MESH = Mesh(np.empty((), object), ())
+"""A mesh with no axes. Before JAX 0.10, ``set_mesh`` does not take None for it."""
 
 
 def mesh_of(devices: Sequence[Any] | None) -> Mesh | None:
@@ -38,7 +40,7 @@ def devices_of(X: Any) -> list[Any] | None:
 def without_users_mesh() -> Iterator[None]:
     """Set aside the mesh of ``jax.set_mesh``. Our arrays name their own devices."""
     is_set = not jax.sharding.get_abstract_mesh().empty
-    with jax.set_mesh(None) if is_set else nullcontext():
+    with jax.set_mesh(_NO_MESH) if is_set else nullcontext():
         yield
 
 
