@@ -21,6 +21,7 @@ from .analysis.drawing.theory import plot_expected_step as plot_expected_step
 from .analysis.drawing.theory import plot_gradient_angles as plot_gradient_angles
 from .analysis.drawing.theory import plot_landscape as plot_landscape
 from .auditing.audit import Audit as Audit
+from .auditing.label_audit import audit as audit
 from .auditing.report.plot import plot_noise as plot_noise
 from .auditing.teachers.teacher import Teacher as Teacher
 from .errors import CurriculumWarning as CurriculumWarning
@@ -31,7 +32,6 @@ from .estimator import with_curriculum as with_curriculum
 from .hookspecs import API_VERSION as API_VERSION
 from .hookspecs import hookimpl as hookimpl
 from .planning.centres import class_centres as class_centres
-from .planning.label_audit import audit as audit
 from .plugins.attaching import attach as attach
 from .plugins.registry import register as register
 from .plugins.registry import unregister as unregister

@@ -20,13 +20,20 @@ from .common.collectives import require_equal, together
 from .common.devices import without_users_mesh
 from .common.forks import refuse_in_fork
 from .common.progress import check_progress
-from .common.shards import ShardedRows, spans_processes, whole
+from .common.shards import ShardedRows, whole
 from .errors import warn
-from .finishing.result import result_of, warn_of_idle_options, warn_of_unheard_rows
-from .inputs.encoded_inputs import encode_inputs
-from .inputs.row_data import FitArguments, Inputs, check_inputs
-from .inputs.sharded_inputs import refuse_sharded, shard_inputs
-from .inputs.validation import validation_pair, validation_rows_named
+from .finishing.result import result_of, warn_of_idle_options, warn_of_unadmitted_rows
+from .inputs.alignment import check_order
+from .inputs.model_features import (
+    fit_encoder,
+    with_features,
+    with_start,
+    with_validation,
+)
+from .inputs.reader import read_rows
+from .inputs.row_data import RowData
+from .inputs.validation import validation_pair
+from .planning.decisions import Commitments
 from .planning.planner import plan_fit
 from .planning.resuming import check_same, identify, pin, pinned
 from .plugins.registry import adapt, registry
@@ -201,40 +208,44 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
             stop_at: Pause once this many steps were taken.
             resume: Go on with a paused fit, on the same data and options.
         """
-        arguments = FitArguments(
-            sample_weight,
-            difficulty,
-            teacher_features,
-            validation_pair(validation_data, X_val, y_val),
-            initial_prototypes,
-            initial_labels,
-            groups,
-            verified,
-            checked,
-            votes,
-        )
-        name = "validation_data" if X_val is None else "X_val and y_val"
-        with validation_rows_named(name):
-            inputs = self._check_inputs(X, y, arguments, resume)
-        return self._fit(inputs, stop_at, resume)
+        validation_name = "validation_data" if X_val is None else "X_val and y_val"
+        validation = validation_pair(validation_data, X_val, y_val)
+        with without_users_mesh():
+            data = read_rows(
+                X,
+                y,
+                sample_weight=sample_weight,
+                difficulty=difficulty,
+                teacher_features=teacher_features,
+                groups=groups,
+                verified=verified,
+                checked=checked,
+                votes=votes,
+            )
+            data = self._with_features(data, validation, validation_name, resume)
+            data = with_start(data, initial_prototypes, initial_labels)
+        return self._fit(data, stop_at, resume)
 
     @without_users_mesh()
-    def _check_inputs(
-        self, X: Any, y: Any, arguments: FitArguments, resume: bool = False
-    ) -> Inputs:
+    def _with_features(
+        self,
+        data: RowData,
+        validation: Any = None,
+        validation_name: str = "validation_data",
+        resume: bool = False,
+    ) -> RowData:
+        """Return the rows that have any weight, with the model's features."""
         if self.encode not in (None, True, False):
             raise TypeError(f"encode must be True or False, got {self.encode!r}.")
+        data, encoder = data.without_weightless_rows(), None
+        if self.encode:
+            encoder = (vars(self).get("_encoder") if resume else None) or fit_encoder(
+                data
+            )
         # The columns are noted on a stand-in, so that a failure changes no fit.
         blank = CurriculumClassifier(None)
-        if self.encode:
-            refuse_sharded({"X": X}, "encode=True must see the whole table")
-        if spans_processes(X):
-            return shard_inputs(blank, X, y, arguments)
-        refuse_sharded(arguments._asdict() | {"y": y}, "X is not")
-        if not self.encode:
-            return check_inputs(blank, X, y, arguments)
-        encoder = vars(self).get("_encoder") if resume else None
-        return encode_inputs(blank, X, y, arguments, encoder)
+        data = with_features(data, blank, encoder)
+        return with_validation(data, blank, validation, validation_name)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -249,14 +260,14 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
     @without_users_mesh()
     def _fit(
         self,
-        inputs: Inputs,
+        data: RowData,
         stop_at: int | None = None,
         resume: bool = False,
-        looks: Sequence[Callable[[], None]] = (),
+        observers: Sequence[Callable[[], None]] = (),
     ) -> Self:
-        """``looks`` are called at even intervals, each with the fit as it is then."""
+        """``observers`` are called at even intervals, with the fit as it is then."""
         refuse_in_fork()
-        is_sharded = isinstance(inputs.X, ShardedRows)
+        is_sharded = isinstance(data.X, ShardedRows)
         with together() if is_sharded else nullcontext():
             if stop_at is not None:
                 check_scalar(stop_at, "stop_at", Integral, min_val=1)
@@ -266,7 +277,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
             paused = self._checkpoint if resume else None
             recipe = self._recipe(paused)
         own = {"random_state": self.random_state, "prototypes": self.prototypes}
-        identity = identify(adapt(self.estimator), recipe, own, inputs)
+        identity = identify(adapt(self.estimator), recipe, own, data)
         if is_sharded:
             call = {
                 "stop_at": str(stop_at),
@@ -284,16 +295,18 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
                     f"stop_at={stop_at}, but {done} steps were taken already."
                 )
 
-        hooks, classes = registry().manager.hook, inputs.classes
-        rows = inputs.X.array if is_sharded else inputs.X
-        hooks.lvq_curriculum_fit_start(classifier=self, X=rows, y=classes[inputs.y])
-        planned = plan_fit(self, recipe, inputs, paused)
-        trainer = Trainer(plan := planned.plan, paused and paused["progress"])
+        hooks, classes = registry().manager.hook, data.classes
+        rows = data.X.array if is_sharded else data.X
+        hooks.lvq_curriculum_fit_start(classifier=self, X=rows, y=classes[data.y])
+        commitments = Commitments.from_checkpoint(paused) if paused else None
+        planned = plan_fit(self, recipe, data, commitments)
+        plan = planned.plan
+        trainer = Trainer(plan, paused and paused["progress"])
 
         def keep(result: dict[str, Any]) -> None:
             checkpoint = None
             if not trainer.finished:
-                first = paused or planned.decisions | {
+                first = paused or planned.commitments.to_checkpoint() | {
                     "preset": pin(self.strategy, recipe)
                 }
                 checkpoint = first | {"progress": trainer.checkpoint()}
@@ -304,12 +317,12 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         observed = trainer.is_observed()
         try:
             if observed:
-                trainer.notify_start(classes, inputs.X)
-            for i, look in enumerate(looks):
-                step = 1 + i * plan.timetable.total_steps // len(looks)
+                trainer.notify_start(classes, data.X)
+            for i, observe in enumerate(observers):
+                step = 1 + i * plan.timetable.total_steps // len(observers)
                 trainer.run(step, False, classes if observed else None)
                 keep(result_of(trainer, planned))
-                look()
+                observe()
             trainer.run(stop_at, self.progress, classes if observed else None)
         except KeyboardInterrupt:
             if trainer.step and not is_sharded:  # Other processes may not have stopped.
@@ -318,7 +331,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         result = result_of(trainer, planned)
         if trainer.finished:
             warn_of_idle_options(trainer)
-            warn_of_unheard_rows(result, planned)
+            warn_of_unadmitted_rows(result, planned)
         keep(result)
         if observed:
             trainer.notify("end", classes, trainer.final_params())
@@ -328,6 +341,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
     @without_users_mesh()
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of the rows whose label ``predict`` gives."""
+        check_order({"X": X, "y": y, "sample_weight": sample_weight})
         return super().score(X, whole(y), whole(sample_weight))
 
     def label_issues(self) -> dict[str, NDArray[Any]]:

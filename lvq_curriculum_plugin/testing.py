@@ -14,9 +14,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .adapter import Adapter
+from .auditing.teachers.lookup import as_scorer
 from .estimator import CurriculumClassifier
 from .planning.difficulty import check_scores
-from .planning.scorers import as_scorer
 from .plugins.contract import check_contract
 from .plugins.registry import adapt, label, lookup
 from .training.plan import Plan

@@ -8,7 +8,8 @@ from scipy.sparse import issparse
 
 from ..auditing.copies import number_cases
 from ..auditing.partition import Partition
-from ..auditing.teachers.teacher import as_numbers, comparable
+from ..auditing.teachers.teacher import comparable
+from ..inputs.teacher_features import as_numbers
 
 
 def cases_of(X: Any) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """``compare``: run every contender on the same splits, and weigh the evidence."""
 
+from dataclasses import replace
 from functools import partial
 from itertools import islice
 from numbers import Real
@@ -9,26 +10,20 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.utils import check_scalar, column_or_1d
+from sklearn.utils import check_scalar
 from sklearn.utils.parallel import Parallel, delayed
 
+from ..auditing.teachers.lookup import as_scorer
 from ..auditing.teachers.teacher import Teacher
 from ..common.markup import html_table, text_table
 from ..common.progress import progress_bar
-from ..common.tables import count_rows, plain_labels
+from ..common.tables import encode
 from ..estimator import CurriculumClassifier
-from ..inputs.answers import labels_or_majority, read_answers
-from ..inputs.marks import (
-    check_groups,
-    check_indexes,
-    check_lengths,
-    check_verified,
-    one_a_row,
-)
-from ..inputs.row_data import FitArguments, Inputs, index_of
-from ..inputs.sharded_inputs import refuse_sharded
-from ..inputs.validation import validation_rows_named
-from ..planning.scorers import as_scorer, teacher_for
+from ..inputs.labels import read_pair
+from ..inputs.reader import read_rows
+from ..inputs.row_data import RowData
+from ..inputs.sharded_rows import refuse_sharded
+from ..planning.scorers import teacher_for
 from ..plugins.registry import adapt
 from .baselines import check_baselines, fit_and_test_baseline
 from .cases import cases_of
@@ -143,43 +138,35 @@ def compare(
         or hasattr(difficulty, "fit")
     ):
         options["difficulty"], difficulty = difficulty, None
-    index, n_rows = index_of(X, y), count_rows(X)
-    answers = {
-        name: read_answers(values, index, n_rows, name)
-        for name, values in (("checked", checked), ("votes", votes))
-    }
-    y, verified = labels_or_majority(y, answers["votes"]), one_a_row(verified, n_rows)
-    per_row = {
-        "sample_weight": one_a_row(sample_weight, n_rows),
-        "difficulty": difficulty,
-        "teacher_features": teacher_features,
-        "groups": groups,
-        "verified": verified,
-    }
     notices: list[Notice] = []
     with noting_warnings(notices):
         found = line_up(model, strategies, options)
-        check_indexes({"X": X, "y": y, **per_row})
-        check_lengths(X, {"y": y, **per_row})
-        given = FitArguments(**per_row, **answers)._replace(
-            groups=check_groups(groups), verified=check_verified(verified)
+        data = read_rows(
+            X,
+            y,
+            sample_weight=sample_weight,
+            difficulty=difficulty,
+            teacher_features=teacher_features,
+            groups=groups,
+            verified=verified,
+            checked=checked,
+            votes=votes,
         )
-        piped = any(last_step(r) is not r or r.encode for r in found.values())
-        inputs = _check(X, y, given, test_data, piped)
         if test_data is not None:
-            test_data = test_data[0], column_or_1d(plain_labels(test_data[1]))
-        usable = {key: _usable(last_step(rival), given) for key, rival in found.items()}
-        rows = _rows(X, inputs, given, groups)
+            test_data = read_pair(test_data, "test_data")
+        _check_columns(data, test_data, found.values())
+        usable = {key: _usable(last_step(rival), data) for key, rival in found.items()}
+        rows = _rows(data)
         plan = design(X, rows, seeds, test_size, cv, test_data is not None)
     for name in "difficulty", "teacher_features", "votes":
         unused = all(getattr(taken, name) is None for taken in usable.values())
-        if unused and getattr(given, name) is not None:
+        if unused and getattr(data, name) is not None:
             raise ValueError(f"No strategy has a teacher that {name} could serve.")
     score = Score.of(_usual_score(found.values()) if scoring is None else scoring)
 
-    metadata = {"sample_weight": given.sample_weight, "groups": rows.users_groups}
-    metadata = {k: np.ravel(v) for k, v in metadata.items() if v is not None}
-    trial = Trial(X, inputs.labels, rows, test_data, metadata, score)
+    metadata = {"sample_weight": data.sample_weight, "groups": rows.users_groups}
+    metadata = {k: v for k, v in metadata.items() if v is not None}
+    trial = Trial(X, data.labels, rows, test_data, metadata, score)
     names = {"".join(key): key for key in found}
     baselines = check_baselines(baselines, names, trial)
     first_key, first = next(iter(found.items()))
@@ -227,7 +214,7 @@ def compare(
         tested="verified test" if rows.known_by and test_data is None else "test",
         names=names,
         example=(first_name, first),
-        data=(X, inputs.labels, usable[first_key]),
+        data=usable[first_key],
         metadata=metadata,
     )
 
@@ -251,41 +238,31 @@ def _run_all(
     return {name: list(islice(fits, len(plan.runs))) for name in contenders}
 
 
-def _check(X: Any, y: Any, given: FitArguments, test_data: Any, piped: bool) -> Inputs:
+def _check_columns(data: RowData, test_data: Any, rivals: Any) -> None:
     """Refuse bad data before any fit. A pipeline or an encoder judges the columns."""
-    if test_data is not None and not (
-        isinstance(test_data, tuple | list) and len(test_data) == 2
-    ):
-        raise TypeError("test_data must be a pair (X, y).")
-    if piped:
-        X = np.zeros((count_rows(X), 1))
-        test_data = test_data and (
-            np.zeros((count_rows(test_data[0]), 1)),
-            test_data[1],
-        )
-    with validation_rows_named("test_data"):
-        return CurriculumClassifier(None)._check_inputs(
-            X, y, given._replace(validation_data=test_data)
-        )
+    if not any(last_step(rival) is not rival or rival.encode for rival in rivals):
+        CurriculumClassifier(None)._with_features(data, test_data, "test_data")
+    elif test_data is not None:
+        encode(test_data[1], data.without_weightless_rows().classes, "test_data")
 
 
-def _rows(X: Any, inputs: Inputs, given: FitArguments, users_groups: Any) -> Rows:
+def _rows(data: RowData) -> Rows:
     """Apply the checks to the labels, and find the rows that may be tested on."""
-    labels, known = inputs.labels.copy(), {}
-    if given.verified is not None:
-        known["verified"] = given.verified
-    if inputs.checked is not None:
-        checked = inputs.spread(inputs.checked, -1)
-        known["checked"] = is_checked = checked >= 0
-        labels[is_checked] = inputs.classes[checked[is_checked]]
+    labels, known, used = data.labels.copy(), {}, data.has_weight
+    if data.verified is not None:
+        known["verified"] = data.verified
+    if data.checked is not None:
+        known["checked"] = is_checked = data.checked >= 0
+        labels[is_checked] = data.classes[data.checked[is_checked]]
+    names = data.group_names
     return Rows(
         labels=labels,
         y=np.unique(labels, return_inverse=True)[1],
-        users_groups=None if users_groups is None else np.ravel(users_groups),
-        groups=given.groups,
-        cases=cases_of(X),
-        used=inputs.used,
-        testable=inputs.used & (np.any(list(known.values()), 0) if known else True),
+        users_groups=None if names is None else names[data.groups],
+        groups=data.groups,
+        cases=cases_of(data.table),
+        used=used,
+        testable=used & (np.any(list(known.values()), 0) if known else True),
         known_by=" or ".join(known) + " " * bool(known),
     )
 
@@ -333,20 +310,20 @@ def _importances(fits: list[TestedFit]) -> Any:
     return pd.DataFrame(found).fillna(0.0).rename_axis("run")
 
 
-def _usable(classifier: CurriculumClassifier, given: FitArguments) -> FitArguments:
+def _usable(classifier: CurriculumClassifier, data: RowData) -> RowData:
     """Keep what is meant for a teacher from a run that has no use for them."""
     recipe = classifier._recipe()
     scorer = as_scorer(recipe.choices.difficulty)
     stands_in = (
         recipe.paced and scorer == Teacher() and "difficulty" not in recipe.given
     )
-    scores = given.difficulty if stands_in else None
+    scores = data.difficulty if stands_in else None
     taught = teacher_for(recipe, scorer, scores is not None)
     if taught:
-        return given._replace(difficulty=scores)
-    groups = given.groups if classifier.prototypes else None  # For choosing the size.
-    return given._replace(
-        difficulty=scores, teacher_features=None, groups=groups, votes=None
+        return replace(data, difficulty=scores)
+    groups = data.groups if classifier.prototypes else None  # For choosing the size.
+    return replace(
+        data, difficulty=scores, teacher_features=None, groups=groups, votes=None
     )
 
 

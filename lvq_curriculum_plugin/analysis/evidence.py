@@ -1,5 +1,6 @@
 """What a comparison found: scores, intervals and verdicts."""
 
+import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,8 +10,11 @@ from typing import Any
 from numpy.typing import NDArray
 from sklearn.base import clone
 
+from ..errors import CurriculumWarning
+from ..inputs.reader import read_rows
 from .contenders import BASELINE, CONTROL_ORDERS
 from .pipelines import last_step, transformed
+from .report_rows import ReportRows
 from .verdicts import Interval
 
 _MUCH_RECALL, _SOME_RECALL = 0.1, 0.03
@@ -50,7 +54,7 @@ class Evidence:
     sizes: tuple[int, int]
     fixed_test_set: bool
     example: tuple[str, Any]
-    data: tuple[Any, Any, Any]
+    data: Any  # RowData. A pickle has the classifier and report_rows in its place.
     # Pickles of format 1 lack the rest.
     scoring: str = "accuracy"
     over_random: Any = None
@@ -84,11 +88,29 @@ class Evidence:
 
         It is a pipeline if the model was one.
         """
-        X, y, given = self.data
-        model = clone(self.example[1])
-        rows = transformed(model, X, y, self.metadata)
-        last_step(model).fit(rows, y, **given._asdict())
+        data, model = self.data, clone(self.example[1])
+        table = transformed(model, data.table, data.labels, self.metadata)
+        classifier = last_step(model)
+        classifier._fit(classifier._with_features(data.with_table(table)))
         return model
+
+    @cached_property
+    def report_rows(self) -> ReportRows:
+        """What the report shows of the table."""
+        return ReportRows.of(self.classifier, self.data.table, self.data.labels)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Keep no table, whose unused columns may be private, and no group's name."""
+        with warnings.catch_warnings(action="ignore", category=CurriculumWarning):
+            fitted = {"classifier": self.classifier, "report_rows": self.report_rows}
+        return vars(self) | fitted | {"data": None, "metadata": None}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if state["data"] is not None:  # Up to format 3, a pickle held the arguments.
+            X, y, arguments = state["data"]
+            with warnings.catch_warnings(action="ignore", category=CurriculumWarning):
+                vars(self)["data"] = read_rows(X, y, **arguments.per_row())
 
     @property
     def method(self) -> str:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from ..common.tables import encode, take
-from ..inputs.row_data import PER_ROW, FitArguments
+from ..inputs.row_data import RowData
 from ..plugins.registry import adapt
 from .notices import Notice, noting_warnings
 from .pipelines import last_step, named_importances, transformed
@@ -16,7 +16,8 @@ from .risks import Risks
 from .scores import Score
 from .splits import Rows, Run
 
-_LOOKS = 8
+_TIMES_SCORED = 8
+"""A score that the loop cannot follow is measured so often during a fit."""
 
 
 class Trial(NamedTuple):
@@ -77,35 +78,34 @@ def tested(model: Any, trial: Trial, run: Run, X: Any, y: NDArray[Any]) -> Teste
 
 
 def fit_and_test(
-    model: Any, given: FitArguments, trial: Trial, run: Run
+    model: Any, data: RowData, trial: Trial, run: Run
 ) -> tuple[TestedFit, list[Notice]]:
     """Train a strategy on a run's rows. Its test rows steer nothing."""
     train, (X_test, y_test) = trial.train_rows(run), trial.test_set(run)
-    y, score, per_row = trial.y[train], trial.score, _of_rows(given, train)
-    classifier = last_step(model := clone(model))
-    classifier.set_params(random_state=run.seed, progress=False)
+    y, score = trial.y[train], trial.score
+    model = clone(model)
+    classifier = last_step(model).set_params(random_state=run.seed, progress=False)
     # The loop itself can follow accuracy. For any other score it has to stop.
     follows = score == Score.of("accuracy") and np.isin(y_test, y).all()
-    looks, notices = dict[int, float](), list[Notice]()
+    score_at_step, notices = dict[int, float](), list[Notice]()
 
     def truth() -> NDArray[Any]:
         return as_seen_by(adapt(classifier.estimator_), classifier.classes_, y_test)
 
-    def look() -> None:
-        looks[len(classifier.history_["loss"])] = score(model, X_test, truth())
+    def measure() -> None:
+        score_at_step[len(classifier.history_["loss"])] = score(model, X_test, truth())
 
     with noting_warnings(notices):
-        rows = transformed(model, take(trial.X, train), y, trial.metadata_of(train))
-        if follows:
-            per_row["validation_data"] = transformed(model, X_test), y_test
-        inputs = classifier._check_inputs(rows, y, FitArguments(**per_row))
-        classifier._fit(
-            replace(inputs, steer=False), looks=[look] * _LOOKS * (not follows)
-        )
-        look()
+        data = _training_rows(data, train)
+        table = transformed(model, data.table, y, trial.metadata_of(train))
+        watched = (transformed(model, X_test), y_test) if follows else None
+        data = classifier._with_features(data.with_table(table), watched)
+        observers = [] if follows else [measure] * _TIMES_SCORED
+        classifier._fit(replace(data, steer=False), observers=observers)
+        measure()
         found = tested(model, trial, run, X_test, truth())
-    steps = np.arange(max(looks)) + 1
-    curve = np.interp(steps, list(looks), list(looks.values()), np.nan)
+    steps = np.arange(max(score_at_step)) + 1
+    curve = np.interp(steps, list(score_at_step), list(score_at_step.values()), np.nan)
     prototypes = getattr(classifier, "prototypes_", None)
     return found._replace(
         curve=classifier.history_.get("val_accuracy", curve),
@@ -114,17 +114,13 @@ def fit_and_test(
     ), notices
 
 
-def _of_rows(given: FitArguments, train: NDArray[Any]) -> dict[str, Any]:
-    per_row: dict[str, Any] = {
-        name: take(values, train)
-        for name in PER_ROW
-        if (values := getattr(given, name)) is not None
-    }
-    per_row["checked"] = given.checked and given.checked.take(train)
-    per_row["votes"] = given.votes and given.votes.take(train)
-    if "groups" in per_row and not np.ptp(per_row["groups"]):
-        del per_row["groups"]  # Within the only group, its rows judge each other.
-    return per_row
+def _training_rows(data: RowData, train: NDArray[Any]) -> RowData:
+    data = data.take(train)
+    if data.groups is not None and not np.ptp(data.groups):
+        return replace(
+            data, groups=None
+        )  # Within the only group, rows judge each other.
+    return data
 
 
 def as_seen_by(adapter: Any, classes: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:

@@ -8,7 +8,7 @@ from jax import Array
 
 from ..adapter import Params
 from ..estimator import CurriculumClassifier
-from ..inputs.row_data import FitArguments
+from ..inputs.reader import read_rows
 from ..planning.planner import plan_fit
 from ..training.trainer import Trainer
 
@@ -17,8 +17,8 @@ def replay(
     classifier: CurriculumClassifier, X: Any, y: Any, step: int
 ) -> tuple[Any, ...]:
     """Return a per-sample loss, the parameters at ``step`` and at the end, X and y."""
-    inputs = classifier._check_inputs(X, y, FitArguments())
-    plan = plan_fit(classifier, classifier._recipe(), inputs).plan
+    data = classifier._with_features(read_rows(X, y))
+    plan = plan_fit(classifier, classifier._recipe(), data).plan
     trainer, objective = Trainer(plan), plan.objective
     if not plan.settings.has_loss:
         name = type(classifier.estimator).__name__

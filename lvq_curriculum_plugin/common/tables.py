@@ -10,8 +10,6 @@ from sklearn.utils import _safe_indexing
 
 from .shards import ShardedRows
 
-_WHOLE = int | np.integer | np.bool_
-
 
 def encode(labels: Any, classes: NDArray[Any], name: str) -> NDArray[np.int32]:
     """Return the codes of some labels; ``name`` says where they came from."""
@@ -42,39 +40,6 @@ def take(data: Any, rows: NDArray[Any]) -> Any:
     if hasattr(data, "columns") and hasattr(data, "schema"):
         return _safe_indexing(data, rows)  # polars and Arrow keep their names.
     return (data.tocsr() if issparse(data) else np.asarray(data))[rows]
-
-
-def plain_labels(labels: Any, name: str = "y") -> Any:
-    """Return labels as an array of their own kind, and refuse missing ones.
-
-    scikit-learn would turn nullable integers to floats, and NumPy a NaN to "nan".
-    """
-    if hasattr(labels, "to_pylist") and not hasattr(labels, "columns"):
-        # NumPy would fill in the nulls of Arrow's categories.
-        labels = labels.to_pylist()
-    if not (isinstance(labels, list | tuple) or hasattr(labels, "__array__")):
-        return labels
-    values = np.asarray(labels, None if hasattr(labels, "__array__") else object)
-    if values.dtype.hasobject:
-        if any(isinstance(value, list | set | np.ndarray) for value in values.flat):
-            raise ValueError(
-                f"{name} holds lists, as multi-label data does. Each row needs one "
-                "label: fit a classifier for each tag."
-            )
-        gaps = np.vectorize(is_missing, [bool])(values)
-    else:
-        gaps = values != values
-    if (gaps := np.atleast_1d(gaps | np.ma.getmask(labels))).any():
-        rows = np.unique(np.nonzero(gaps)[0]).tolist()
-        raise ValueError(
-            f"{name} has missing values (None, NaN or NA) in {len(rows)} of its rows: "
-            f"at the positions {listed(rows)}. Drop those rows, or fill them in."
-        )
-    if isinstance(labels, list | tuple):
-        return np.asarray(labels)
-    if values.dtype.hasobject and all(isinstance(v, _WHOLE) for v in values.flat):
-        return np.array(values.tolist())
-    return values
 
 
 def is_missing(value: Any) -> bool:

@@ -11,9 +11,10 @@ from ..auditing.figures import suspects
 from ..auditing.noise.constants import QUICK
 from ..auditing.pipeline import MOST_CLASSES, examine
 from ..auditing.posterior import Posterior
+from ..auditing.row_audit import evidence_of
 from ..auditing.scores import ScoreSource
 from ..common.rows import map_rows
-from ..inputs.row_data import Inputs
+from ..inputs.row_data import RowData
 
 Issues = dict[str, NDArray[Any]]
 
@@ -30,28 +31,28 @@ def of_audit(audit: Audit) -> Issues:
 
 
 def of_own_scores(
-    adapter: Adapter, y: NDArray[Any], inputs: Inputs, seed: int
+    adapter: Adapter, y: NDArray[Any], data: RowData, seed: int
 ) -> Issues:
     """Name the rows that a fitted model's own class scores speak against."""
     present = np.unique(y)
     if len(present) > MOST_CLASSES:  # label_issues() then says why it has no answer.
         return dict.fromkeys(("row", "label", "suggested", "score"), np.zeros(0, int))
-    scores = np.nan_to_num(map_rows(adapter.class_scores, inputs.X), posinf=0, neginf=0)
-    posterior = _judge(np.asarray(scores, np.float32)[:, present], y, inputs, seed)
+    scores = np.nan_to_num(map_rows(adapter.class_scores, data.X), posinf=0, neginf=0)
+    posterior = _judge(np.asarray(scores, np.float32)[:, present], y, data, seed)
     rows = suspects(posterior.probability, posterior.difficulty)
-    return _columns(rows, present[posterior.suggested], posterior, inputs)
+    return _columns(rows, present[posterior.suggested], posterior, data)
 
 
-def _judge(scores: NDArray[Any], y: Any, inputs: Inputs, seed: int) -> Posterior:
-    evidence = inputs.evidence(inputs.X, y)
+def _judge(scores: NDArray[Any], y: Any, data: RowData, seed: int) -> Posterior:
+    evidence = evidence_of(data, data.X, y)
     source = ScoreSource.given(scores, are_shares=False)
     return examine(evidence, source, seed, QUICK).posterior
 
 
-def _columns(rows: Any, suggested: Any, posterior: Posterior, inputs: Inputs) -> Issues:
+def _columns(rows: Any, suggested: Any, posterior: Posterior, data: RowData) -> Issues:
     return {
-        "row": np.flatnonzero(inputs.used)[rows],
-        "label": inputs.classes[inputs.y[rows]],
-        "suggested": inputs.classes[suggested[rows]],
+        "row": np.flatnonzero(data.used)[rows],
+        "label": data.classes[data.y[rows]],
+        "suggested": data.classes[suggested[rows]],
         "score": posterior.probability[rows],
     }

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..adapter import Rows
 from ..errors import warn
+from ..planning.decisions import in_words
 from ..planning.planner import Planned
 from ..strategies.transform import RowFacts, measure_difficulty
 from ..training.blocks import for_each_row
@@ -23,7 +24,7 @@ _STOP_REASONS = {Status.EPSILON: "epsilon", Status.PATIENCE: "patience"}
 
 def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
     """Finish the model, and return the attributes by name."""
-    plan, inputs, params = trainer.plan, planned.inputs, trainer.final_params()
+    plan, data, params = trainer.plan, planned.data, trainer.final_params()
     table, last = plan.timetable, trainer.step - 1
     plan.adapter.finish(params, trainer.summary())
     rowwise, state = plan.transform.part(rowwise=True), trainer.state()
@@ -42,33 +43,35 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
         difficulty = measure_difficulty(plan.ranking.source, rows)
         weights, entry = table.admitted(last), table.entry_steps(trainer.step)
     weights = weights * plan.weight * factors
-    given, findings = plan.adapter.merge_labels(inputs.y), planned.findings
+    given = plan.adapter.merge_labels(data.y)
     # These two describe a row under its own label, which a relabelled row never has.
     weights, entry = weights * (plan.y == given), np.where(plan.y == given, entry, -1)
-    if "audit_" in findings:
-        findings = findings | {"_issues": of_audit(findings["audit_"])}
-    elif not findings:
-        findings = {"_issues": of_own_scores(plan.adapter, given, inputs, plan.seed)}
-    calibration, audit = None, findings.get("audit_")
+    calibration, audit = None, planned.audit
+    findings: dict[str, Any]
+    if audit is None:
+        issues = planned.issues or of_own_scores(plan.adapter, given, data, plan.seed)
+        findings = {"_issues": issues}
+    else:
+        findings = {"_issues": of_audit(audit), "audit_": audit}
     if not plan.adapter.has_own("predict_proba"):
-        calibration = calibrate(plan, inputs, audit, planned.decisions, params)
+        calibration = calibrate(plan, data, audit, planned.commitments, params)
+    shortfall = note_on_shortfall(planned) if trainer.finished else []
     reason = "max_iter" if trainer.finished else "paused"
     return (
-        inputs.columns
+        data.columns
         | findings
         | {
             "estimator_": plan.adapter.model,
-            "classes_": inputs.classes,
+            "classes_": data.classes,
             "history_": _history(trainer),
-            "difficulty_": inputs.spread(difficulty, np.nan),
-            "sample_weights_": inputs.spread(weights.astype(np.float32), 0),
-            "entry_step_": inputs.spread(entry.astype(np.int32), -1),
-            "recipe_": planned.notes
-            | (note_on_shortfall(planned) if trainer.finished else {}),
+            "difficulty_": data.spread(difficulty, np.nan),
+            "sample_weights_": data.spread(weights.astype(np.float32), 0),
+            "entry_step_": data.spread(entry.astype(np.int32), -1),
+            "recipe_": in_words([*planned.decisions, *shortfall]),
             "stop_reason_": _STOP_REASONS.get(trainer.status, reason),
-            "_labels": inputs.spread(inputs.y, -1),
+            "_labels": data.spread(data.y, -1),
             "_calibration": calibration,
-            "_reading": notes_on(plan.adapter, inputs),
+            "_reading": notes_on(plan.adapter, data),
         }
     )
 
@@ -96,12 +99,12 @@ def _history(trainer: Trainer) -> dict[str, NDArray[Any]]:
     return history
 
 
-def warn_of_unheard_rows(result: dict[str, Any], planned: Planned) -> None:
+def warn_of_unadmitted_rows(result: dict[str, Any], planned: Planned) -> None:
     """Say so if the pacing kept checked labels out of a finished run."""
-    inputs = planned.inputs
-    if inputs.verified is None or not planned.plan.recipe.paced:
+    data = planned.data
+    if data.verified is None or not planned.plan.recipe.paced:
         return
-    if count := np.sum(inputs.verified & (result["entry_step_"][inputs.used] < 0)):
+    if count := np.sum(data.verified & (result["entry_step_"][data.used] < 0)):
         warn(
             f"{count} verified rows were never admitted: the pacing ends before it "
             "reaches them. With end='auto' or end=1 it reaches every verified row."

@@ -9,7 +9,7 @@ from ..adapter import Adapter
 from ..common.collectives import gather
 from ..common.rows import fill_rows
 from ..common.shards import ShardedRows
-from ..inputs.row_data import Inputs
+from ..inputs.row_data import RowData
 
 USUAL_SHARE = 0.99
 """A row is unusual if it is farther from every prototype than this share of rows."""
@@ -20,15 +20,15 @@ _LEAST_VARIANCE = 1e-4
 _MOST_CELLS, _LEAST_ROWS, _MOST_ROWS, _ROWS_AT_ONCE = 2**21, 1000, 20_000, 2**14
 
 
-def notes_on(adapter: Adapter, inputs: Inputs) -> dict[str, Any]:
+def notes_on(adapter: Adapter, data: RowData) -> dict[str, Any]:
     """Return the corrected importances, and how the rows lie among the prototypes."""
-    weights = _importances(adapter, inputs.X)
-    if inputs.encoder:
+    weights = _importances(adapter, data.X)
+    if data.encoder:
         weights = adapter.importances() if weights is None else weights
         # A 0 or 1 is not standardised, and matters as much less as it varies less.
-        variance = np.minimum(inputs.X.var(axis=0, dtype=float), 1)
+        variance = np.minimum(data.X.var(axis=0, dtype=float), 1)
         weights = None if weights is None else weights * variance
-    return {"importances": weights} | _places(adapter, inputs)
+    return {"importances": weights} | _places(adapter, data)
 
 
 def _importances(adapter: Adapter, X: NDArray[Any]) -> NDArray[Any] | None:
@@ -52,9 +52,9 @@ def _importances(adapter: Adapter, X: NDArray[Any]) -> NDArray[Any] | None:
     return adapter.importances_within(basis)
 
 
-def _places(adapter: Adapter, inputs: Inputs) -> dict[str, Any]:
+def _places(adapter: Adapter, data: RowData) -> dict[str, Any]:
     """Return each prototype's wins and nearest row, and the rows' usual distance."""
-    X = inputs.X
+    X = data.X
     if (first := adapter.prototype_distances(X[:1])) is None:
         return {}
     winners, least = np.zeros(len(X), np.int32), np.zeros(len(X), first.dtype)
@@ -70,10 +70,10 @@ def _places(adapter: Adapter, inputs: Inputs) -> dict[str, Any]:
     fill_rows((winners, least), measure, X, at_once=_ROWS_AT_ONCE)
     if isinstance(X, ShardedRows):
         row = gather(row)[gather(nearest).argmin(axis=0), np.arange(len(row))]
-    row = np.flatnonzero(inputs.used)[row]
+    row = np.flatnonzero(data.used)[row]
     return {
         "wins": np.bincount(winners, minlength=len(row)),
         "nearest_row": row,
-        "nearest_index": None if inputs.index is None else inputs.index[row],
+        "nearest_index": None if data.index is None else data.index[row],
         "usual_distance": float(np.quantile(least, USUAL_SHARE, method="higher")),
     }

@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from ..common.matching import positions_in
-from ..common.tables import column_names, listed, plain_labels
+from ..common.tables import column_names, listed
 from ..errors import warn
+from .alignment import ABSENT, check_index_is_meant, positions_of
+from .containers import with_blanks_shown
+from .labels import plain_labels
 
 NOT_GIVEN = -1
 
@@ -34,19 +37,45 @@ class Answers(NamedTuple):
         unknown = [self.values[i] for i in used if found[i] == NOT_GIVEN]
         return np.array([*found, NOT_GIVEN], np.int32)[self.codes], unknown
 
-    def take(self, rows: Any) -> "Answers":
-        """Return the answers for some rows."""
-        return self._replace(codes=self.codes[rows])
+    def blank_outside(self, rows: NDArray[np.bool_]) -> "Answers":
+        """Return the answers with none for the rows outside a mask."""
+        return self._replace(codes=np.where(rows[:, None], self.codes, NOT_GIVEN))
+
+    def share_equal_to(self, labels: NDArray[Any]) -> NDArray[Any]:
+        """Return, for each row, the share of its answers that are the row's label."""
+        classes, y = np.unique(labels, return_inverse=True)
+        n_equal = np.sum(self.as_classes(classes)[0] == y[:, None], axis=1)
+        return n_equal / np.maximum(np.sum(self.codes != NOT_GIVEN, axis=1), 1)
 
 
-def read_answers(given: Any, index: Any, n_rows: int, name: str) -> Answers | None:
-    """Line labels up with the table's rows. A blank is no answer."""
-    import pandas as pd
-
+def read_answers(
+    given: Any, name: str, index: Any, n_rows: int, labels: NDArray[Any] | None
+) -> Answers | None:
+    """Line answers up with the rows of a table, whose labels may be unknown."""
     if given is None or isinstance(given, Answers):
         return given
-    given = pd.Series(given, dtype=object) if isinstance(given, Mapping) else given
-    cells = _cells(given)
+    is_mapping = isinstance(given, Mapping)
+    given = pd.Series(given, dtype=object) if is_mapping else given
+    answers = _in_own_order(given, name)
+    positions = positions_of(given, name, index, n_rows)
+    lined_up = _lined_up(answers, positions, n_rows, given, name)
+
+    has_each_row = len(positions) == n_rows and ABSENT not in positions
+    if has_each_row and not is_mapping and np.any(lined_up.codes != answers.codes):
+        by_index = by_position = np.zeros(n_rows)
+        if labels is not None:
+            by_index = answers.share_equal_to(labels[positions])
+            by_position = answers.share_equal_to(labels)
+        check_index_is_meant(name, index is not None, by_index, by_position)
+    return lined_up
+
+
+def _in_own_order(given: Any, name: str) -> Answers:
+    """A blank of any kind, or text of spaces only, is no answer."""
+    if hasattr(given, "iloc"):
+        cells = given.to_numpy(object)
+    else:
+        cells = np.array(with_blanks_shown(given), object)
     if cells.ndim not in (1, 2):
         raise ValueError(f"{name} must hold labels by row, got shape {cells.shape}.")
     cells = cells[:, None] if cells.ndim == 1 else cells
@@ -56,42 +85,35 @@ def read_answers(given: Any, index: Any, n_rows: int, name: str) -> Answers | No
         raise TypeError(f"{name} must hold one label in each cell: {error}.") from None
     is_blank = [isinstance(value, str) and not value.strip() for value in values]
     codes[np.array([*is_blank, True])[codes]] = NOT_GIVEN
-    codes = codes.reshape(cells.shape)
 
-    positions = positions_in(index, n_rows, given, name)
-    answered = np.any(codes != NOT_GIVEN, axis=1)
-    if np.any(unknown := answered & (positions < 0)):
+    columns: list[Any] = list(range(cells.shape[1]))
+    if isinstance(given, pd.DataFrame):
+        columns = given.columns.tolist()
+    elif not isinstance(given, pd.Series) and hasattr(given, "columns"):
+        columns = column_names(given, len(columns))
+    return Answers(codes.reshape(cells.shape), values.tolist(), columns)
+
+
+def _lined_up(
+    answers: Answers, positions: NDArray[Any], n_rows: int, given: Any, name: str
+) -> Answers:
+    is_answered = np.any(answers.codes != NOT_GIVEN, axis=1)
+    is_unknown = is_answered & (positions == ABSENT)
+    if is_unknown.any():
         raise ValueError(
-            f"{name} has the IDs {listed(given.index[unknown].tolist())}, which are "
+            f"{name} has the IDs {listed(given.index[is_unknown].tolist())}, which are "
             "not in the table's index. To fit on a part of a table, as "
             f"cross-validation does, give one entry a row: {name}.reindex(X.index)."
         )
-    lined_up = np.full((n_rows, codes.shape[1]), NOT_GIVEN, np.int32)
-    lined_up[positions[answered]] = codes[answered]
-    if np.any(differs := answered & np.any(lined_up[positions] != codes, axis=1)):
+    codes = np.full((n_rows, len(answers.columns)), NOT_GIVEN, np.int32)
+    codes[positions[is_answered]] = answers.codes[is_answered]
+    differs = is_answered & np.any(codes[positions] != answers.codes, axis=1)
+    if differs.any():
         raise ValueError(
             f"{name} has different answers for the same IDs: "
             f"{listed(given.index[differs].unique().tolist())}."
         )
-    names = (
-        given.columns.tolist() if hasattr(given, "iloc") and given.ndim == 2 else None
-    )
-    names = names or (
-        column_names(given, 0)
-        if hasattr(given, "columns")
-        else [*range(codes.shape[1])]
-    )
-    return Answers(lined_up, values.tolist(), names)
-
-
-def _cells(given: Any) -> NDArray[Any]:
-    if hasattr(given, "iloc"):
-        return given.to_numpy(object)
-    if hasattr(given, "to_pylist") and not hasattr(given, "columns"):
-        return np.array(given.to_pylist(), object)  # NumPy would fill Arrow's nulls.
-    cells = np.array(given, object)
-    cells[np.ma.getmask(given)] = None
-    return cells
+    return answers._replace(codes=codes)
 
 
 def checked_classes(
@@ -123,7 +145,8 @@ def checked_classes(
         warn("checked has no label for any of these rows, so it has no effect.")
         return None
     corrected = (truth != NOT_GIVEN) & (truth != y)
-    if verified is not None and (rows := np.flatnonzero(corrected & verified).tolist()):
+    if verified is not None and np.any(corrected & verified):
+        rows = np.flatnonzero(corrected & verified).tolist()
         raise ValueError(
             f"verified says that the labels at the positions {listed(rows)} are right, "
             "and checked says that they are wrong."
@@ -152,13 +175,11 @@ def voted_classes(
     return codes
 
 
-def labels_or_majority(y: Any, votes: Answers | None) -> Any:
-    """Return ``y``; or without it, the label that most raters gave each row.
+def majority(votes: Answers) -> NDArray[Any]:
+    """Return the label that most raters gave each row.
 
     A tie goes to the label whose raters agree more often with the others.
     """
-    if y is not None or votes is None:
-        return y
     row, rater = np.nonzero(votes.codes != NOT_GIVEN)
     n_rows, choice = len(votes.codes), votes.codes[row, rater]
     if silent := np.setdiff1d(np.arange(n_rows), row).tolist():

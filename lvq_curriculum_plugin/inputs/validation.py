@@ -1,7 +1,5 @@
 """The two ways to give validation rows, and a check that they are like the others."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -27,17 +25,6 @@ def validation_pair(validation_data: Any, X_val: Any, y_val: Any) -> Any:
     if X_val is None or y_val is None:
         raise ValueError("X_val and y_val must be given together.")
     return X_val, y_val
-
-
-@contextmanager
-def validation_rows_named(name: str) -> Iterator[None]:
-    """Let errors speak of ``validation_data`` by the name that the user gave it."""
-    try:
-        yield
-    except (TypeError, ValueError) as error:
-        if "validation_data" in str(error):
-            error.args = (str(error).replace("validation_data", name),)
-        raise
 
 
 def warn_of_other_units(X: NDArray[Any], X_val: NDArray[Any], names: Any) -> None:

@@ -4,74 +4,77 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 import jax
-import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
 from ..adapter import Adapter
 from ..auditing.audit import Audit
-from ..auditing.pipeline import examine
 from ..auditing.posterior import Posterior
-from ..auditing.publishing import AuditedTable, publish
+from ..auditing.row_audit import audit_rows, features_for
 from ..auditing.teachers.scorer import Scorer
-from ..auditing.teachers.teacher import Teacher
-from ..common.tables import column_names
-from ..encoding.encoder import Encoder
-from ..inputs.row_data import Inputs
+from ..inputs.row_data import RowData
+from ..inputs.teacher_features import Numbers
 from ..plugins.registry import label
 from ..strategies.ranking import Ranking, line_up, ranking_from_targets
 from ..strategies.recipe import Recipe
+from .decisions import TeacherView
 from .scorers import teacher_for
+
+_BENEFIT_OF_DOUBT = 1.5
+"""Noise counts as proven in full if its lowest likely rate is within this factor."""
 
 
 class Ranked(NamedTuple):
-    """The ranking, and what a teacher found on the way to it.
-
-    Attributes:
-        attributes: The findings that the classifier keeps; empty if none was asked.
-        posterior: That of the audit, if there is one.
-        saw_same_rows: Whether it is the built-in teacher's, on the model's columns.
-    """
+    """The ranking, and what a teacher found on the way to it, if one was asked."""
 
     ranking: Ranking
-    attributes: dict[str, Any]
-    posterior: Posterior | None
-    saw_same_rows: bool
+    audit: Audit | None
+    teacher: TeacherView
 
 
 def rank(
     recipe: Recipe,
     scorer: Scorer,
     adapter: Adapter,
-    inputs: Inputs,
-    y: NDArray[Any],
+    data: RowData,
+    numbers: Numbers,
     seed: int,
     progress: bool | None,
 ) -> Ranked:
     """Rank the rows. A scorer that needs the first parameters is left for later."""
-    posterior, saw_same_rows = None, False
-    scores, features, found = inputs.difficulty, inputs.X, dict[str, Any]()
+    y, name = adapter.merge_labels(data.y), label(recipe.choices.difficulty)
+    scores, audit, view = data.difficulty, None, TeacherView()
     ranking = Ranking(scorer.source, np.ones(len(y), bool))
-    if teacher := teacher_for(recipe, scorer, scores is not None):
-        seen = _features(teacher, inputs)
-        features = seen if teacher is scorer else features
-        audit, posterior = _audit(teacher, seen, inputs, y, seed, progress)
-        found = {"audit_": audit}
-        saw_same_rows = teacher.classifier is None and seen is inputs.X
+    teacher = teacher_for(recipe, scorer, scores is not None)
+    if teacher:
+        audit, posterior = audit_rows(data, numbers, teacher, y, seed, progress)
+        saw_same_rows = teacher.classifier is None and data.teacher_features is None
+        view = _view_of(posterior, recipe, saw_same_rows)
         if recipe.audits:
-            targets = audit.targets[inputs.used]
-            ranking = ranking_from_targets(targets, recipe, ranking, y)
+            ranking = ranking_from_targets(audit.targets[data.used], recipe, ranking, y)
         if scores is None and scorer.ranks_by_audit:
-            name = label(recipe.choices.difficulty)
-            scores = check_scores(audit.difficulty[inputs.used], len(y), name)
+            scores = check_scores(audit.difficulty[data.used], len(y), name)
     if scores is None and scorer.needs == "rows":
-        scores = scorer(adapter.copy().model, features, y, key=jax.random.key(seed))
-        scores = check_scores(scores, len(y), label(recipe.choices.difficulty))
+        X = data.X
+        if scorer.gives_class_scores:
+            X = features_for(teacher, data, numbers)
+        scores = scorer(adapter.copy().model, X, y, key=jax.random.key(seed))
+        scores = check_scores(scores, len(y), name)
     if scores is not None:
         ranking = replace(ranking, source="fixed", scores=scores)
-    if inputs.checked is not None:
-        ranking = _with_checks(ranking, y, inputs.as_in(y, inputs.checked))
-    return Ranked(ranking, found, posterior, saw_same_rows)
+    if data.checked is not None:
+        ranking = _with_checks(ranking, y, data.renumber(data.checked, like=y))
+    return Ranked(ranking, audit, view)
+
+
+def _view_of(posterior: Posterior, recipe: Recipe, saw_same_rows: bool) -> TeacherView:
+    lowest, rate = posterior.likely_rates[0], float(posterior.probability.mean())
+    proven = min(1.0, _BENEFIT_OF_DOUBT * lowest / rate) if rate else 0.0
+    return TeacherView(
+        class_prior=posterior.class_prior if saw_same_rows else None,
+        proven_noise=proven if recipe.audits else None,
+        teacher_says=posterior.class_prior.argmax(axis=1).astype(np.int32),
+    )
 
 
 def _with_checks(ranking: Ranking, y: NDArray[Any], truth: NDArray[Any]) -> Ranking:
@@ -86,48 +89,6 @@ def _with_checks(ranking: Ranking, y: NDArray[Any], truth: NDArray[Any]) -> Rank
             is_checked, 1.0, 1.0 if ranking.trust is None else ranking.trust
         ),
     )
-
-
-def _audit(
-    teacher: Teacher,
-    seen: Any,
-    inputs: Inputs,
-    y: Any,
-    seed: int,
-    progress: bool | None,
-) -> tuple[Audit, Posterior]:
-    present = np.unique(y)
-    encoder = inputs.encoder or Encoder.of_numbers(
-        column_names(inputs.as_given, inputs.X.shape[1])
-    )
-    table = AuditedTable(
-        X=inputs.X,
-        classes=inputs.classes[present],
-        labels=inputs.labels,
-        index=inputs.index,
-        used=inputs.used,
-        raters=inputs.raters,
-        as_given=inputs.as_given,
-        names=encoder.names,
-        owners=encoder.owners,
-        left_out=encoder.left_out,
-    )
-    rows = teacher.comparable_rows(seen, inputs.X)
-    evidence = inputs.evidence(rows, y)
-    source = teacher.score_source(seen, table.classes, inputs.X)
-    found = examine(evidence, source, seed, progress=progress)
-    return publish(table, evidence, found), found.posterior
-
-
-def _features(teacher: Teacher, inputs: Inputs) -> Any:
-    if inputs.teacher_features is not None:
-        return inputs.teacher_features
-    if teacher.classifier is None or inputs.table is None:
-        return inputs.X
-    # A pipeline may pick columns by name.
-    if hasattr(inputs.table, "iloc"):
-        return inputs.table.astype("float32")
-    return nw.from_native(inputs.table).select(nw.all().cast(nw.Float32)).to_native()
 
 
 def check_scores(scores: Any, n_rows: int, name: str) -> NDArray[Any]:
@@ -154,32 +115,3 @@ def trusted_rows(
     trusted = np.zeros(len(y), bool)
     trusted[line.rows[: line.admitted(np.float32(recipe.span[1]))]] = True
     return trusted
-
-
-FROM_AUDIT = "class_prior", "proven_noise", "teacher_says"
-
-_BENEFIT_OF_DOUBT = 1.5
-"""Noise counts as proven in full if its lowest likely rate is within this factor."""
-
-
-def taken_from_audit(ranked: Ranked, recipe: Recipe) -> dict[str, Any]:
-    """Return what the end of a fit needs of an audit, which a paused fit keeps.
-
-    ``proven_noise`` is the share of the audit's corrections that it follows. Noise
-    that may be overlap is not taken out, as that would make the chances too sure.
-    ``teacher_says`` is the class that the teacher gives each row.
-    """
-    posterior = ranked.posterior
-    if posterior is None:
-        return dict.fromkeys(FROM_AUDIT)
-    lowest, rate = posterior.likely_rates[0], float(posterior.probability.mean())
-    return {
-        "class_prior": posterior.class_prior if ranked.saw_same_rows else None,
-        "proven_noise": proven_share(lowest, rate) if recipe.audits else None,
-        "teacher_says": posterior.class_prior.argmax(axis=1).astype(np.int32),
-    }
-
-
-def proven_share(lowest_rate: float, rate: float) -> float:
-    """Return the share of the estimated noise that is not just as well overlap."""
-    return min(1.0, _BENEFIT_OF_DOUBT * lowest_rate / rate) if rate else 0.0

@@ -1,223 +1,296 @@
-"""From checked inputs to a plan: tailor the recipe, rank the rows, place prototypes."""
+"""From ``RowData`` to a plan: tailor the recipe, rank the rows, place prototypes."""
 
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..auditing.publishing import NO_SKILL
+from ..adapter import Adapter, Settings
+from ..auditing.audit import Audit
+from ..auditing.teachers.lookup import as_scorer, check_takes_shards
+from ..auditing.teachers.scorer import Scorer
 from ..common.collectives import require_equal
-from ..common.devices import devices_of, mesh_of
 from ..common.outliers import Fences
 from ..common.shards import ShardedRows
-from ..common.tables import column_names, listed, with_reasons
+from ..common.tables import listed, with_reasons
+from ..encoding.encoder import Encoder
 from ..errors import warn
-from ..inputs.magnitudes import strays, warn_of_scales
-from ..inputs.raw_tables import identifiers, warn_of_identifiers
-from ..inputs.row_data import Inputs, seed_of
-from ..inputs.sharded_inputs import check_scorer, on_own_devices
+from ..inputs.label_copies import warn_of_label_copies
+from ..inputs.row_arguments import seed_of
+from ..inputs.row_data import RowData
+from ..inputs.teacher_features import Numbers, numbers_of, warn_of_identifiers
 from ..inputs.validation import warn_of_other_units
 from ..plugins.registry import adapt, label
 from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe
 from ..training.plan import Plan
-from ..training.timetable import total_steps
+from . import refusals, tailoring
+from .after_audit import decide_pacing, describe_label_changes, reconsider_focus
 from .blueprint import Blueprint
 from .class_weights import class_factors
-from .difficulty import FROM_AUDIT, rank, taken_from_audit, trusted_rows
-from .scorers import as_scorer, teacher_for
+from .column_scales import outlying_rows, warn_of_scales
+from .decisions import Commitments, Decision, applied
+from .difficulty import Ranked, rank, trusted_rows
+from .placement import with_devices
+from .resuming import USED_ONCE
+from .scorers import teacher_for
 from .sizing import check_prototypes, choose_size
-from .tailoring import judged_nothing, tailor, without_blind_focus, without_idle_pacing
-
-_USED_ONCE = (
-    "difficulty",
-    "prototypes",
-    "prototype_labels",
-    "groups",
-    "verified",
-    "checked",
-    "votes",
-)
-_FINDINGS = "audit_", "_issues"
 
 
 class Planned(NamedTuple):
     """A plan, and what else was settled on the way to it.
 
     Attributes:
-        inputs: With all that a paused fit was given at first.
-        findings: The teacher's, as attributes; empty if none was asked.
-        decisions: What must not be decided anew when the fit is resumed.
-        notes: What each part of the recipe will do, in words.
+        data: With all that a paused fit was given at first.
+        audit: The teacher's, if one was asked.
+        decisions: What each part of the fit will do, and why.
+        issues: What the teacher of a paused fit named, which format 1 kept in the
+            place of an audit.
     """
 
     plan: Plan
-    inputs: Inputs
-    findings: dict[str, Any]
-    decisions: dict[str, Any]
-    notes: dict[str, str]
+    data: RowData
+    audit: Audit | None
+    commitments: Commitments
+    decisions: list[Decision[Any]]
+    issues: Any
 
 
 def plan_fit(
-    classifier: Any,
-    recipe: Recipe,
-    inputs: Inputs,
-    paused: dict[str, Any] | None = None,
+    classifier: Any, recipe: Recipe, data: RowData, paused: Commitments | None = None
 ) -> Planned:
-    """Plan a classifier's fit. ``paused`` has the decisions of one that is resumed."""
-    adapter = adapt(classifier.estimator).fresh(inputs.classes, inputs.y)
-    settings, name = adapter.settings(), type(adapter.model).__name__
-    if classifier.devices is not None:
-        settings = replace(settings, devices=classifier.devices)
-    mesh_of(settings.devices)
-    scorer = as_scorer(recipe.choices.difficulty)
-    if is_sharded := isinstance(inputs.X, ShardedRows):
-        settings = on_own_devices(settings, inputs.X, name)
-        check_scorer(scorer, f"The difficulty {label(recipe.choices.difficulty)!r}")
-    elif settings.devices is None and settings.has_loss:
-        settings = replace(settings, devices=devices_of(inputs.as_given))
-    if (steps := total_steps(settings, len(inputs.y))) < settings.update_every:
-        raise ValueError(
-            f"{name} would never be updated: gradients are accumulated over "
-            f"{settings.update_every} steps, and the run has only {steps}. Raise "
-            "max_iter, or lower gradient_accumulation_steps."
-        )
-    inputs = replace(inputs, **paused["inputs"]) if paused else inputs
-    # By the labels as given. A bad class_weight is refused before the teacher works.
-    factors = class_factors(settings.class_weight, inputs.y, None, len(inputs.classes))
-    check_prototypes(classifier.prototypes, settings, inputs, name)
-    chooses_size = classifier.prototypes is not None
-    recipe, notes = tailor(recipe, scorer, settings, inputs, name, chooses_size)
-
-    given, fences = adapter.merge_labels(inputs.y), Fences.of(inputs.X)
-    if paused:
-        seed, ranking = paused["seed"], Ranking(**paused["ranking"])
-        taught = teacher_for(recipe, scorer, inputs.difficulty is not None)
-        found = {k: v for k, v in vars(classifier).items() if taught and k in _FINDINGS}
-        from_audit = {name: paused.get(name) for name in FROM_AUDIT}
-    else:
-        seed = seed_of(classifier.random_state, settings.seed)
-        if is_sharded:
-            require_equal({"random_state": seed})
-        if not inputs.encoder:
-            names = column_names(inputs.as_given, inputs.X.shape[1])
-            ids = {names[i]: why for i, why in identifiers(inputs.X, names).items()}
-            warn_of_identifiers(ids, "Drop them, or pass encode=True.")
-        warn_of_scales(
-            inputs.X, given, fences, inputs.feature_names, settings.step_size
-        )
-        if inputs.validation is not None and inputs.steer and not inputs.encoder:
-            warn_of_other_units(inputs.X, inputs.validation[0], inputs.feature_names)
-        ranked = rank(recipe, scorer, adapter, inputs, given, seed, classifier.progress)
-        ranking, found = ranked.ranking, ranked.attributes
-        from_audit = taken_from_audit(ranked, recipe)
-        if not ("audit_" in found and found["audit_"].skilled):
-            _warn_of_single_rows(given, inputs.classes)
-    if is_sharded:
-        require_equal({"their ranking of the rows": vars(ranking)})
-    y = given if ranking.labels is None else ranking.labels
-    _check_no_class_is_empty(given, y[ranking.kept], inputs.classes)
-    if encoder := inputs.encoder:
-        left_out = f"; left out: {with_reasons(encoder.left_out)}" * bool(
-            encoder.left_out
-        )
-        notes["encode"] = (
-            f"{len(encoder.columns)} columns as {len(encoder.features)} "
-            f"numbers{left_out}"
-        )
-    by_teacher = scorer.gives_class_scores and inputs.difficulty is None
-    recipe, of_pacing = without_idle_pacing(
-        recipe, by_teacher, settings, ranking, given
-    )
-    recipe, of_focus = without_blind_focus(recipe, found.get("audit_"))
-    notes |= of_pacing | of_focus | _fates(recipe, ranking, given, found.get("audit_"))
-
-    weight = np.ones(len(y)) if inputs.weight is None else inputs.weight
-    weight = weight if ranking.trust is None else weight * ranking.trust
-    owners = np.where(y == given, inputs.y, y)
-    if not paused:
-        mass = weight * ranking.kept
-        factors = class_factors(settings.class_weight, owners, mass, len(factors))
-    elif "class_factors" in paused:
-        factors = paused["class_factors"]
-    weight = weight * factors[owners]
-
-    rehearses = scorer.needs == "model" and inputs.difficulty is None
-    trusted, held_out = None, inputs.validation
-    if recipe.choices.init == "trusted":
-        known = replace(ranking, scores=None) if rehearses else ranking
-        astray = strays(inputs.X, y, fences)
-        trusted = weight * (trusted_rows(recipe, known, y, seed) & ~astray)
-        if rows := np.flatnonzero(inputs.used)[astray].tolist():
-            notes["init"] += f", but for the rows {listed(rows)} with outlying values"
-    blueprint = Blueprint(
-        settings=settings,
-        recipe=recipe,
+    """Plan a classifier's fit, or the rest of one that was ``paused``."""
+    data = replace(data, **paused.arguments) if paused else data
+    planner = _Planner(classifier, recipe, data, paused)
+    planner.check_options()
+    planner.tailor_recipe()
+    seed, ranked = planner.recall_ranking(paused) if paused else planner.rank_rows()
+    planner.follow_audit(ranked)
+    blueprint, factors = planner.draw_blueprint(seed, ranked.ranking)
+    plan, size = planner.start_model(blueprint)
+    commitments = Commitments(
         seed=seed,
-        X=inputs.X,
-        y=y,
-        weight=weight,
-        ranking=ranking,
-        trusted=trusted,
-        prototypes=inputs.prototypes,
-        prototype_labels=inputs.prototype_labels,
-        validation=held_out and (held_out[0], adapter.merge_labels(held_out[1])),
-        steer=inputs.steer,
-        rehearsal=scorer if rehearses and not paused else None,
+        ranking=plan.ranking,
+        class_factors=factors,
+        size=size,
+        teacher=ranked.teacher,
+        arguments={name: getattr(data, name) for name in USED_ONCE},
     )
-    size = paused.get("size") if paused else None
-    if classifier.prototypes and not paused:
-        size = choose_size(
-            adapter, blueprint, inputs.groups, classifier.progress
-        )._asdict()
-    if size:
-        adapter = adapter.with_prototypes(size["counts"])
-        notes["prototypes"] = size["note"]
-    plan = blueprint.plan(adapter, classifier.progress)
-    if recipe.choices.sampling:
-        notes["sampling"] = (
-            f"{plan.sample_size} rows a step, between steps on all rows"
-            if plan.sample_size
-            else "left out: it would save nothing on so few rows"
+    decisions = list(planner.decisions.values())
+    issues = classifier._issues if paused and planner.has_teacher else None
+    return Planned(plan, data, ranked.audit, commitments, decisions, issues)
+
+
+class _Planner:
+    """The steps of ``plan_fit``. Each notes its decisions, and narrows the recipe."""
+
+    def __init__(
+        self, classifier: Any, recipe: Recipe, data: RowData, paused: Commitments | None
+    ) -> None:
+        self.classifier, self.recipe = classifier, recipe
+        self.data, self.paused = data, paused
+        self.adapter: Adapter = adapt(classifier.estimator).fresh(data.classes, data.y)
+        self.model_name = type(self.adapter.model).__name__
+        self.settings: Settings = with_devices(
+            self.adapter.settings(), classifier.devices, data, self.model_name
         )
-    decisions = {
-        "seed": seed,
-        "ranking": vars(plan.ranking),
-        "class_factors": factors,
-        "size": size,
-        **from_audit,
-        "inputs": {name: getattr(inputs, name) for name in _USED_ONCE},
-    }
-    return Planned(plan, inputs, found, decisions, notes)
+        self.scorer: Scorer = as_scorer(recipe.choices.difficulty)
+        self.given_labels = self.adapter.merge_labels(data.y)
+        self.fences = Fences.of(data.X)
+        self.is_sharded = isinstance(data.X, ShardedRows)
+        self.decisions: dict[str, Decision[Any]] = {}
 
+    @property
+    def has_teacher(self) -> bool:
+        has_scores = self.data.difficulty is not None
+        return teacher_for(self.recipe, self.scorer, has_scores) is not None
 
-def _check_no_class_is_empty(given: Any, trained: Any, classes: Any) -> None:
-    if empty := classes[np.setdiff1d(given, trained)].tolist():
-        raise ValueError(
-            f"By checked, every row labelled {listed(empty)} is of another class, so "
-            "no row is left to learn that label from. Correct those rows in y."
+    def note(self, *decisions: Decision[Any]) -> None:
+        self.decisions |= {decision.part: decision for decision in decisions}
+
+    def check_options(self) -> None:
+        """Refuse what cannot work, before a teacher spends any time."""
+        recipe, settings, data = self.recipe, self.settings, self.data
+        name, prototypes = self.model_name, self.classifier.prototypes
+        if self.is_sharded:
+            difficulty = label(recipe.choices.difficulty)
+            check_takes_shards(self.scorer, f"The difficulty {difficulty!r}")
+        refusals.check_model_is_updated(settings, len(data.y), name)
+        class_factors(settings.class_weight, data.y, None, len(data.classes))
+        check_prototypes(prototypes, settings, data, name)
+        refusals.check_sources(recipe, self.scorer, data, prototypes is not None)
+        if not settings.has_loss:
+            refusals.check_without_loss(recipe, self.scorer, settings, data, name)
+
+    def tailor_recipe(self) -> None:
+        """Leave out the parts that do not apply to this model."""
+        recipe, settings, data = self.recipe, self.settings, self.data
+        name = self.model_name
+        parts: list[Decision[Any]] = [
+            tailoring.decide_init(recipe, settings, data, name),
+            tailoring.decide_relabel(recipe, settings, name),
+            tailoring.decide_sampling(recipe, settings, data, name),
+            tailoring.decide_shrinkage(recipe, settings, data, name),
+            tailoring.decide_focus(recipe, settings, name),
+        ]
+        self.recipe = applied(recipe, parts)
+        self.note(
+            _describe_difficulty(recipe, data), Decision("cut", 0, "none"), *parts
         )
+        if data.encoder:
+            self.note(_describe_encoding(data.encoder))
+
+    def rank_rows(self) -> tuple[int, Ranked]:
+        """Return the seed, and the ranking with the audit behind it."""
+        data, progress = self.data, self.classifier.progress
+        seed = seed_of(self.classifier.random_state, self.settings.seed)
+        if self.is_sharded:
+            require_equal({"random_state": seed})
+        numbers = numbers_of(data, quiet=True)
+        self._warn_of_columns(numbers)
+        ranked = rank(
+            self.recipe, self.scorer, self.adapter, data, numbers, seed, progress
+        )
+        if ranked.audit is None or not ranked.audit.skilled:
+            _warn_of_single_rows(self.given_labels, data.classes)
+        return seed, ranked
+
+    def recall_ranking(self, paused: Commitments) -> tuple[int, Ranked]:
+        """Return what ``rank_rows`` returned when the fit began."""
+        audit = vars(self.classifier).get("audit_") if self.has_teacher else None
+        return paused.seed, Ranked(paused.ranking, audit, paused.teacher)
+
+    def follow_audit(self, ranked: Ranked) -> None:
+        """Settle the pacing and the focus, now that the labels have been judged."""
+        recipe, ranking, given = self.recipe, ranked.ranking, self.given_labels
+        if self.is_sharded:
+            require_equal({"their ranking of the rows": vars(ranking)})
+        by_teacher = self.scorer.gives_class_scores and self.data.difficulty is None
+        pacing = decide_pacing(recipe, by_teacher, self.settings, ranking, given)
+        focus = reconsider_focus(self.decisions["focus"], recipe, ranked.audit)
+        if recipe.paces_only_noise and not pacing.choice:
+            recipe = recipe.unpaced()
+        self.recipe = applied(recipe, [focus])
+        changes = describe_label_changes(recipe, ranking, given, ranked.audit)
+        self.note(pacing, focus, *changes)
+
+    def draw_blueprint(
+        self, seed: int, ranking: Ranking
+    ) -> tuple[Blueprint, NDArray[Any]]:
+        """Return the blueprint, and the factor by which it weighs each class."""
+        data, validation = self.data, self.data.validation
+        y = self.given_labels if ranking.labels is None else ranking.labels
+        refusals.check_no_class_is_empty(
+            self.given_labels, y[ranking.kept], data.classes
+        )
+        weight, factors = self._weigh_rows(y, ranking)
+        rehearses = self.scorer.needs == "model" and data.difficulty is None
+        known = replace(ranking, scores=None) if rehearses else ranking
+        if validation is not None:
+            validation = validation[0], self.adapter.merge_labels(validation[1])
+        blueprint = Blueprint(
+            settings=self.settings,
+            recipe=self.recipe,
+            seed=seed,
+            X=data.X,
+            y=y,
+            weight=weight,
+            ranking=ranking,
+            trusted=self._weights_at_start(y, weight, known, seed),
+            prototypes=data.prototypes,
+            prototype_labels=data.prototype_labels,
+            validation=validation,
+            steer=data.steer,
+            rehearsal=self.scorer if rehearses and not self.paused else None,
+        )
+        return blueprint, factors
+
+    def start_model(
+        self, blueprint: Blueprint
+    ) -> tuple[Plan, Decision[list[int]] | None]:
+        """Choose the size if asked to, and return the plan and that choice."""
+        adapter, progress = self.adapter, self.classifier.progress
+        size = self.paused.size if self.paused else None
+        if self.classifier.prototypes and not self.paused:
+            size = choose_size(adapter, blueprint, self.data.groups, progress)
+        if size:
+            adapter = adapter.with_prototypes(size.choice)
+            self.note(size)
+        plan = blueprint.plan(adapter, progress)
+        if self.recipe.choices.sampling:
+            self.note(_describe_sampling(plan))
+        return plan, size
+
+    def _warn_of_columns(self, numbers: Numbers) -> None:
+        data, names = self.data, self.data.feature_names
+        if not data.encoder:
+            warn_of_identifiers(numbers, "Drop them, or pass encode=True.")
+        warn_of_label_copies(numbers, self.given_labels)
+        step = self.settings.step_size
+        warn_of_scales(data.X, self.given_labels, self.fences, names, step)
+        if data.validation is not None and data.steer and not data.encoder:
+            warn_of_other_units(data.X, data.validation[0], names)
+
+    def _weigh_rows(
+        self, y: NDArray[Any], ranking: Ranking
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Multiply ``sample_weight``, the trust in each label and ``class_weight``."""
+        data = self.data
+        weight = np.ones(len(y)) if data.sample_weight is None else data.sample_weight
+        weight = weight if ranking.trust is None else weight * ranking.trust
+        # Classes that a one-class model merges keep their own factors.
+        classes = np.where(y == self.given_labels, data.y, y)
+        class_weight, n_classes = self.settings.class_weight, len(data.classes)
+        if not self.paused:
+            mass = weight * ranking.kept
+            factors = class_factors(class_weight, classes, mass, n_classes)
+        elif self.paused.class_factors is None:
+            factors = class_factors(class_weight, data.y, None, n_classes)
+        else:
+            factors = self.paused.class_factors
+        return weight * factors[classes], factors
+
+    def _weights_at_start(
+        self, y: NDArray[Any], weight: NDArray[Any], ranking: Ranking, seed: int
+    ) -> NDArray[Any] | None:
+        """Return each row's weight in a trusted start, which outliers do not share."""
+        if self.recipe.choices.init != "trusted":
+            return None
+        is_outlier = outlying_rows(self.data.X, y, self.fences)
+        if is_outlier.any():
+            rows = listed(np.flatnonzero(self.data.used)[is_outlier].tolist())
+            init = self.decisions["init"]
+            reason = f"{init.reason}, but for the rows {rows} with outlying values"
+            self.note(replace(init, reason=reason))
+        return weight * (trusted_rows(self.recipe, ranking, y, seed) & ~is_outlier)
 
 
-def _warn_of_single_rows(y: Any, classes: Any) -> None:
+def _describe_difficulty(recipe: Recipe, data: RowData) -> Decision[Any]:
+    if data.difficulty is not None:
+        return Decision("difficulty", data.difficulty, "the scores given to fit")
+    choice = recipe.choices.difficulty
+    return Decision("difficulty", choice, label(choice))
+
+
+def _describe_encoding(encoder: Encoder) -> Decision[Encoder]:
+    reason = f"{len(encoder.columns)} columns as {len(encoder.features)} numbers"
+    if encoder.left_out:
+        reason += f"; left out: {with_reasons(encoder.left_out)}"
+    return Decision("encode", encoder, reason)
+
+
+def _describe_sampling(plan: Plan) -> Decision[bool]:
+    if not plan.sample_size:
+        why = "it would save nothing on so few rows"
+        return Decision.left_out("sampling", False, why)
+    reason = f"{plan.sample_size} rows a step, between steps on all rows"
+    return Decision("sampling", True, reason)
+
+
+def _warn_of_single_rows(y: NDArray[Any], classes: NDArray[Any]) -> None:
     if lone := classes[np.bincount(y, minlength=len(classes)) == 1].tolist():
         warn(
             f"The classes {lone} have a single row each, whose label no teacher "
             "can check. A share taken within each class always admits it."
         )
-
-
-def _fates(recipe: Recipe, ranking: Ranking, given: Any, audit: Any) -> dict[str, str]:
-    """Say what became of the labels."""
-    notes = {}
-    if recipe.cuts:
-        notes["cut"] = f"{np.sum(~ranking.kept)} of {len(given)} rows left out"
-    if ranking.labels is not None and ranking.trust is not None:
-        same = ranking.labels == given
-        notes["relabel"] = (
-            f"{np.sum(~same)} of {len(given)} rows count for another class, and "
-            f"{np.sum(same & (ranking.trust < 1))} count less for their own"
-        )
-    if judged_nothing(audit):
-        return dict.fromkeys(notes or ["cut"], f"left out: {NO_SKILL}")
-    return notes

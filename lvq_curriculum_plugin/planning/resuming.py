@@ -16,10 +16,21 @@ from sklearn.base import BaseEstimator
 from ..adapter import Adapter
 from ..auditing.teachers.teacher import chosen_params
 from ..common.shards import ShardedRows
-from ..inputs.row_data import Inputs
+from ..inputs.row_data import RowData
 from ..plugins.registry import lookup, registered_name
 from ..strategies.presets import Strategy
 from ..strategies.recipe import KEYWORDS, Recipe
+
+USED_ONCE = (
+    "difficulty",
+    "prototypes",
+    "prototype_labels",
+    "groups",
+    "verified",
+    "checked",
+    "votes",
+)
+"""The fields of ``RowData`` that a paused fit keeps, so that they need no repeating."""
 
 _DEEPEST = 12
 _FREE = "callbacks", "devices"
@@ -33,7 +44,7 @@ _PART_KINDS = {
 
 
 def identify(
-    adapter: Adapter, recipe: Recipe, own: dict[str, Any], inputs: Inputs
+    adapter: Adapter, recipe: Recipe, own: dict[str, Any], data: RowData
 ) -> dict[str, dict[str, str]]:
     """Return short descriptions of a run's data and options, by name.
 
@@ -46,12 +57,12 @@ def identify(
     model = {
         f"estimator__{k}": v for k, v in adapter.get_params().items() if k not in _FREE
     }
-    weight, features = inputs.weight, inputs.teacher_features
-    data = {
-        "X": inputs.X,
-        "y": (inputs.y, inputs.classes.tolist()),
+    weight, features = data.sample_weight, data.teacher_features
+    rows = {
+        "X": data.X,
+        "y": (data.y, data.classes.tolist()),
         "sample_weight": None if weight is None or np.all(weight == 1) else weight,
-        "validation_data": inputs.validation,
+        "validation_data": data.validation,
     }
     options = {
         "estimator": type(adapter.model),
@@ -62,16 +73,16 @@ def identify(
     # These are used before the first step, so a resumed fit need not repeat them.
     is_plain = features is None or isinstance(features, ShardedRows)
     once = {
-        "difficulty": inputs.difficulty,
+        "difficulty": data.difficulty,
         "teacher_features": features if is_plain else joblib.hash(features),
-        "initial_prototypes": inputs.prototypes,
-        "initial_labels": inputs.prototype_labels,
-        "groups": inputs.groups,
-        "verified": inputs.verified,
-        "checked": inputs.checked,
-        "votes": inputs.votes,
+        "initial_prototypes": data.prototypes,
+        "initial_labels": data.prototype_labels,
+        "groups": data.groups,
+        "verified": data.verified,
+        "checked": data.checked,
+        "votes": data.votes,
     }
-    groups = {"data": data, "options": options, "once": once}
+    groups = {"data": rows, "options": options, "once": once}
     return {
         g: {k: _describe(v) for k, v in group.items()} for g, group in groups.items()
     }

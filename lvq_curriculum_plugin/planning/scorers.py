@@ -1,18 +1,16 @@
 """The built-in measures of difficulty, and how any measure is called."""
 
-import inspect as signatures
 from dataclasses import dataclass, replace
 from typing import Any
 
 import jax
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import is_classifier
 
-from ..auditing.teachers.scorer import FunctionScorer, Scorer
+from ..auditing.teachers.scorer import Scorer
 from ..auditing.teachers.teacher import Teacher
 from ..hookspecs import hookimpl
-from ..plugins.registry import adapt, label, lookup
+from ..plugins.registry import adapt
 from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe
 from ..strategies.transform import RowFacts, measure_difficulty
@@ -66,33 +64,6 @@ def teacher_for(recipe: Recipe, scorer: Scorer, has_scores: bool) -> Any:
     if scorer.gives_class_scores:
         return scorer if recipe.audits or not has_scores else None
     return Teacher() if recipe.audits else None
-
-
-def as_scorer(difficulty: Any) -> Scorer:
-    """Return the scorer that a name, a classifier or a callable stands for."""
-    scorer = lookup("difficulty", difficulty)
-    if hasattr(scorer, "__sklearn_tags__") and not isinstance(scorer, type):
-        if not is_classifier(scorer):
-            raise TypeError(f"A teacher must be a classifier, and {scorer!r} is not.")
-        return Teacher(scorer)
-    if isinstance(scorer, Teacher) and hasattr(scorer, "opinion"):
-        raise TypeError(
-            f"{type(scorer).__name__}.opinion would be ignored. Give your judgement as "
-            "a classifier, or leave rows out with sample_weight=0."
-        )
-    if not callable(scorer):
-        raise TypeError(
-            "difficulty must be a name, a scikit-learn classifier or a callable, got "
-            f"{type(scorer).__name__}. Give an array of scores to fit(difficulty=...)."
-        )
-    try:
-        signatures.signature(scorer).bind("model", "X", "y", key="key")
-    except TypeError as error:
-        raise TypeError(
-            f"The difficulty {label(difficulty)!r} must take (model, X, y, *, key): "
-            f"{error}."
-        ) from None
-    return scorer if isinstance(scorer, Scorer) else FunctionScorer(scorer)
 
 
 @hookimpl

@@ -7,7 +7,7 @@ the fit's one audit, so a row is scored by the label and the weight that it trai
 import warnings
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,11 +18,12 @@ from ..auditing.partition import Partition
 from ..common.progress import progress_bar
 from ..common.rows import subset
 from ..errors import CurriculumWarning
-from ..inputs.row_data import Inputs
+from ..inputs.row_data import RowData
 from ..training.blocks import inspect
 from ..training.plan import Plan
 from ..training.trainer import Trainer
 from .blueprint import Blueprint
+from .decisions import Decision
 
 SIZES, FOLDS = (1, 2, 4, 8, 16), 3
 _ROWS_A_PROTOTYPE = 2
@@ -45,15 +46,8 @@ _PATIENCE = 2
 """The search ends after this many larger sizes have not changed the choice."""
 
 
-class Size(NamedTuple):
-    """The number of prototypes of each class, and how it was chosen, in words."""
-
-    counts: list[int]
-    note: str
-
-
 def check_prototypes(
-    option: Any, settings: Settings, inputs: Inputs, model: str
+    option: Any, settings: Settings, data: RowData, model: str
 ) -> None:
     """Refuse a choice of size that cannot be made."""
     if option is None:
@@ -68,7 +62,7 @@ def check_prototypes(
             f"prototypes='auto' cannot apply: {model} has no number of prototypes for "
             "each class that could be chosen. Search its size with GridSearchCV."
         )
-    if inputs.prototypes is not None:
+    if data.prototypes is not None:
         raise ValueError(
             "prototypes='auto' cannot apply: initial_prototypes fix the size."
         )
@@ -76,8 +70,8 @@ def check_prototypes(
 
 def choose_size(
     adapter: Adapter, blueprint: Blueprint, groups: Any, progress: bool | None
-) -> Size:
-    """Try ever larger sizes, for as long as they do better."""
+) -> Decision[list[int]]:
+    """Try ever larger sizes while they do better, and return each class's count."""
     y, weight = blueprint.y, blueprint.weight * blueprint.ranking.kept
     partition = Partition.of(blueprint.X, groups)
     cases = number_cases(blueprint.X, partition.copy)
@@ -86,7 +80,8 @@ def choose_size(
     folds = list(_folds(y, weight, Partition(cases, units), blueprint.seed))
     if len(ladder) == 1 or not folds:
         few = "rows" if len(ladder) == 1 or groups is None else "groups in each class"
-        return Size(ladder[1], f"1 a class: there are too few {few} to try more")
+        reason = f"1 a class: there are too few {few} to try more"
+        return Decision("prototypes", ladder[1], reason)
 
     if not blueprint.steer:
         blueprint = replace(blueprint, validation=None)
@@ -111,7 +106,8 @@ def choose_size(
                 bar.total = bar.n
                 break
     scores = {size: share @ right for size, right in hits.items()}
-    return Size(ladder[chosen], _describe(chosen, ladder[chosen], scores))
+    reason = _describe(chosen, ladder[chosen], scores)
+    return Decision("prototypes", ladder[chosen], reason)
 
 
 def _ladder(

@@ -21,7 +21,7 @@ from ..common.tables import finite, names_or_default
 from ..encoding.encoder import Encoder
 from ..encoding.scalers import steps_of
 from ..finishing.sharpness import logits
-from ..inputs.row_data import check_rows
+from ..inputs.model_features import read_new_rows
 from ..plugins.registry import adapt
 from . import exports
 from .explaining import Reader
@@ -55,13 +55,13 @@ class FittedModel(ModelWrapper):
 
     def _rows(self, X: Any) -> NDArray[np.float32]:
         refuse_in_fork()
-        return check_rows(self, X)
+        return read_new_rows(self, X)
 
     @without_users_mesh()
     def _for_each_row(self, function: Callable[..., Any], X: Any) -> NDArray[Any]:
         """Sharded rows give a result that is whole in every process."""
         refuse_in_fork()
-        return map_rows(function, check_rows(self, X, may_be_sharded=True))
+        return map_rows(function, read_new_rows(self, X, may_be_sharded=True))
 
     def _sharpness(self) -> NDArray[Any] | None:
         """Files of format 1, and models with their own probabilities, have none."""

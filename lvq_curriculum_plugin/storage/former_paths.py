@@ -17,7 +17,7 @@ _MODULES = {
     "fitting": "planning",
     "fitting.answers": "inputs.answers",
     "fitting.centres": "planning.centres",
-    "fitting.inputs": "inputs.row_data",
+    "fitting.inputs": "storage.former_records",
     "registry": "plugins.registry",
     "scoring": "auditing",
     "scoring.centres": "planning.centres",

@@ -9,7 +9,7 @@ from jax import Array
 from numpy.typing import NDArray
 from sklearn.utils import check_array, check_consistent_length
 
-from ..common.tables import plain_labels
+from ..inputs.labels import plain_labels
 from .ranking import Ranking, is_nearly_clean, line_up, ranking_from_targets
 from .recipe import Recipe
 from .weighing import as_vector

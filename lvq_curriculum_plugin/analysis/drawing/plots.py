@@ -64,12 +64,12 @@ def plot_recall(comparison: Evidence, ax: "Axes | None" = None) -> "Axes":
     """Draw the share of each class's test rows that each strategy found."""
     if not comparison.recalls:
         raise ValueError("This comparison is from a release that kept no recalls.")
-    ax, looks = axes(ax), line_styles(comparison)
+    ax, styles = axes(ax), line_styles(comparison)
     labels = list(
         dict.fromkeys(k for found in comparison.recalls.values() for k in found)
     )
-    offsets = np.linspace(-0.2, 0.2, len(looks))
-    for (name, (colour, _, mark)), offset in zip(looks.items(), offsets, strict=True):
+    offsets = np.linspace(-0.2, 0.2, len(styles))
+    for (name, (colour, _, mark)), offset in zip(styles.items(), offsets, strict=True):
         recall = [100 * comparison.recalls[name].get(k, np.nan) for k in labels]
         heights = np.arange(len(labels)) + offset
         ax.plot(
@@ -100,22 +100,22 @@ def plot_recall(comparison: Evidence, ax: "Axes | None" = None) -> "Axes":
 def line_styles(comparison: Evidence) -> dict[str, tuple[str, str, str]]:
     """Return each name's colour, line and mark. Several models differ in colour."""
     colours = cycle((BLUE, GREEN, PINK, SKY, "#7B3294", "#8C6D31"))
-    looks, colour = {}, BLUE
+    styles, colour = {}, BLUE
     for name in comparison.scores:
         prefix, strategy = comparison.parts_of(name)
         if name in comparison.baselines:
-            looks[name] = next(colours), "-.", "D"
+            styles[name] = next(colours), "-.", "D"
         elif strategy not in _CONTROLS:
-            looks[name] = (colour := next(colours)), "-", "o"
+            styles[name] = (colour := next(colours)), "-", "o"
         elif prefix:
-            looks[name] = (
+            styles[name] = (
                 colour,
                 "-." if strategy == "vanilla" else _CONTROLS[strategy][1],
                 _CONTROLS[strategy][2],
             )
         else:
-            looks[name] = _CONTROLS[strategy]
-    return looks
+            styles[name] = _CONTROLS[strategy]
+    return styles
 
 
 def plot_pacing(classifier: CurriculumClassifier, ax: "Axes | None" = None) -> "Axes":

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.decomposition import PCA
-from sklearn.utils import check_consistent_length, column_or_1d
 
 from ...common.canvas import axes, class_colours, legend_beside, literal
 from ...common.outliers import spaced
-from ...common.tables import encode, plain_labels
+from ...common.tables import encode
 from ...estimator import CurriculumClassifier
-from ...inputs.row_data import check_rows
+from ...inputs.labels import read_pair
+from ...inputs.model_features import read_new_rows
 from ...planning.resuming import is_training_data
 from ...plugins.registry import adapt
 from ..pipelines import fitted_classifier, transformed
@@ -40,7 +40,15 @@ def plot_prototypes(
     if ax is not None and not hasattr(ax, "scatter"):
         raise TypeError("The third argument is the axes. Give the labels as y=.")
     model, classifier = classifier, fitted_classifier(classifier)
-    X = check_rows(classifier, transformed(model, X))
+    features = read_new_rows(classifier, transformed(model, X))
+    labels = None if y is None else read_pair((X, y), "plot_prototypes")[1]
+    return draw_prototypes(classifier, features, labels, ax)
+
+
+def draw_prototypes(
+    classifier: CurriculumClassifier, X: NDArray[Any], y: Any, ax: "Axes | None"
+) -> "Axes":
+    """Do the same for rows and labels that have been read."""
     n_classes = len(classifier.classes_)
     rows, codes, trained = _rows_and_labels(classifier, X, y)
     embedded = adapt(classifier.estimator_).embed(X[rows])
@@ -91,7 +99,6 @@ def _rows_and_labels(
         classifier._identity, X[known >= 0]
     )
     if y is not None:
-        check_consistent_length(X, y := column_or_1d(plain_labels(y)))
         trained = trained and np.array_equal(
             y[known >= 0], classifier.classes_[known[known >= 0]]
         )

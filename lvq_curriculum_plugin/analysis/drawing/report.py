@@ -2,32 +2,24 @@
 
 from functools import partial
 from html import escape
-from typing import Any
 
-import numpy as np
-
-from ...common.frames import cells_of
-from ...common.markup import document, figure, html_table, shown
+from ...common.markup import document, figure, html_table
 from ...estimator import CurriculumClassifier
-from ...inputs.row_data import check_rows
 from ...planning.resuming import is_training_data
 from ..contenders import BASELINE, CONTROL_ORDERS
 from ..evidence import Evidence
-from ..pipelines import last_step, transformed
+from ..pipelines import last_step
 from . import plots
-from .prototypes import plot_prototypes
+from .prototypes import draw_prototypes
 from .reliability import plot_reliability
-
-_MOST_SUSPECTS, _TELLING_FEATURES = 50, 3
 
 
 def page(comparison: Evidence) -> str:
     """Return the report's HTML."""
-    model, (X, y, _) = comparison.classifier, comparison.data
-    classifier, rows = last_step(model), transformed(model, X)
-    used = check_rows(classifier, rows)[classifier._labels >= 0]
+    classifier, rows = last_step(comparison.classifier), comparison.report_rows
+    used = rows.features[classifier._labels >= 0]
     # A pipeline's transform need not give again what its fit_transform gave.
-    labels = None if is_training_data(classifier._identity, used) else y
+    labels = None if is_training_data(classifier._identity, used) else rows.labels
     several = comparison.parts_of(comparison.example[0])[0]
     subject = "these models" if several else type(classifier.estimator).__name__
     parts = [["Part", "What it did"], *map(list, classifier.recipe_.items())]
@@ -52,19 +44,20 @@ def page(comparison: Evidence) -> str:
             (plots.plot_difficulty, "Wrong labels tend to gather on the right."),
             (plots.plot_entry, "A curriculum admits the easy rows first."),
             (
-                partial(plot_prototypes, X=rows, y=labels),
+                partial(draw_prototypes, X=rows.features, y=labels),
                 "Colour shows the label that a row was given.",
             ),
         )
     )
+    first, n_rows = escape(comparison.example[0]), len(rows.labels)
     body = f"""{_verdicts(comparison)}
 {html_table(comparison.rows(), comparison.method)}
 {curves}
-<h2>What {escape(comparison.example[0])} does, fitted on all {len(y):,} rows</h2>
+<h2>What {first} does, fitted on all {n_rows:,} rows</h2>
 {html_table(parts)}
 {"".join(figures)}
 <h2>Suspect labels</h2>
-{_suspects(classifier, rows)}"""
+{_suspects(classifier, rows.suspects)}"""
     return document(f"Does a curriculum help {subject}?", body)
 
 
@@ -90,30 +83,11 @@ def _verdicts(comparison: Evidence) -> str:
     return "".join(said)
 
 
-def _suspects(classifier: CurriculumClassifier, X: Any) -> str:
-    issues, encoder = classifier.label_issues(), classifier._reader().encoder
-    if not len(issues["row"]):
+def _suspects(classifier: CurriculumClassifier, table: list[list[str]]) -> str:
+    count = len(classifier.label_issues()["row"])
+    if not count:
         return "<p>No label is in serious doubt.</p>"
-    _, cells = cells_of(X, issues["row"][:_MOST_SUSPECTS])
-    X = check_rows(classifier, X)
-    spread, codes = X.std(axis=0) + 1e-12, classifier._labels
-    means = [X[codes == code].mean(axis=0) for code in range(len(classifier.classes_))]
-    audit = getattr(classifier, "audit_", None)
-    table = [["Row", "Label", "Suggested", "Probability", "Least like its label in"]]
-    worst = (column[:_MOST_SUSPECTS] for column in issues.values())
-    for own, row, label, suggested, score in zip(cells, *worst, strict=True):
-        odd = np.argsort(-np.abs(X[row] - means[codes[row]]) / spread)
-        columns = list(dict.fromkeys(encoder.owners[odd]))[:_TELLING_FEATURES]
-        line = (
-            row if audit is None else audit.row_name(row),
-            label,
-            suggested,
-            f"{score:.2f}",
-            ", ".join(f"{encoder.columns[j].name} = {shown(own[j])}" for j in columns),
-        )
-        table.append([str(cell) for cell in line])
     return (
-        f"<p>{len(issues['row']):,} labels are in doubt; these are the worst "
-        f"{len(table) - 1}. <code>label_issues()</code> gives "
-        f"them all.</p>{html_table(table)}"
+        f"<p>{count:,} labels are in doubt; these are the worst {len(table) - 1}. "
+        f"<code>label_issues()</code> gives them all.</p>{html_table(table)}"
     )

@@ -92,8 +92,11 @@ class Blend:
         guessed = _mixed(self._mix, first)
         by_fold = []
         for teaches in sample.teaches:
-            blind = np.where(teaches[:, None], sample.targets, guessed)
-            unseen = [p.learner.held_out(blind, variants=[p.variant])[0] for p in parts]
+            prior_targets = np.where(teaches[:, None], sample.targets, guessed)
+            unseen = [
+                p.learner.held_out(prior_targets, variants=[p.variant])[0]
+                for p in parts
+            ]
             by_fold.append(corrected(unseen))
             step_of("the teacher learns again")
         back = np.argsort(np.argsort(sample.fold, kind="stable"))

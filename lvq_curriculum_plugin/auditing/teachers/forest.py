@@ -34,8 +34,10 @@ class Forest:
             rng.permutation(sample.n_lots) % _TREES_A_ROUND for _ in range(rounds)
         ]
         self._trees, means = [], []
-        for blind in (turn == i for turn in left_out for i in range(_TREES_A_ROUND)):
-            allowed = np.flatnonzero(sample.apart_from(blind[sample.lot]))
+        for is_held_out in (
+            turn == i for turn in left_out for i in range(_TREES_A_ROUND)
+        ):
+            allowed = np.flatnonzero(sample.apart_from(is_held_out[sample.lot]))
             if not len(allowed):
                 continue
             bag = rng.permutation(allowed)[:_MOST_ROWS]
@@ -45,7 +47,7 @@ class Forest:
             tree = classifier.fit(rows[bag], labels[bag], check_input=False).tree_
             leaf = tree.apply(rows[allowed])
             shares = 1 / np.bincount(leaf)[leaf].astype(np.float32)
-            self._trees.append((blind, tree))
+            self._trees.append((is_held_out, tree))
             means.append(
                 csr_array((shares, (leaf, allowed)), (tree.node_count, len(rows)))
             )
@@ -70,8 +72,8 @@ class Forest:
     def _leaves(self, rows: NDArray[np.float32], lot: NDArray[Any]) -> csr_array:
         """Mark each row's leaf in every tree that has left out its lot."""
         scored, leaves, first_node = [np.zeros(0, int)], [np.zeros(0, int)], 0
-        for blind, tree in self._trees:
-            scored.append(np.flatnonzero(blind[lot]))
+        for is_held_out, tree in self._trees:
+            scored.append(np.flatnonzero(is_held_out[lot]))
             leaves.append(first_node + tree.apply(rows[scored[-1]]))
             first_node += tree.node_count
         cells = np.concatenate(scored), np.concatenate(leaves)

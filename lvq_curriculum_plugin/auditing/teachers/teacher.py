@@ -10,9 +10,10 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
-from sklearn.utils import check_array, check_scalar
+from sklearn.utils import check_scalar
 
 from ...common.shards import ShardedRows
+from ...inputs.teacher_features import as_numbers, checked_numbers
 from ..evidence import Evidence
 from ..pipeline import examine
 from ..scores import OutOfFoldScores, ScoreSource
@@ -102,21 +103,6 @@ def _is_frozen(classifier: Any) -> bool:
     from sklearn.frozen import FrozenEstimator
 
     return isinstance(classifier, FrozenEstimator)
-
-
-def checked_numbers(features: Any, name: str) -> Any:
-    """Return a table as finite floats, with all the digits that it has."""
-    if isinstance(features, ShardedRows):
-        return features
-    return check_array(features, dtype=["float64", "float32"], input_name=name)
-
-
-def as_numbers(features: Any) -> NDArray[Any] | None:
-    """Return a table as finite floats, or None if it is anything else."""
-    try:
-        return checked_numbers(features, "X")
-    except (TypeError, ValueError):
-        return None
 
 
 def comparable(features: Any, X: Any) -> NDArray[Any]:
