@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..common.frames import cells_of
+from ..auditing.private_cells import shareable_cells
 from ..common.markup import shown
 from ..estimator import CurriculumClassifier
 from ..inputs.model_features import read_new_rows
@@ -42,8 +42,10 @@ def _suspects(
     issues, encoder = classifier.label_issues(), classifier._reader().encoder
     if not len(issues["row"]):
         return lines
-    _, cells = cells_of(table, issues["row"][:_MOST_SUSPECTS])
     spread, codes = X.std(axis=0) + 1e-12, classifier._labels
+    all_columns, all_rows = list(range(len(encoder.columns))), np.arange(len(codes))
+    shown_rows = issues["row"][:_MOST_SUSPECTS]
+    cells = shareable_cells(table, shown_rows, all_columns, codes, all_rows)
     means = [X[codes == code].mean(axis=0) for code in range(len(classifier.classes_))]
     audit = getattr(classifier, "audit_", None)
     worst = (column[:_MOST_SUSPECTS] for column in issues.values())

@@ -129,6 +129,7 @@ class Posterior:
 
         True but unusual outcomes look like mistakes, so it starts at zero. People's
         mistakes look like overlap, so it ends above the share that is disputed.
+        Without checks its top is no limit, as some mistakes leave no trace.
         Checked rows settle overall.
         """
         if self.verified.all():

@@ -9,7 +9,7 @@ from ..common.tables import listed
 from ..errors import warn
 from .teacher_features import Numbers
 
-_LEAST_ROWS = 30
+_LEAST_ROWS, _LEAST_ROWS_A_VALUE = 30, 5
 _MOST_VALUES_A_CLASS = 3
 """A code may be finer than the label, but one with more values is a measurement."""
 
@@ -30,7 +30,16 @@ def warn_of_label_copies(numbers: Numbers, y: NDArray[Any]) -> None:
         return
     values, y = _sample(numbers, y, _ROWS_TO_CONFIRM_ON)
     owners = np.unique(numbers.owners)
-    copies = [numbers.names[owners[i]] for i in candidates if _repeats(values[:, i], y)]
+    # Among a few distinct rows, any column tells the label.
+    n_rows, n_classes = len(np.unique(values.sum(axis=1))), len(np.unique(y))
+    most_values = np.clip(
+        n_rows / _LEAST_ROWS_A_VALUE, n_classes, _MOST_VALUES_A_CLASS * n_classes
+    )
+    copies = [
+        numbers.names[owners[i]]
+        for i in candidates
+        if _repeats(values[:, i], y, most_values)
+    ]
     if copies:
         warn(
             f"The columns {listed(copies)} repeat the label: their value alone tells "
@@ -62,11 +71,11 @@ def _candidates(values: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
     return np.flatnonzero(has_few_values & (clashes.mean(axis=0) <= _MOST_CLASHES))
 
 
-def _repeats(values: NDArray[Any], y: NDArray[Any]) -> bool:
+def _repeats(values: NDArray[Any], y: NDArray[Any], most_values: float) -> bool:
     """Tell whether each value's commonest label is right for nearly all rows."""
     distinct, codes = np.unique(values, return_inverse=True)
     classes, y = np.unique(y, return_inverse=True)
-    if len(distinct) > min(_MOST_VALUES_A_CLASS * len(classes), len(y) / 3):
+    if len(distinct) > most_values:
         return False
     shares = np.zeros((len(distinct), len(classes)))
     np.add.at(shares, (codes, y), 1 / np.bincount(y)[y])

@@ -8,6 +8,7 @@ from helpers import assert_same_model, clouds, gaussians, glvq
 from sklearn.linear_model import LogisticRegression
 
 import lvq_curriculum_plugin as lvq
+from lvq_curriculum_plugin.auditing.votes.table import Votes
 
 X, TRUTH = clouds(600, spread=1.0)
 NAMES = np.array(["cat", "dog", "fox"], object)
@@ -151,3 +152,39 @@ def test_what_cannot_be_used_is_named(votes):
         lvq.audit(X, TRUTH, votes=votes)
     with pytest.raises(TypeError, match="needs the labels y, or votes"):
         lvq.audit(X)
+
+
+def crowd(n, seed=0):
+    """Weak columns, the truth, and five raters who are right 70% of the time."""
+    X, truth, _ = gaussians(n, gap=1, seed=seed)
+    is_wrong = np.random.default_rng(seed + 1).random((n, 5)) < 0.3
+    return X, truth, truth[:, None] ^ is_wrong
+
+
+@pytest.mark.parametrize("n", [300, 3000])
+def test_labels_from_elsewhere_count_as_one_more_rater(n):
+    X, truth, votes = crowd(n)
+    found = lvq.audit(X, truth, votes=votes)
+    as_a_column = lvq.audit(X, truth, votes=np.c_[votes, truth])
+    np.testing.assert_allclose(found.probability, as_a_column.probability, atol=0.02)
+    assert np.mean(found.consensus == truth) > 0.94
+
+
+@pytest.mark.parametrize("rule", ["majority", "first rater", "any of two"])
+def test_labels_that_were_made_from_the_votes_do_not_count_twice(rule):
+    _, _, votes = crowd(600)
+    votes = votes[:, :2] if rule == "any of two" else votes
+    y = {
+        "majority": (votes.mean(axis=1) > 0.5).astype(int),
+        "first rater": votes[:, 0],
+        "any of two": votes[np.arange(600), np.arange(600) % 2],
+    }[rule]
+    assert len(Votes.of(votes, y).row) == votes.size
+
+
+def test_a_row_for_each_vote_is_pointed_to_votes():
+    X, truth, votes = crowd(100)
+    X[:, 0] += 3 * truth
+    item = np.repeat(np.arange(100), 5)
+    with pytest.warns(lvq.CurriculumWarning, match="its labels as votes="):
+        lvq.audit(X[item], votes.ravel(), groups=item)

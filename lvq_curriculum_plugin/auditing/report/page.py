@@ -8,10 +8,10 @@ import numpy as np
 
 from ...common.frames import names_of
 from ...common.markup import document, figure, html_table, paragraphs, shown
+from ...inputs.audited_rows import find_rows
 from ..figures import AuditFigures
 from ..neighbours import MOST_SUSPECTS, NEIGHBOURS, SuspectNeighbours
 from ..private_cells import WITHHELD
-from ..review.audited_rows import find_rows
 from .plot import plot_noise
 from .summary import chance, mistakes, open_suspects, sentences, suspect_table
 

@@ -11,8 +11,8 @@ from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
 
 from ...common.frames import cells_of, names_of
+from ...inputs.audited_rows import find_rows
 from ..figures import AuditFigures
-from .audited_rows import find_rows
 from .layout import ANSWER, LABEL, OF_THE_TABLE, ROW, letters, row_ids, suggests_answers
 from .sealing import save_sealed
 from .sheet_values import MOST_CHARACTERS, TEXT_FORMAT, is_too_long, put

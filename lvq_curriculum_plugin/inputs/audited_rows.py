@@ -1,17 +1,26 @@
 """Find the audited rows in a table that the user passes to show their values."""
 
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ...common.tables import count_rows, listed
-from ...errors import warn
-from ..figures import AuditFigures
+from ..common.tables import count_rows, listed
+from ..errors import warn
 
 
-def find_rows(audit: AuditFigures, X: Any) -> NDArray[Any]:
+class Audited(Protocol):
+    """What is known of the audited rows: their pandas index, if any, and labels."""
+
+    @property
+    def index(self) -> Any: ...
+
+    @property
+    def labels(self) -> NDArray[Any]: ...
+
+
+def find_rows(audit: Audited, X: Any) -> NDArray[Any]:
     """Return, for each audited row, its position in ``X``.
 
     If both have a pandas index, they are matched by it, and otherwise by position.
@@ -44,7 +53,7 @@ def _has_shuffled_positions(index: Any) -> bool:
     return set(index) == set(range(len(index))) and not _is_default(index)
 
 
-def _by_index(audit: AuditFigures, X: Any) -> NDArray[Any]:
+def _by_index(audit: Audited, X: Any) -> NDArray[Any]:
     # As objects, indexes of any two types can be compared.
     ours, theirs = (i.to_flat_index().astype(object) for i in (audit.index, X.index))
     (candidates,) = np.nonzero(theirs.isin(ours))
@@ -70,7 +79,7 @@ def _by_index(audit: AuditFigures, X: Any) -> NDArray[Any]:
     return positions
 
 
-def _refuse_reset_index(audit: AuditFigures, X: Any, positions: NDArray[Any]) -> None:
+def _refuse_reset_index(audit: Audited, X: Any, positions: NDArray[Any]) -> None:
     """A column with the audited index or labels shows that ``X`` was renumbered."""
     for name, column in pd.DataFrame(X).items():
         for known in audit.index, audit.labels:
