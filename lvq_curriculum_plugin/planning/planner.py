@@ -29,9 +29,9 @@ from . import refusals, tailoring
 from .after_audit import decide_pacing, describe_label_changes, reconsider_focus
 from .blueprint import Blueprint
 from .class_weights import class_factors
-from .column_scales import outlying_rows, warn_of_scales
 from .decisions import Commitments, Decision, applied
 from .difficulty import Ranked, rank, trusted_rows
+from .odd_scales import outlying_rows, warn_of_scales
 from .placement import with_devices
 from .resuming import USED_ONCE
 from .scorers import teacher_for

@@ -199,7 +199,7 @@ class FittedModel(ModelWrapper):
 
         Args:
             batch_size: How many rows it takes. Default: any number.
-            opset_version: The version of ONNX's operators, from 13. A column of dates
+            opset_version: The version of ONNX's operators, from 13. An input of text
                 raises it to 20.
             path: A file to write it to as well.
             scaler: A fitted scikit-learn scaler to put in front.
@@ -222,6 +222,8 @@ class FittedModel(ModelWrapper):
         platforms: Sequence[str] = ("cpu", "cuda", "rocm", "tpu"),
     ) -> Any:
         """Return ``predict`` as a ``jax.export.Exported``.
+
+        A row with NaN gets a value that is no label, such as −1.
 
         Args:
             batch_size: How many rows it takes; None for any number.
