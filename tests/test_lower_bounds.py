@@ -21,6 +21,7 @@ PARTS = [
     "tests/storage",
     "tests/serving/test_exports.py",
     "tests/auditing/test_review.py",
+    "tests/auditing/test_sheet_contents.py",  # openpyxl.
     "tests/auditing/test_teacher.py",
     "tests/analysis/test_plots.py",
     "tests/common",
