@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from ..common.progress import showing_stages
 from .cache import cached
 from .checks.learning import learn_from_checks
+from .checks.rare_class import spare_rare_class
 from .evidence import Evidence
 from .noise.constants import USUAL, NoiseSettings
 from .posterior import Posterior, infer
@@ -53,9 +54,10 @@ def examine(
             posterior = infer(evidence, scores, settings)
         else:
             scores, posterior = learn_from_votes(evidence, source, seed, settings)
-        if evidence.checked is not None:
-            posterior = learn_from_checks(evidence, scores, posterior)
-        return Findings(posterior, targets_of(posterior))
+        if evidence.checked is None:
+            return Findings(posterior, targets_of(posterior))
+        informed = learn_from_checks(evidence, scores, posterior)
+        return Findings(*spare_rare_class(posterior, informed))
 
     if source.cache_key is None:
         return find()

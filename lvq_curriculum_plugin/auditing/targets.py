@@ -17,9 +17,6 @@ _DOUBT_TO_CUT = 0.25
 _LEAD_TO_CUT = 2
 """To cut a row, the teacher must find another class so many times as typical of it."""
 
-_LOPSIDED = 0.15
-"""Noise between two classes runs one way if its two rates differ by this much."""
-
 
 def targets_of(posterior: Posterior) -> NDArray[np.float32]:
     """Return each row's weight on each class, shape (n, K).
@@ -43,16 +40,12 @@ def targets_of(posterior: Posterior) -> NDArray[np.float32]:
 
     soundest = soundest_rows(y, posterior.difficulty, probability)
     as_given = keeps_label & ~cut | soundest
-    if _runs_one_way(posterior.noise_matrix):
+    if posterior.runs_one_way:
         # The doubt then lies on one side, where full weights would move the boundary.
         as_given = soundest | posterior.verified
     targets[cut | as_given] = 0
     targets[as_given, y[as_given]] = 1
     return targets
-
-
-def _runs_one_way(noise: NDArray[Any]) -> bool:
-    return len(noise) == 2 and abs(noise[0, 1] - noise[1, 0]) > _LOPSIDED
 
 
 def _informed_targets(posterior: Posterior) -> NDArray[np.float32]:

@@ -58,11 +58,23 @@ def describe_label_changes(
             f"{n_changed} of {len(given)} rows count for another class, and "
             f"{n_doubted} count less for their own"
         )
+        if audit is not None:
+            reason += _why_left_alone(audit, n_changed)
         changes.append(Decision("relabel", n_changed, reason))
     if _judged_nothing(audit):
         parts = [change.part for change in changes] or ["cut"]
         return [Decision.left_out(part, 0, NO_SKILL) for part in parts]
     return changes
+
+
+def _why_left_alone(audit: Audit, n_changed: int) -> str:
+    """Say why no label changes, although the teacher disputes some."""
+    if n_changed or len(audit.suspects) or not len(audit.disputed):
+        return ""
+    return (
+        f"; the teacher disputes {len(audit.disputed)} labels, but none is changed, "
+        "since they may be true outcomes of classes that overlap"
+    )
 
 
 def _judged_nothing(audit: Audit | None) -> bool:

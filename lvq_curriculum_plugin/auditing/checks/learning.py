@@ -15,7 +15,7 @@ from ...common.progress import step_of
 from ...common.rows import fill_rows
 from ...common.threads import one_thread
 from ..evidence import Evidence
-from ..posterior import Posterior, class_prior_from
+from ..posterior import MORE_LIKELY_THAN_NOT, Posterior, class_prior_from
 from ..regression import Design
 from ..scores import OutOfFoldScores
 from .features import Features, standardised
@@ -26,6 +26,9 @@ _FOLDS, _LEAST_CHANCE = 5, 1e-3
 
 _EVEN_ODDS = 25
 """With this many checks, the regression and the unaided audit start at even odds."""
+
+_MOST_SLIPS, _CHECKS_A_SLIP = 2, 5
+"""Among fewer checks, so many may be the checker's slips, but at most one in five."""
 
 
 def learn_from_checks(
@@ -53,7 +56,7 @@ def learn_from_checks(
     design, answers = features.design(checked), facts[checked]
     with one_thread("blas"):  # NumPy's and SciPy's threads would wait on each other.
         weights = design.fit(answers)
-        trust = _trust(design, answers, unaided.true_class[checked])
+        gains = _held_out_gains(design, answers, unaided.true_class[checked])
     learned = for_all_rows(weights)
 
     # A teacher that learns from these chances spreads the checks along the clusters.
@@ -65,8 +68,13 @@ def learn_from_checks(
             second_weights = features.design(checked, second).fit(answers)
         learned = for_all_rows(second_weights, second)
 
-    true_class = trust * learned + (1 - trust) * unaided.true_class
-    true_class[known] = facts[known]
+    def averaged(trust: float) -> NDArray[Any]:
+        chances = trust * learned + (1 - trust) * unaided.true_class
+        chances[known] = facts[known]
+        return chances
+
+    n_slips = _possible_slips(known_class[checked], checked, unaided)
+    true_class = averaged(_trust(gains, n_slips))
     class_prior = class_prior_from(scores, true_class)
     posterior = replace(
         unaided.informed(true_class, class_prior, evidence.votes),
@@ -76,20 +84,47 @@ def learn_from_checks(
     )
     others = shuffled[~known[shuffled]][:_ROWS_FOR_RANGE]
     spread = rate_spread(design, weights, features.design(others), unaided.y[others])
-    return replace(
-        posterior, likely_rates=rate_range(posterior, unaided.disputed, known, spread)
-    )
+    low, high = rate_range(posterior, unaided.disputed, known, spread)
+    if n_slips:  # The range must also hold if the checker made no slip.
+        no_slip = replace(posterior, true_class=averaged(_trust(gains, 0)))
+        high = max(high, rate_range(no_slip, unaided.disputed, known, spread)[1])
+    return replace(posterior, likely_rates=(low, high))
 
 
-def _trust(design: Design, answers: NDArray[Any], unaided: NDArray[Any]) -> float:
-    """Return the regression's weight beside the unaided audit.
+def _held_out_gains(
+    design: Design, answers: NDArray[Any], unaided: NDArray[Any]
+) -> NDArray[Any]:
+    """Return the log-odds by which each check favours the regression.
 
-    Each predicts the checks that it has not seen. So a few checks, or checks that bear
-    the unaided audit out, move it little.
+    Its rival is the unaided audit. Neither has seen the check that it predicts.
     """
     fold, held_out = np.arange(len(answers)) % _FOLDS, np.empty_like(answers)
     for k in np.unique(fold):
         weights = design.take(fold != k).fit(answers[fold != k])
         held_out[fold == k] = design.take(fold == k).chances(weights)
     gain = np.log((held_out + _LEAST_CHANCE) / (unaided + _LEAST_CHANCE))
-    return float(expit(np.vdot(gain, answers) + np.log(len(answers) / _EVEN_ODDS)))
+    return np.sum(gain * answers, axis=1)
+
+
+def _possible_slips(
+    answers: NDArray[Any], rows: NDArray[Any], unaided: Posterior
+) -> int:
+    """Count the errors that checks found in sound-looking labels, if all may be slips.
+
+    Among many checks, a slip or two are too small a share to mislead.
+    """
+    looked_right = unaided.probability[rows] <= MORE_LIKELY_THAN_NOT
+    n_surprises = int(np.sum(looked_right & (answers != unaided.y[rows])))
+    most = min(_MOST_SLIPS, len(rows) // _CHECKS_A_SLIP)
+    return n_surprises if n_surprises <= most and len(rows) < _EVEN_ODDS else 0
+
+
+def _trust(gains: NDArray[Any], n_slips: int) -> float:
+    """Return the regression's weight beside the unaided audit.
+
+    A few checks, or checks that bear the unaided audit out, move it little. The
+    ``n_slips`` checks that favour the regression most are not counted for it.
+    """
+    strongest = np.sort(gains)[::-1][:n_slips]
+    evidence = gains.sum() - np.maximum(strongest, 0).sum()
+    return float(expit(evidence + np.log(len(gains) / _EVEN_ODDS)))

@@ -37,6 +37,14 @@ class NoisePrior:
             between two classes.
         back_flow: One-way noise runs back with this share of its odds, so that no
             label is beyond doubt.
+        plateau_share: One-way noise shows as a plateau on this share of the class that
+            loses labels: its most typical rows have its label as often as any could.
+        plateau_slack: Their share of its label may fall short of that by this part.
+        plateau_deviations: The classes are taken to overlap if it falls shorter by this
+            many standard errors, times the class's share of the labels. The rarer an
+            outcome, the more seldom is it certain on any row.
+        least_deviations: The standard errors that are needed however rare it is.
+        minority_share: Only a class with less than this share of the labels is tested.
         pairs_weight: The weight, for a unit of rate, of noise between some pairs of
             many classes.
         pair_cost: The log-likelihood that a pair must gain to be among those, besides
@@ -76,6 +84,11 @@ class NoisePrior:
     high_rate_weight: float = 0.3
     one_way_weight: float = 0.5
     back_flow: float = 0.02
+    plateau_share: float = 0.5
+    plateau_slack: float = 0.05
+    plateau_deviations: float = 15.0
+    least_deviations: float = 2.0
+    minority_share: float = 0.25
     pairs_weight: float = 0.4
     pair_cost: float = 2.0
     surest_share: float = 0.1

@@ -17,6 +17,7 @@ from .hypotheses import weigh_hypotheses
 from .likelihood import Likelihood, NoiseHypothesis
 from .link import LinkInputs
 from .optimisers import fit_link
+from .plateau import without_refuted
 
 _CELLS_AT_ONCE = 2**16
 
@@ -92,7 +93,7 @@ class NoiseModel:
         skill = data.weight @ np.log(rows.label_chance / by_sizes)
         if skill < data.prior.least_skill:
             return None
-        tried = list(weigh_hypotheses(data, clean, skill))
+        tried = without_refuted(data, list(weigh_hypotheses(data, clean, skill)))
         weights = softmax([one.log_weight for one in tried])
         kept = [tried[i] for i in np.flatnonzero(weights > data.effort.least_weight)]
         hypotheses, log_weights, values, rates = zip(*kept, strict=True)

@@ -1,0 +1,104 @@
+"""True but unlikely outcomes are told from wrong labels, and checks do no harm."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from helpers import gaussians, glvq
+from scipy.special import expit
+from sklearn.datasets import load_breast_cancer, load_wine
+
+import lvq_curriculum_plugin as lvq
+from lvq_curriculum_plugin.auditing.evidence import Evidence
+from lvq_curriculum_plugin.auditing.pipeline import examine
+from lvq_curriculum_plugin.auditing.teachers.teacher import Teacher
+from lvq_curriculum_plugin.command.demo import flip_labels
+
+
+def outcomes(n, top, seed=0):
+    """Outcomes whose risk rises with the first column, and never passes ``top``."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, 4))
+    return X, (rng.random(n) < top * expit(2 * X[:, 0] - 2)).astype(int)
+
+
+def posterior_of(X, y, **known):
+    source = Teacher().score_source(X, np.unique(y), X)
+    return examine(Evidence.of(X, y, **known), source, 0).posterior
+
+
+@pytest.mark.parametrize(("top", "seed"), [(0.35, 0), (0.5, 1), (0.6, 2)])
+@pytest.mark.parametrize("rare", [0, 1])
+def test_a_risk_that_levels_off_is_not_taken_for_missed_labels(top, seed, rare):
+    X, happened = outcomes(4000, top, seed)
+    y = np.where(happened, rare, 1 - rare)
+    found = lvq.audit(X, y)
+    assert not len(found.suspects) and found.noise_rate < 0.01
+    np.testing.assert_array_equal(found.targets, np.eye(2)[y])
+
+
+def test_missed_labels_of_a_rare_class_that_stands_apart_are_still_found():
+    X, truth, _ = gaussians(4000, gap=3.5, share=0.15)
+    y = truth * (np.random.default_rng(1).random(4000) > 0.4)
+    posterior = posterior_of(X, y)
+    assert posterior.errors_are_proven and posterior.runs_one_way
+    assert np.mean(posterior.true_class.argmax(axis=1)[truth == 1]) > 0.85
+
+
+def test_the_recipe_says_why_labels_are_left_alone():
+    X, y = outcomes(4000, 0.5, seed=1)
+    clf = glvq().with_curriculum().fit(X, y)
+    assert clf.recipe_["relabel"].startswith("0 of 4000 rows count for another class")
+    reason = f"disputes {len(clf.audit_.disputed)} labels, but none is changed"
+    assert reason in clf.recipe_["relabel"]
+
+
+@pytest.mark.parametrize(
+    ("gap", "flipped", "is_proven"), [(1, 0, False), (4, 0, False), (4, 0.1, True)]
+)
+def test_overlap_is_no_proof_of_errors(gap, flipped, is_proven):
+    X, truth, _ = gaussians(1000, gap)
+    posterior = posterior_of(X, flip_labels(truth, flipped, seed=0))
+    assert posterior.errors_are_proven is is_proven
+
+
+@pytest.mark.parametrize("flipped", [0, 0.2])
+def test_checks_and_votes_prove_the_errors_that_overlap_hides(flipped):
+    X, truth, _ = gaussians(600, gap=1)
+    votes = np.stack([flip_labels(truth, flipped, seed) for seed in range(5)], axis=1)
+    y, checked = votes[:, 0], np.where(np.arange(600) < 100, truth, -1)
+    assert posterior_of(X, y, checked=checked).errors_are_proven is (flipped > 0)
+    assert posterior_of(X, y, votes=votes).errors_are_proven is (flipped > 0)
+
+
+@pytest.mark.parametrize("load", [load_breast_cancer, load_wine])
+@pytest.mark.parametrize("seed", range(1, 5))
+def test_two_slips_among_ten_checks_overturn_little(load, seed):
+    X, y = load(return_X_y=True)
+    rows = np.random.default_rng(seed).choice(len(y), 10, replace=False)
+    answers = (y[rows] + (np.arange(10) < 2)) % (y.max() + 1)
+    found = lvq.audit(X, y, checked=pd.Series(answers, rows))
+    overturned = set(found.suspects) - set(lvq.audit(X, y).suspects)
+    assert set(rows[:2]) <= set(found.suspects) and len(overturned) <= 4
+    assert found.noise_range[1] > 0.15  # The checker may be right.
+
+
+def test_more_errors_than_slips_among_a_few_checks_are_heeded():
+    X, truth, _ = gaussians(600, gap=6)
+    y = truth * (X[:, 1] < 0)
+    rows = np.r_[np.flatnonzero(y != truth)[:6], np.flatnonzero(y == truth)[:14]]
+    found = lvq.audit(X, y, checked=pd.Series(truth[rows], rows))
+    assert np.mean(found.consensus == truth) > np.mean(y == truth) + 0.15
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_checks_do_not_starve_a_rare_class(seed):
+    X, truth, _ = gaussians(2000, gap=1.5, share=0.08, seed=seed)
+    y = flip_labels(truth, 0.03, seed + 10)
+    unaided = lvq.audit(X, y)
+    found = lvq.audit(X, y, checked=pd.Series(truth[:100]))
+    stands = (found.consensus == y) & ~found.checked
+    rare = stands & (y == 1)
+    assert rare.sum() > 50
+    assert (found.targets[rare, 1] >= unaided.targets[rare, 1]).all()
+    np.testing.assert_array_equal(found.difficulty[stands], unaided.difficulty[stands])
+    np.testing.assert_array_equal(found.targets[:100], np.eye(2)[truth[:100]])
