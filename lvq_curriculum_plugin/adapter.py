@@ -87,6 +87,26 @@ class Objective(ABC):
         """
         raise NotImplementedError(f"{type(self).__name__} has no metric_penalty.")
 
+    def complete_gradient(self, params: Params, gradient: Params) -> Params:
+        """Add to the gradient of a step's rows that of any terms which have no row."""
+        return gradient
+
+    def prototype_distances(self, params: Params, X: Array) -> Array:
+        """Return shape (prototypes, n), if the settings have ``by_nearest``."""
+        raise NotImplementedError(f"{type(self).__name__} has no prototype_distances.")
+
+    def points(self, params: Params) -> Array:
+        """Return the prototypes as rows, if the settings have ``has_points``."""
+        raise NotImplementedError(f"{type(self).__name__} has no points.")
+
+    def with_points(self, params: Params, points: Array) -> Params:
+        """Return the parameters with those prototypes moved."""
+        raise NotImplementedError(f"{type(self).__name__} has no with_points.")
+
+    def with_gains(self, params: Params, gains: Array) -> Params:
+        """Multiply each feature by its gain in the metric, if it ``takes_gains``."""
+        raise NotImplementedError(f"{type(self).__name__} has no with_gains.")
+
     def padded(self, params: Params, size: int) -> tuple["Objective", Params]:
         """Fill each class up to ``size`` prototypes with idle ones, if that is exact.
 
@@ -125,6 +145,12 @@ class Settings:
         local_metric: Whether each prototype learns a matrix; ``auto`` then paces.
         shrinkable: Whether ``Objective.metric_penalty`` is defined.
         resizable: Whether ``Adapter.with_prototypes`` is.
+        by_nearest: Whether the nearest prototype decides, so that the likelihood can be
+            the loss. ``Adapter.class_scores`` is then minus the root of the distance.
+        has_points: Whether the prototypes are rows that may lie anywhere.
+        takes_gains: Whether ``Objective.with_gains`` is defined.
+        takes_offsets: Whether ``Adapter.with_offsets`` is.
+        loss_options: The options of the model's own loss that the user has set.
         trusted_start: How ``Start.trusted`` is used, in words; None if it is not.
         own_initializer: Whether the user chose how the prototypes start.
         observed: Whether ``Adapter.notify`` should be called.
@@ -147,6 +173,11 @@ class Settings:
     local_metric: bool = False
     shrinkable: bool = False
     resizable: bool = False
+    by_nearest: bool = False
+    has_points: bool = False
+    takes_gains: bool = False
+    takes_offsets: bool = False
+    loss_options: tuple[str, ...] = ()
     trusted_start: str | None = None
     own_initializer: bool = False
     observed: bool = False
@@ -293,6 +324,13 @@ class Adapter(ABC):
     def with_prototypes(self, counts: Sequence[int]) -> Self:
         """Return a copy of a fresh model, with so many prototypes for each code."""
         raise NotImplementedError(f"{type(self).__name__} has no with_prototypes.")
+
+    def with_offsets(self, params: Params, offsets: Any) -> tuple[Params, float]:
+        """Add a last feature, so that a row with 0 there is further by these offsets.
+
+        Also return the factor by which that has scaled all distances.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no with_offsets.")
 
     def merge_labels(self, y: NDArray[Any]) -> NDArray[Any]:
         """Give one code to classes that the model does not tell apart."""

@@ -76,6 +76,14 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
             rows' weights. With False every step is exact, as in ``vanilla``.
         shrinkage: How strongly a learned matrix is drawn towards the Euclidean metric;
             0 is off. Beyond 3,000 rows it fades in proportion.
+        objective: The loss: ``"host"`` for the model's own, ``"likelihood"`` for that
+            of a softmax over its distances, or ``"auto"`` for whichever suits the
+            table. The strategy ``auto`` chooses only with ``encode=True``.
+        scales: With ``encode=True``: ``"learned"`` for a rising scale that is learned
+            for each numeric column, or ``"standard"``. ``"auto"`` learns them along
+            with the likelihood.
+        practice: How many practice rows a teacher sets for each real row; 0 is off.
+            ``"auto"`` is 4 along with the likelihood.
         prototypes: ``"auto"`` chooses the number of prototypes by cross-validation, in
             place of the model's ``n_prototypes_per_class``.
         encode: Take a table as it comes, with categories, dates, blanks and IDs. The
@@ -103,7 +111,8 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         feature_importances_: Each column's share in the decisions; they add up to 1.
         encoded_names_: With ``encode=True``, a name for each column of ``prototypes_``.
         recipe_: What each of ``difficulty``, ``cut``, ``relabel``, ``init``,
-            ``pacing``, ``focus``, ``shrinkage`` and ``sampling`` did, or why it was
+            ``pacing``, ``focus``, ``shrinkage``, ``sampling``, ``objective``, ``scales``
+            and ``practice`` did, or why it was
             left out. ``prototypes`` has the choice of size with each size's score;
             or says that the model falls well short of its teacher.
         stop_reason_: ``"max_iter"``, ``"epsilon"``, ``"patience"``, or ``"paused"``
@@ -129,6 +138,9 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         relabel: bool | None = None,
         sampling: bool | None = None,
         shrinkage: float | None = None,
+        objective: str | None = None,
+        scales: str | None = None,
+        practice: float | str | None = None,
         prototypes: str | None = None,
         encode: bool = False,
         devices: Any = None,
@@ -151,6 +163,9 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         self.relabel = relabel
         self.sampling = sampling
         self.shrinkage = shrinkage
+        self.objective = objective
+        self.scales = scales
+        self.practice = practice
         self.prototypes = prototypes
         self.encode = encode
         self.devices = devices

@@ -17,6 +17,7 @@ LAYERS = [
     "inputs",
     "strategies",
     "training auditing",
+    "additions",
     "planning storage",
     "finishing",
     "serving",

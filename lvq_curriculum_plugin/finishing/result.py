@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..adapter import Rows
+from ..additions.scaled_adapter import ScaledAdapter
 from ..errors import warn
 from ..planning.decisions import in_words
 from ..planning.planner import Planned
@@ -53,7 +54,13 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
         findings = {"_issues": issues}
     else:
         findings = {"_issues": of_audit(audit), "audit_": audit}
-    if not plan.adapter.has_own("predict_proba"):
+    additions = (
+        plan.adapter.additions if isinstance(plan.adapter, ScaledAdapter) else None
+    )
+    if additions and additions.sharpness:  # The scores are log-odds already.
+        factors = planned.commitments.class_factors
+        calibration = {"sharpness": np.ones(len(factors)), "class_factors": factors}
+    elif not plan.adapter.has_own("predict_proba"):
         calibration = calibrate(plan, data, audit, planned.commitments, params)
     shortfall = note_on_shortfall(planned) if trainer.finished else []
     reason = "max_iter" if trainer.finished else "paused"
@@ -71,6 +78,7 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
             "stop_reason_": _STOP_REASONS.get(trainer.status, reason),
             "_labels": data.spread(data.y, -1),
             "_calibration": calibration,
+            "_additions": additions and additions.to_plain(),
             "_reading": notes_on(plan.adapter, data),
         }
     )

@@ -1,7 +1,7 @@
 """What planning decides, and why. ``recipe_`` is printed from these."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from typing import Any, Generic, Self, TypeVar
 
 from numpy.typing import NDArray
@@ -19,6 +19,9 @@ _PARTS = (
     "focus",
     "shrinkage",
     "sampling",
+    "objective",
+    "scales",
+    "practice",
     "encode",
     "prototypes",
 )
@@ -74,6 +77,7 @@ class Commitments:
     Attributes:
         class_factors: ``class_weight`` by code. Format 1 did not keep them.
         size: The number of prototypes of each class, if it was chosen.
+        additions: The objective, the scales and the practice; none before format 4.
         arguments: The fields of ``RowData`` that a resumed fit need not be given again.
     """
 
@@ -81,6 +85,7 @@ class Commitments:
     ranking: Ranking
     class_factors: Any
     size: Decision[list[int]] | None
+    additions: list[Decision[Any]]
     teacher: TeacherView
     arguments: dict[str, Any]
 
@@ -92,6 +97,7 @@ class Commitments:
             "ranking": vars(self.ranking),
             "class_factors": self.class_factors,
             "size": size,
+            "additions": [astuple(decision) for decision in self.additions],
             "inputs": self.arguments,
         }
 
@@ -105,6 +111,7 @@ class Commitments:
             ranking=Ranking(**stored["ranking"]),
             class_factors=stored.get("class_factors"),
             size=Decision("prototypes", size["counts"], size["note"]) if size else None,
+            additions=[Decision(*parts) for parts in stored.get("additions") or ()],
             teacher=TeacherView(**view),
             arguments=stored["inputs"],
         )

@@ -26,6 +26,13 @@ from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe
 from ..training.plan import Plan
 from . import refusals, tailoring
+from .added_start import plan_with_additions, with_additions
+from .additions_choice import (
+    choose_objective,
+    decide_objective,
+    decide_practice,
+    decide_scales,
+)
 from .after_audit import decide_pacing, describe_label_changes, reconsider_focus
 from .blueprint import Blueprint
 from .class_weights import class_factors
@@ -66,14 +73,17 @@ def plan_fit(
     planner.check_options()
     planner.tailor_recipe()
     seed, ranked = planner.recall_ranking(paused) if paused else planner.rank_rows()
+    ranked, additions = planner.decide_additions(ranked)
     planner.follow_audit(ranked)
     blueprint, factors = planner.draw_blueprint(seed, ranked.ranking)
+    planner.add_to_model(blueprint, factors)
     plan, size = planner.start_model(blueprint)
     commitments = Commitments(
         seed=seed,
         ranking=plan.ranking,
         class_factors=factors,
         size=size,
+        additions=additions,
         teacher=ranked.teacher,
         arguments={name: getattr(data, name) for name in USED_ONCE},
     )
@@ -133,6 +143,7 @@ class _Planner:
             tailoring.decide_sampling(recipe, settings, data, name),
             tailoring.decide_shrinkage(recipe, settings, data, name),
             tailoring.decide_focus(recipe, settings, name),
+            decide_objective(recipe, settings, data, name),
         ]
         self.recipe = applied(recipe, parts)
         self.note(
@@ -160,6 +171,30 @@ class _Planner:
         """Return what ``rank_rows`` returned when the fit began."""
         audit = vars(self.classifier).get("audit_") if self.has_teacher else None
         return paused.seed, Ranked(paused.ranking, audit, paused.teacher)
+
+    def decide_additions(self, ranked: Ranked) -> tuple[Ranked, list[Decision[Any]]]:
+        """Settle the objective, the scales and the practice, and what follows from them."""
+        data, settings, name = self.data, self.settings, self.model_name
+        if self.paused and self.paused.additions:
+            additions = self.paused.additions
+        else:
+            objective = self.decisions["objective"]
+            if objective.choice == "auto":
+                objective = choose_objective(ranked.teacher, self.given_labels)
+            recipe = applied(self.recipe, [objective])
+            scales = decide_scales(recipe, settings, data, name)
+            additions = [objective, scales, decide_practice(recipe, settings, name)]
+        self.recipe = applied(self.recipe, additions)
+        self.note(*additions)
+        if self.recipe.choices.objective == "likelihood":
+            unneeded = tailoring.unneeded_by_likelihood(self.recipe)
+            self.recipe = applied(self.recipe, unneeded)
+            self.note(*unneeded)
+        return ranked, additions
+
+    def add_to_model(self, blueprint: Blueprint, factors: NDArray[Any]) -> None:
+        """Set the practice rows, and have the adapter train with the additions."""
+        self.adapter = with_additions(self.adapter, blueprint, self.data, factors)
 
     def follow_audit(self, ranked: Ranked) -> None:
         """Settle the pacing and the focus, now that the labels have been judged."""
@@ -217,7 +252,10 @@ class _Planner:
         if size:
             adapter = adapter.with_prototypes(size.choice)
             self.note(size)
-        plan = blueprint.plan(adapter, progress)
+        if self.paused:  # Its checkpoint has the parameters.
+            plan = blueprint.plan(adapter, progress)
+        else:
+            plan = plan_with_additions(adapter, blueprint, progress)
         if self.recipe.choices.sampling:
             self.note(_describe_sampling(plan))
         return plan, size

@@ -34,7 +34,15 @@ USED_ONCE = (
 
 _DEEPEST = 12
 _FREE = "callbacks", "devices"
-_WHEN_OFF = {"relabel": False, "sampling": False, "shrinkage": 0, "prototypes": None}
+_WHEN_OFF = {
+    "relabel": False,
+    "sampling": False,
+    "shrinkage": 0,
+    "prototypes": None,
+    "objective": "host",
+    "scales": "standard",
+    "practice": 0,
+}
 _PART_KINDS = {
     "difficulty": "difficulty",
     "schedule": "schedule",

@@ -27,7 +27,7 @@ def decide_init(
         start = "initial_prototypes" if is_placed else "the model's own"
         return Decision("init", recipe.choices.init, start)
     if why := _why_no_trusted_start(settings, data, model):
-        return _leave_out(recipe, "init", "host", why, asked="init='trusted'")
+        return leave_out(recipe, "init", "host", why, asked="init='trusted'")
     return Decision("init", "trusted", str(settings.trusted_start))
 
 
@@ -35,7 +35,7 @@ def decide_relabel(recipe: Recipe, settings: Settings, model: str) -> Decision[b
     """Decide whether labels may be corrected. The audit then says which are."""
     if recipe.choices.relabel and not settings.has_loss:
         why = f"{model} has no loss that could weigh a label"
-        return _leave_out(recipe, "relabel", False, why, asked="relabel=True")
+        return leave_out(recipe, "relabel", False, why, asked="relabel=True")
     return Decision("relabel", recipe.choices.relabel, "none")
 
 
@@ -45,7 +45,7 @@ def decide_sampling(
     """Decide whether steps may be sampled. The plan then says whether that pays."""
     why = _why_no_sampling(settings, data, model)
     if recipe.choices.sampling and why:
-        return _leave_out(recipe, "sampling", False, why, asked="sampling=True")
+        return leave_out(recipe, "sampling", False, why, asked="sampling=True")
     return Decision("sampling", recipe.choices.sampling, "none")
 
 
@@ -57,7 +57,7 @@ def decide_shrinkage(
     if not strength:
         return Decision("shrinkage", strength, "none")
     if why := _why_no_shrinkage(recipe, settings, data, model):
-        return _leave_out(recipe, "shrinkage", 0.0, why, asked="shrinkage")
+        return leave_out(recipe, "shrinkage", 0.0, why, asked="shrinkage")
     return Decision("shrinkage", strength, f"{strength:g}, towards a Euclidean metric")
 
 
@@ -79,9 +79,23 @@ def decide_focus(
     return Decision("focus", focus, f"sharpness growing to {focus:g}")
 
 
-def _leave_out(
+def unneeded_by_likelihood(recipe: Recipe) -> list[Decision[float]]:
+    """Leave out the parts that only make up for a margin loss, unless they are asked."""
+    reasons = {
+        "focus": "the likelihood itself weighs the rows near the boundary most",
+        "shrinkage": "the likelihood has a penalty of its own",
+    }
+    return [
+        Decision.left_out(part, 0.0, why)
+        for part, why in reasons.items()
+        if getattr(recipe.choices, part) and part not in recipe.given
+    ]
+
+
+def leave_out(
     recipe: Recipe, part: str, off: Any, why: str, asked: str
 ) -> Decision[Any]:
+    """Do without a part; or refuse, if the user ``asked`` for it by keyword."""
     if part in recipe.given:
         raise ValueError(f"{asked} cannot apply: {why}.")
     return Decision.left_out(part, off, why)

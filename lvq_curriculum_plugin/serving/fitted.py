@@ -14,6 +14,7 @@ from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
 from ..adapter import Adapter
+from ..additions.scaled_adapter import OFFSET, Additions, ScaledAdapter
 from ..common.devices import without_users_mesh
 from ..common.forks import refuse_in_fork
 from ..common.rows import map_rows
@@ -51,11 +52,21 @@ class FittedModel(ModelWrapper):
 
     def _adapter(self) -> Adapter:
         check_is_fitted(self)
-        return adapt(self.estimator_)
+        adapter, additions = adapt(self.estimator_), self._added()
+        return ScaledAdapter(adapter, additions) if any(additions) else adapter
+
+    def _added(self) -> Additions:
+        stored = vars(self).get("_additions")
+        return Additions.from_plain(stored) if stored else Additions()
 
     def _rows(self, X: Any) -> NDArray[np.float32]:
         refuse_in_fork()
         return read_new_rows(self, X)
+
+    def model_rows(self, X: Any) -> NDArray[np.float32]:
+        """Return rows as ``estimator_`` takes them: encoded, and on the learned scales."""
+        check_is_fitted(self)
+        return self._added().model_rows(self._rows(X))
 
     @without_users_mesh()
     def _for_each_row(self, function: Callable[..., Any], X: Any) -> NDArray[Any]:
@@ -262,7 +273,9 @@ class FittedModel(ModelWrapper):
         if is_ours and (weights := self._importances()) is not None:
             return weights
         if name == "encoded_names_" and (encoder := vars(self).get("_encoder")):
-            return np.array(encoder.features, object)
+            return np.array(
+                encoder.features + [OFFSET] * self._added().has_offsets, object
+            )
         return self._from_model(name)
 
     def _from_model(self, name: str) -> Any:
@@ -286,9 +299,9 @@ class FittedModel(ModelWrapper):
         @without_users_mesh()
         def call(*arguments: Any, **named: Any) -> Any:
             if takes_rows and arguments:
-                arguments = self._rows(arguments[0]), *arguments[1:]
+                arguments = self.model_rows(arguments[0]), *arguments[1:]
             elif takes_rows and "X" in named:
-                named["X"] = self._rows(named["X"])
+                named["X"] = self.model_rows(named["X"])
             result = method(*arguments, **named)
             return self if result is self.estimator_ else result
 

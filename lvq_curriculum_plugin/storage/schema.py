@@ -49,6 +49,7 @@ OPTIONS = [
     Field("relabel", ANY, 2),
     Field("sampling", ANY, 2, optional=True),
     *_each("encode prototypes shrinkage", ANY, 3, optional=True),
+    *_each("objective scales practice", ANY, 4, optional=True),
     *_each("devices random_state progress", ANY),
 ]
 _HISTORY = [
@@ -101,6 +102,7 @@ _CHECKPOINT = [
     Field("proven_noise", float, 3, optional=True),
     Field("teacher_says", ARRAY, 3, optional=True),
     Field("size", [Field("counts", list, 3), Field("note", str, 3)], 3, optional=True),
+    Field("additions", list, 4, optional=True),  # A part, a choice and a reason each.
     Field("given", _INPUTS, attribute="inputs"),
     Field("progress", _PROGRESS),
 ]
@@ -138,6 +140,11 @@ _CALIBRATION = [
     Field("sharpness", ARRAY, 2),
     Field("class_factors", ARRAY, 3, optional=True),
 ]
+_ADDITIONS = [
+    Field("scales", _each("knots levels", ARRAY, 4), 4, optional=True),
+    Field("has_offsets", bool, 4),
+    Field("sharpness", float, 4, optional=True),
+]
 RESULT = [
     Field("estimator_", ANY),
     Field("n_features_in_", Integral),
@@ -147,6 +154,7 @@ RESULT = [
     Field("audit_", _AUDIT, 2, optional=True),
     Field("_calibration", _CALIBRATION, 2, optional=True),
     Field("_encoder", list, 3, optional=True),  # One COLUMN for each.
+    Field("_additions", _ADDITIONS, 4, optional=True),
     Field("_reading", _READING, 3, optional=True),
     Field("recipe_", dict),
     Field("stop_reason_", str),

@@ -33,6 +33,9 @@ class Strategy:
     relabel: bool = False
     sampling: bool = False
     shrinkage: float = 0.0
+    objective: str = "host"
+    scales: str = "standard"
+    practice: float | str = 0
 
 
 @hookimpl
@@ -48,6 +51,9 @@ def lvq_curriculum_strategies() -> dict[str, Strategy]:
             init="trusted",
             relabel=True,
             shrinkage=0.03,
+            objective="auto",
+            scales="auto",
+            practice="auto",
         ),
         "transfer": transfer,
         "bootstrap": replace(transfer, difficulty=f"{OWN}:bootstrap"),

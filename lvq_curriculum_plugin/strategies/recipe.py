@@ -245,6 +245,18 @@ def _check_values(choices: Strategy) -> None:
             "a finite number, 0 or more, or 'auto'",
         ),
         "shrinkage": (_is_number(choices.shrinkage, 0), "a finite number, 0 or more"),
+        "objective": (
+            _is_word(choices.objective, "host", "likelihood", "auto"),
+            "'host', 'likelihood' or 'auto'",
+        ),
+        "scales": (
+            _is_word(choices.scales, "learned", "standard", "auto"),
+            "'learned', 'standard' or 'auto'",
+        ),
+        "practice": (
+            _is_word(choices.practice, "auto") or _is_number(choices.practice, 0),
+            "a number of rows for each real row, 0 or more, or 'auto'",
+        ),
         "init": (_is_word(choices.init, "host", "trusted"), "'host' or 'trusted'"),
     }
     for name, (valid, expected) in rules.items():

@@ -59,7 +59,7 @@ def advance(
 def _step(program: Program, state: State, tick: Tick) -> tuple[State, Record]:
     objective, data, controls = program.objective, program.data, program.controls
     state, found = _gradient(program, state, tick)
-    gradient = found.gradient
+    gradient = objective.complete_gradient(state.params, found.gradient)
     if controls.shrinkage is not None:
         pull = jax.grad(objective.metric_penalty)(state.params)
         gradient = jax.tree.map(lambda g, p: g + controls.shrinkage * p, gradient, pull)

@@ -13,7 +13,6 @@ from ...estimator import CurriculumClassifier
 from ...inputs.labels import read_pair
 from ...inputs.model_features import read_new_rows
 from ...planning.resuming import is_training_data
-from ...plugins.registry import adapt
 from ..pipelines import fitted_classifier, transformed
 from .plots import shown_rows
 
@@ -51,7 +50,7 @@ def draw_prototypes(
     """Do the same for rows and labels that have been read."""
     n_classes = len(classifier.classes_)
     rows, codes, trained = _rows_and_labels(classifier, X, y)
-    embedded = adapt(classifier.estimator_).embed(X[rows])
+    embedded = classifier._adapter().embed(X[rows])
     points, prototypes, owners = embedded or (X[rows], X[:0], None)
     points, prototypes, shares = _flatten(points, prototypes)
     ax, colours = axes(ax), class_colours(n_classes)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ...adapter import Adapter, Objective, Params, Settings, Start, Summary
-from . import copies, dumping, inspection, labels, methods, quadratic
+from . import copies, dumping, inspection, labels, methods, plain_metrics, quadratic
 from .families import ANNEALED, Family, family_of, overrides
 from .general import is_batched
 from .objective import HostObjective
@@ -48,6 +48,9 @@ class ProsembleAdapter(Adapter):
         twin.model.n_prototypes_per_class = counts[0] if is_even else list(counts)
         twin._classes = self._classes
         return twin
+
+    def with_offsets(self, params: Params, offsets: Any) -> tuple[Params, float]:
+        return plain_metrics.with_offsets(self.family, params, offsets)
 
     def settings(self) -> Settings:
         return read_settings(self.model, self.family)

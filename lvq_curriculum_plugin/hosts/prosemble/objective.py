@@ -20,6 +20,8 @@ from .derived import derived_distances
 from .distances import distances, find_centre
 from .families import ANNEALED, Family, family_of, is_stock, overrides
 from .optimizers import OWN_RATES, build_optimizer, frozen
+from .plain_metrics import with_gains
+from .winning import ranking
 
 COSTS = vars(costs) | vars(one_class)  # ``Family.cost`` names a function.
 # Numbers that enter the compiled code as arguments, so a new value compiles nothing.
@@ -174,6 +176,20 @@ class HostObjective(Objective):
         omega = params["omega"]
         nearest = jnp.diagonal(omega).mean() * jnp.eye(len(omega), dtype=omega.dtype)
         return jnp.sum((omega - nearest) ** 2) / 2
+
+    def prototype_distances(self, params: Params, X: Array) -> Array:
+        return ranking(self, params, X)
+
+    def points(self, params: Params) -> Array:
+        return params["prototypes"]
+
+    def with_points(self, params: Params, points: Array) -> Params:
+        if "prototypes" in frozen(self.model):
+            return params
+        return params | {"prototypes": points}
+
+    def with_gains(self, params: Params, gains: Array) -> Params:
+        return with_gains(self.family, params, gains)
 
     def padded(self, params: Params, size: int) -> tuple[Objective, Params]:
         family, counts = self.family, np.bincount(self.labels)

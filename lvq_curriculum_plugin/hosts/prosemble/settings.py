@@ -7,8 +7,10 @@ from sklearn.utils import check_scalar
 
 from ...adapter import Settings
 from ...errors import warn
+from .copies import chosen_options
 from .families import Family, is_linear_in_margin, overrides
 from .optimizers import check_optimizer, frozen
+from .plain_metrics import GAIN_ENTRIES
 from .starts import trusted_start
 
 _NEED_A_LOSS = (
@@ -24,6 +26,11 @@ _NEED_A_LOSS = (
     "patience",
     "restore_best",
 )
+_OF_THE_LOSS = (
+    *("transfer_fn", "margin", "beta", "sigma", "lr_ratio", "mixed_precision"),
+    *("gamma_init", "gamma_final", "gamma_decay", "gradient_checkpointing"),
+)
+_IMAGE_MODELS = "ImageGLVQ", "ImageGMLVQ", "ImageGTLVQ"
 _COUNTS = "max_iter", "batch_size", "patience", "gradient_accumulation_steps"
 _LOOP_METHODS = "fit", "_fit_loop", "_fit_with_callbacks", "_value_and_grad_fn"
 _LOOKAHEAD = {"sync_period": 6, "slow_step_size": 0.5}
@@ -69,11 +76,40 @@ def read_settings(model: Any, family: Family) -> Settings:
         local_metric=family.metric == "local",
         shrinkable=_has_one_square_metric(model, family),
         resizable=not (family.one_class or family.by_components),
+        by_nearest=_decides_by_nearest(model, family),
+        has_points=_has_points(family),
+        takes_gains=_takes_gains(model, family),
+        takes_offsets=_takes_offsets(model, family),
+        loss_options=tuple(
+            name for name in chosen_options(model) if name in _OF_THE_LOSS
+        ),
         trusted_start=trusted_start(family),
         own_initializer=model.prototypes_initializer is not None
         or overrides(model, "_init_prototypes"),
         observed=bool(model._callbacks),
     )
+
+
+def _decides_by_nearest(model: Any, family: Family) -> bool:
+    by_shares = family.one_class or family.by_components or family.descends("PLVQ")
+    is_users = family.own_loss or overrides(model, "predict", "predict_proba")
+    return family.has_loss and not (by_shares or is_users)
+
+
+def _has_points(family: Family) -> bool:
+    """The prototypes of an image model or on a manifold are bound to their space."""
+    is_bound = family.on_manifold or family.descends(*_IMAGE_MODELS)
+    return not (is_bound or family.latent_prototypes or family.by_components)
+
+
+def _takes_gains(model: Any, family: Family) -> bool:
+    entry = GAIN_ENTRIES.get(str(family.metric))
+    return family.tuned and entry is not None and entry not in frozen(model)
+
+
+def _takes_offsets(model: Any, family: Family) -> bool:
+    """A matrix of low rank is asked for to be plotted, so it gains no direction."""
+    return family.tuned and getattr(model, "latent_dim", None) is None
 
 
 def _has_one_square_metric(model: Any, family: Family) -> bool:

@@ -1,0 +1,1 @@
+"""What a fit can add to a model: learned scales, the likelihood and practice rows."""

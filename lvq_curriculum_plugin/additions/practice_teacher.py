@@ -1,0 +1,171 @@
+"""The teacher that marks the practice rows: a mix of three quick classifiers.
+
+Boosted trees find thresholds and interactions, a logistic regression finds sums, and a
+kernel regression finds smooth shapes. They are mixed by their out-of-fold likelihood.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import eigh
+from scipy.optimize import minimize_scalar
+from scipy.special import log_softmax, softmax
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.kernel_approximation import Nystroem
+from sklearn.linear_model import LogisticRegression
+
+from ..auditing.partition import Partition
+
+_FOLDS = 3
+_TREES = {
+    "learning_rate": 0.12,
+    "max_leaf_nodes": 16,
+    "max_features": 0.5,
+    "max_bins": 64,
+    "l2_regularization": 1.0,
+}
+_MOST_TREES, _MOST_TREE_CLASSES, _MOST_TREE_FEATURES = 600, 10, 400
+"""Boosting grows a tree for each class in each round, so it is kept to these limits."""
+
+_PATIENCE, _LOGISTIC_C = 8, 0.2
+_LANDMARKS, _WIDTHS, _RIDGES = 500, (0.3, 1.0, 3.0), (0.01, 0.1, 1.0, 10.0)
+_MIXING_STEPS, _TINY = 100, 1e-7
+
+
+class Lesson(NamedTuple):
+    """What the teacher learns from, and what it is asked.
+
+    Attributes:
+        X: The real rows, on the scale of their ranks.
+        y: Their labels, as codes that all occur, and ``weight`` their weights.
+        partition: Their copies and groups, which stay in one fold.
+        new: The practice rows, on the same scales.
+    """
+
+    X: NDArray[np.float32]
+    y: NDArray[Any]
+    weight: NDArray[Any]
+    partition: Partition
+    new: NDArray[np.float32]
+    seed: int
+
+    @property
+    def n_classes(self) -> int:
+        return int(self.y.max()) + 1
+
+
+class Marks(NamedTuple):
+    """Probabilities: out of fold for the real rows, and for the practice rows."""
+
+    real: NDArray[Any]
+    new: NDArray[Any]
+
+
+def mark(lesson: Lesson) -> Marks:
+    """Return the mixed teacher's probabilities."""
+    folds = _folds(lesson)
+    members = [_by_folds(_logistic, lesson, folds), _kernel_regression(lesson, folds)]
+    n_features = lesson.X.shape[1]
+    if lesson.n_classes <= _MOST_TREE_CLASSES and n_features <= _MOST_TREE_FEATURES:
+        members.append(_by_folds(_boosting, lesson, folds))
+    of_label = np.array([m.real[np.arange(len(lesson.y)), lesson.y] for m in members])
+    shares = _mixing_shares(of_label + _TINY, lesson.weight)
+    real, new = (np.tensordot(shares, part, 1) for part in zip(*members, strict=True))
+    return Marks(real, new)
+
+
+def _folds(lesson: Lesson) -> list[tuple[NDArray[Any], NDArray[Any]]]:
+    """Return the rows to learn from and to be asked. No class is held out whole."""
+    y, partition, found = lesson.y, lesson.partition, []
+    fold = partition.folds(y, _FOLDS, lesson.seed)
+    for k in np.unique(fold):
+        taught = partition.apart_from(fold == k)
+        taught |= np.bincount(y, taught)[y] == 0
+        found.append((np.flatnonzero(taught), np.flatnonzero(fold == k)))
+    return found
+
+
+def _by_folds(fit: Any, lesson: Lesson, folds: list[Any]) -> Marks:
+    real = np.zeros((len(lesson.y), lesson.n_classes))
+    new = np.zeros((len(lesson.new), lesson.n_classes))
+    for taught, asked in folds:
+        model = fit(lesson, taught, asked)
+        real[asked] = model.predict_proba(lesson.X[asked])
+        new += model.predict_proba(lesson.new) / len(folds)
+    return Marks(real, new)
+
+
+def _logistic(lesson: Lesson, taught: NDArray[Any], asked: NDArray[Any]) -> Any:
+    model = LogisticRegression(C=_LOGISTIC_C, tol=1e-3)
+    return model.fit(lesson.X[taught], lesson.y[taught], lesson.weight[taught])
+
+
+def _boosting(lesson: Lesson, taught: NDArray[Any], asked: NDArray[Any]) -> Any:
+    X, y, weight, _, _, seed = lesson
+    model = HistGradientBoostingClassifier(
+        max_iter=_MOST_TREES // lesson.n_classes,
+        early_stopping=True,
+        n_iter_no_change=_PATIENCE,
+        random_state=seed,
+        **_TREES,
+    )
+    held_out = {
+        "X_val": X[asked],
+        "y_val": y[asked],
+        "sample_weight_val": weight[asked],
+    }
+    return model.fit(X[taught], y[taught], weight[taught], **held_out)
+
+
+def _kernel_regression(lesson: Lesson, folds: list[Any]) -> Marks:
+    """Try some widths and ridges, and turn the best one's scores to probabilities."""
+    X, y, weight = lesson.X, lesson.y, lesson.weight
+    targets, best = np.eye(lesson.n_classes, dtype=np.float32)[y], []
+    targets -= np.average(targets, axis=0, weights=weight).astype(np.float32)
+    for width in _WIDTHS:
+        kernel = Nystroem(
+            gamma=width / (X.var(axis=0).sum() or 1),
+            n_components=min(_LANDMARKS, len(X)),
+            random_state=lesson.seed,
+        )
+        features = kernel.fit_transform(X)
+        scores, coefficients = _ridges(features, targets, weight, folds)
+        errors = np.sum((scores - targets) ** 2, axis=2) @ weight
+        i = int(errors.argmin())
+        best.append((errors[i], kernel, scores[i], coefficients[i]))
+    _, kernel, scores, coefficients = min(best, key=lambda found: found[0])
+    prior = np.average(np.eye(lesson.n_classes)[y], axis=0, weights=weight)
+
+    def log_loss(sharpness: float) -> float:
+        logs = log_softmax(sharpness * (scores + prior), axis=1)
+        return -weight @ logs[np.arange(len(y)), y]
+
+    sharpness = minimize_scalar(log_loss, bounds=(0, 50)).x
+    new = kernel.transform(lesson.new) @ coefficients
+    return Marks(*(softmax(sharpness * (s + prior), axis=1) for s in (scores, new)))
+
+
+def _ridges(
+    features: NDArray[Any], targets: NDArray[Any], weight: NDArray[Any], folds: Any
+) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return each ridge's out-of-fold scores, and its coefficients on all rows."""
+    root = np.sqrt(weight).astype(np.float32)[:, None]
+    weighted, wanted = features * root, targets * root
+    values, vectors = eigh(weighted.T @ weighted, driver="evd")
+    rotated, scores, coefficients = weighted @ vectors, [], []
+    for ridge in _RIDGES:
+        shrink = 1 / (np.maximum(values, 0) + ridge)
+        fitted = shrink[:, None] * (rotated.T @ wanted)
+        leverage = np.minimum(rotated**2 @ shrink, 0.999)[:, None]
+        scores.append(targets - (wanted - rotated @ fitted) / root / (1 - leverage))
+        coefficients.append(vectors @ fitted)
+    return np.array(scores), np.array(coefficients)
+
+
+def _mixing_shares(of_label: NDArray[Any], weight: NDArray[Any]) -> NDArray[Any]:
+    """Find the likeliest mixture by expectation maximisation."""
+    shares = np.full(len(of_label), 1 / len(of_label))
+    for _ in range(_MIXING_STEPS):
+        shares = shares * (of_label @ (weight / (shares @ of_label))) / weight.sum()
+    return shares

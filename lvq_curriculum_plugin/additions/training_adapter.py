@@ -1,0 +1,123 @@
+"""Train a model with additions: start them, and store them at the end."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+from ..adapter import Adapter, Params, Start, Summary
+from .added_objective import HARDENING, AddedObjective, Strengths
+from .class_odds import ClassSlots
+from .practice import Practice
+from .ramps import Ramps
+from .scaled_adapter import Additions, ScaledAdapter
+
+_SLOPES, _ROUGHNESS, _TYPICAL, _SPEED = 4.0, 0.5, 0.1, 3.0
+_RATES = {"steepness": 0.1, "gains": 0.15, "offsets": 0.05, "sharpness": 0.03}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Wishes:
+    """What to add to a model.
+
+    Attributes:
+        likelihood: Whether it takes the place of the model's own loss.
+        offsets: Whether each prototype gets one, for which the rows gain a feature.
+        ramps: Those of the scales to learn, if any.
+        extremes: Each feature's least and largest value.
+        n_rows: How many real rows there are.
+    """
+
+    likelihood: bool
+    offsets: bool
+    ramps: Ramps | None
+    practice: Practice | None
+    extremes: NDArray[np.float32]
+    n_rows: int
+
+
+class TrainingAdapter(ScaledAdapter):
+    """Once it has finished, it answers as a ``ScaledAdapter``."""
+
+    def __init__(self, inner: Adapter, wishes: Wishes) -> None:
+        super().__init__(inner, Additions())
+        self.wishes = wishes
+
+    def with_prototypes(self, counts: Sequence[int]) -> Self:
+        return type(self)(self.inner.with_prototypes(counts), self.wishes)
+
+    def start(self, X: NDArray[Any], y: NDArray[Any], start: Start) -> Params:
+        wishes, ramps, n_features = self.wishes, self.wishes.ramps, X.shape[1]
+        params: dict[str, Any] = {"step": np.float32(0)}
+        if ramps is not None:
+            params["steepness"] = ramps.first()
+            scales = ramps.fixed(ramps.first(), n_features)
+            X, first = scales.apply(X), start.prototypes
+            start = replace(
+                start, prototypes=None if first is None else scales.apply(first)
+            )
+        params["model"] = self.inner.start(X, y, start)
+        self._model = self.inner.objective(X, start.total_steps)
+        if not wishes.likelihood:
+            return params
+        codes = self.inner.prototype_codes()
+        params["sharpness"] = np.float32(-np.log(n_features))
+        if self.settings().takes_gains:
+            params["gains"] = np.ones(n_features, np.float32)
+        if wishes.offsets:
+            mass = np.bincount(y, start.trusted) + 1
+            shares = (mass / mass.sum() / np.bincount(codes))[codes]
+            params["offsets"] = np.log(shares).astype(np.float32)
+        return params
+
+    def objective(self, X: NDArray[Any], total_steps: int) -> AddedObjective:
+        wishes, practice = self.wishes, self.wishes.practice
+        is_anchored = wishes.likelihood and self.settings().has_points
+        n_rows = wishes.n_rows + (practice.n_made if practice else 0)
+        strengths = Strengths(
+            prior=wishes.n_rows / n_rows**2,
+            slopes=_SLOPES,
+            roughness=_ROUGHNESS,
+            typical=_TYPICAL,
+            speed=_SPEED,
+            rates=_RATES,
+        )
+        codes = self.inner.prototype_codes() if wishes.likelihood else None
+        self._objective = AddedObjective(
+            model=self._model,
+            ramps=wishes.ramps,
+            classes=None if codes is None else ClassSlots.of(codes),
+            practice=practice.rows if practice else None,
+            practice_share=np.float32(practice.share if practice else 0),
+            extremes=wishes.extremes if is_anchored else None,
+            total_steps=np.float32(total_steps),
+            strengths=jax.tree.map(np.float32, strengths),
+        )
+        return self._objective
+
+    def finish(self, params: Params, summary: Summary) -> None:
+        params, ramps = jax.device_get(params), self.wishes.ramps
+        model = self._objective.model_params(params)
+        sharpness = (
+            float(np.exp(params["sharpness"])) if "sharpness" in params else None
+        )
+        if "offsets" in params and sharpness:
+            further = (params["offsets"].max() - params["offsets"]) / sharpness
+            model, factor = self.inner.with_offsets(model, further)
+            sharpness /= factor
+        self.inner.finish(model, summary)
+        n_features = self.wishes.extremes.shape[1]
+        scales = None if ramps is None else ramps.fixed(params["steepness"], n_features)
+        self.additions = Additions(scales, "offsets" in params, sharpness)
+
+    def earliest_stop(self, total_steps: int) -> int:
+        """A flat loss means nothing while the classes' scores are still hardening."""
+        hardened = int(HARDENING * total_steps) * self.wishes.likelihood
+        return max(self.inner.earliest_stop(total_steps), hardened)
+
+    def notify(self, event: str, info: Mapping[str, Any]) -> None:
+        own = {"params": info["params"]["model"]} if "params" in info else {}
+        self.inner.notify(event, {**info, **own})
