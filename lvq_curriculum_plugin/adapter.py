@@ -68,6 +68,16 @@ class Objective(ABC):
         """Whether ``plain_loss`` is worth a program for each number of rows."""
         return type(self).plain_loss is not Objective.plain_loss
 
+    @property
+    def has_long_program(self) -> bool:
+        """Whether a step has so many operations that compiling it takes seconds."""
+        return False
+
+    @property
+    def added_rows(self) -> int:
+        """How many rows of its own ``complete_gradient`` evaluates at each step."""
+        return 0
+
     def project(self, params: Params) -> Params:
         """Restore constraints, and anneal, after every step."""
         return params

@@ -76,6 +76,16 @@ class AddedObjective(Objective):
         loss, scores = self._likelihood(params, X, is_own.astype(X.dtype))
         return Rows(loss, margin_of(scores, is_own))
 
+    @property
+    def has_long_program(self) -> bool:
+        return True
+
+    @property
+    def added_rows(self) -> int:
+        return (
+            0 if self.practice is None else min(_PRACTICE_BATCH, len(self.practice.X))
+        )
+
     def complete_gradient(self, params: Params, gradient: Params) -> Params:
         added = jax.grad(self._added_loss)(params)
         share = 1 - self.practice_share
@@ -171,8 +181,7 @@ class AddedObjective(Objective):
     def _practice_loss(self, params: Params) -> Array:
         """Each step takes the next batch of the practice rows."""
         assert self.practice is not None
-        n_rows = len(self.practice.X)
-        size = min(_PRACTICE_BATCH, n_rows)
+        n_rows, size = len(self.practice.X), self.added_rows
         first = params["step"].astype("int32") % -(-n_rows // size) * size
         X, targets = (lax.dynamic_slice_in_dim(a, first, size) for a in self.practice)
         X = self._scaled(params, X)

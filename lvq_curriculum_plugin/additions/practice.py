@@ -13,6 +13,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.neighbors import NearestNeighbors
 
 from ..auditing.partition import Partition
+from ..encoding.encoder import Encoder
 from .practice_teacher import Lesson, mark
 from .ramps import Ramps
 
@@ -57,7 +58,7 @@ def set_practice(
     weight: NDArray[Any],
     class_factors: NDArray[Any],
     groups: NDArray[Any] | None,
-    owners: NDArray[Any],
+    encoder: Encoder,
     per_row: int,
     seed: int,
 ) -> Practice:
@@ -69,7 +70,7 @@ def set_practice(
         weight: How much each row counts, before its class's factor. 0 if it is cut.
         class_factors: ``class_weight``, which the teacher leaves to the targets.
         groups: Each row's group, if there are any.
-        owners: For each feature, its column in the user's table.
+        encoder: It knows which features belong to one column.
         per_row: How many to make for each real row.
         seed: For all random choices.
     """
@@ -80,8 +81,9 @@ def set_practice(
     weight, n_real = weight / weight.mean(), len(taught)
     n_made = int(min(per_row * n_real, _MOST_ROWS, _MOST_CELLS // X.shape[1]))
     parents = np.arange(n_made + min(n_real, _MOST_UNSEEN)) % n_real
-    ranked = _by_rank(X)
+    ranked = _by_rank(X, encoder.is_numeric)
     donors = _neighbours(ranked, rng, parents)
+    owners = encoder.owners
     from_parent = (rng.random((len(parents), owners.max() + 1)) < 0.5)[:, owners]
     made, made_ranked = (
         np.where(from_parent, rows[parents], rows[donors]) for rows in (X, ranked)
@@ -107,8 +109,8 @@ def _sample(X: Any, y: NDArray[Any], weight: NDArray[Any], seed: int) -> NDArray
     return order[weight[order] > 0][:MOST_TAUGHT]
 
 
-def _by_rank(X: NDArray[Any]) -> NDArray[np.float32]:
-    ramps = Ramps.of(X)
+def _by_rank(X: NDArray[Any], is_numeric: NDArray[np.bool_]) -> NDArray[np.float32]:
+    ramps = Ramps.of(X, is_numeric)
     return X if ramps is None else ramps.fixed(ramps.first(), X.shape[1]).apply(X)
 
 

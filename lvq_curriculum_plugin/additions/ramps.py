@@ -22,7 +22,7 @@ class Ramps(NamedTuple):
     """The fixed part of the scales. What is learned is each ramp's log-steepness.
 
     A scale starts as its feature's rank, and always has the mean 0 and the variance 1.
-    Features of only two values have no scale to learn, and stay as they are.
+    Categories, and features of only two values, have no scale to learn, and stay as they are.
 
     Attributes:
         features: The positions of the m features that have a scale.
@@ -39,12 +39,13 @@ class Ramps(NamedTuple):
     covariances: Any
 
     @classmethod
-    def of(cls, X: NDArray[Any]) -> Self | None:
+    def of(cls, X: NDArray[Any], is_numeric: NDArray[np.bool_]) -> Self | None:
         """Place the knots at the quantiles. Return None if no feature needs a scale."""
         least, most = X.min(axis=0), X.max(axis=0)
         ordered = np.sort(spaced(X), axis=0)
         ordered[0], ordered[-1] = least, most
-        (features,) = np.nonzero(np.count_nonzero(np.diff(ordered, axis=0), axis=0) > 1)
+        n_values = 1 + np.count_nonzero(np.diff(ordered, axis=0), axis=0)
+        (features,) = np.nonzero(is_numeric & (n_values > 2))
         if not len(features):
             return None
         parts = zip(*(_ramps_of(ordered[:, j]) for j in features), strict=True)
@@ -61,11 +62,13 @@ class Ramps(NamedTuple):
     def apply(self, steepness: Array, X: Array) -> Array:
         """Return rows on the scales as they are now."""
         heights, widths = self.heights(steepness), self.knots[1:] - self.knots[:-1]
-        along = X[:, self.features][None] - self.knots[:-1, None]
-        climbed = jnp.clip(along / jnp.where(widths > 0, widths, 1)[:, None], 0, 1)
-        scaled = jnp.sum(climbed * heights[:, None], axis=0)
-        scaled -= jnp.sum(self.means * heights, axis=0)[None]
-        return X.at[:, self.features].set(scaled, unique_indices=True)
+        slopes = 1 / jnp.where(widths > 0, widths, 1)
+        # With the rows last, both this and its gradient are quick matrix products.
+        along = X.T[self.features][:, None] - self.knots[:-1].T[..., None]
+        climbed = jnp.clip(along * slopes.T[..., None], 0, 1)
+        scaled = jnp.einsum("mrn,rm->mn", climbed, heights, precision="highest")
+        scaled -= jnp.sum(self.means * heights, axis=0)[:, None]
+        return X.T.at[self.features].set(scaled, unique_indices=True).T
 
     def roughness(self, steepness: Array) -> Array:
         """Return the penalty that keeps the scales smooth."""

@@ -82,6 +82,15 @@ class Encoder:
         widths = [len(column.features) for column in self.columns]
         return np.repeat(np.arange(len(widths)), widths)
 
+    @cached_property
+    def is_numeric(self) -> NDArray[np.bool_]:
+        """For each feature, whether it is a column's own number, or its rank."""
+        names = [self.columns[owner].name for owner in self.owners]
+        pairs = zip(self.features, names, strict=True)
+        return np.array(
+            [feature in (name, f"{name} (rank)") for feature, name in pairs]
+        )
+
     @property
     def left_out(self) -> dict[str, str]:
         """Why each column that is left out is left out."""

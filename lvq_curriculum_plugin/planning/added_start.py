@@ -13,6 +13,8 @@ from ..additions.practice import set_practice
 from ..additions.ramps import Ramps
 from ..additions.training_adapter import TrainingAdapter, Wishes
 from ..common.outliers import spaced
+from ..common.tables import names_or_default
+from ..encoding.encoder import Encoder
 from ..inputs.row_data import RowData
 from ..training.plan import Plan
 from ..training.trainer import Trainer
@@ -26,20 +28,20 @@ def with_additions(
     """Return the adapter that trains as the recipe says; the same, if it adds nothing."""
     choices, X, y = blueprint.recipe.choices, blueprint.X, blueprint.y
     likelihood, practice = choices.objective == "likelihood", None
-    ramps = Ramps.of(X) if choices.scales == "learned" else None
+    encoder = data.encoder or Encoder.of_numbers(names_or_default(None, X.shape[1]))
+    ramps = Ramps.of(X, encoder.is_numeric) if choices.scales == "learned" else None
     if choices.practice:
         factors = class_factors[y]
         weight = (
             blueprint.weight * blueprint.ranking.kept / np.where(factors, factors, 1)
         )
-        owners = data.encoder.owners if data.encoder else np.arange(X.shape[1])
         practice = set_practice(
             X,
             y,
             weight,
             class_factors,
             data.groups,
-            owners,
+            encoder,
             choices.practice,
             blueprint.seed,
         )

@@ -8,12 +8,13 @@ import jax
 import numpy as np
 
 _SMALL_WORK, _COST_OF_A_STEP = 1e7, 20_000
-_HURRY: dict[str, Any] = {"xla_backend_optimization_level": 0}
+_PLAIN_EMITTERS: dict[str, Any] = {}
 if jax.__version_info__ < (0, 11):  # XLA refuses an option that it no longer has.
-    _HURRY |= {
+    _PLAIN_EMITTERS = {
         "xla_cpu_use_fusion_emitters": False,
         "xla_cpu_parallel_codegen_split_count": 2,
     }
+_HURRY = {"xla_backend_optimization_level": 0} | _PLAIN_EMITTERS
 
 
 def is_small(n_rows: int, params: Any, n_steps: int = 1) -> bool:
@@ -22,18 +23,25 @@ def is_small(n_rows: int, params: Any, n_steps: int = 1) -> bool:
     return n_steps * (n_rows * size + _COST_OF_A_STEP) <= _SMALL_WORK
 
 
-def compiled(function: Callable[..., Any], *arguments: Any, small: bool = False) -> Any:
+def compiled(
+    function: Callable[..., Any],
+    *arguments: Any,
+    small: bool = False,
+    long: bool = False,
+) -> Any:
     """Call a function of pytrees under ``jax.jit``; unoptimised if ``small``.
 
-    Only the most recent programs are kept, so a long search does not grow memory.
+    A ``long`` program is compiled by the older of XLA's two code generators, in half
+    the time. Only the most recent programs are kept, so a search does not grow memory.
     """
     leaves, structure = jax.tree.flatten(arguments)
     shapes = tuple(np.shape(leaf) for leaf in leaves)
-    hurry = small and jax.default_backend() == "cpu"
-    return _program(function, hurry, structure, shapes)(*arguments)
+    options = _HURRY if small else _PLAIN_EMITTERS if long else {}
+    on_cpu = tuple(options.items()) if jax.default_backend() == "cpu" else ()
+    return _program(function, on_cpu, structure, shapes)(*arguments)
 
 
 @lru_cache(maxsize=48)
-def _program(function: Callable[..., Any], hurry: bool, *signature: Hashable) -> Any:
+def _program(function: Callable[..., Any], options: Any, *signature: Hashable) -> Any:
     # JAX frees a program along with its function, so each gets one of its own.
-    return jax.jit(partial(function), compiler_options=_HURRY if hurry else None)
+    return jax.jit(partial(function), compiler_options=dict(options) or None)

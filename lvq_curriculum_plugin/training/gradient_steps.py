@@ -37,7 +37,11 @@ class GradientSteps:
         )
         alike = not (weighs or mesh or size or plan.sample_size or np.ptp(plan.weight))
         uniform = alike and n <= rows and plan.objective.has_plain_loss
-        self._small = is_small(rounded(n), plan.params, plan.timetable.total_steps)
+        self._small = is_small(
+            rounded(n) + plan.objective.added_rows,
+            plan.params,
+            plan.timetable.total_steps,
+        )
         # A small run takes no time worth interrupting, nor measuring first.
         self.first_stride = MAX_STRIDE if self._small else 1
         self.program = Program(
@@ -85,7 +89,8 @@ class GradientSteps:
             state = place(state, self.program.mesh)
         ticks = table.tick(first + np.arange(MAX_STRIDE) % n_steps)
         arguments = self.program, state, ticks, np.int32(n_steps)
-        state, log = compiled(advance, *arguments, small=self._small)
+        is_long = self.plan.objective.has_long_program
+        state, log = compiled(advance, *arguments, small=self._small, long=is_long)
         records = np.array(log)[: int(state.step) - first].copy()
         columns = Record(*records.T)
         columns.mean_weight[:] *= self.plan.weight.mean()
