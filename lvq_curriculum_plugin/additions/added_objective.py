@@ -136,9 +136,15 @@ class AddedObjective(Objective):
             return params["model"]
         return self.model.with_gains(params["model"], params["gains"])
 
-    def unseen_loss(self, params: Params, rows: Marked) -> Array:
-        """Return the likelihood's loss on each of some marked rows."""
-        return self._likelihood(params, self._scaled(params, rows.X), rows.targets.T)[0]
+    def marked_losses(self, params: Params, rows: Marked) -> Array:
+        """Return the weighted loss of each of some rows that the teacher has marked."""
+        X = self._scaled(params, rows.X)
+        if self.classes is not None:
+            return self._likelihood(params, X, rows.targets.T)[0]
+        # A model's own loss takes one label, which counts by its lead over the next.
+        best, labels = lax.top_k(rows.targets, 2)
+        lead = best[:, 0] - best[:, 1]
+        return lead * self.model.rows(params["model"], X, labels[:, 0]).loss
 
     def _scaled(self, params: Params, X: Array) -> Array:
         return X if self.ramps is None else self.ramps.apply(params["steepness"], X)
@@ -183,14 +189,8 @@ class AddedObjective(Objective):
         assert self.practice is not None
         n_rows, size = len(self.practice.X), self.added_rows
         first = params["step"].astype("int32") % -(-n_rows // size) * size
-        X, targets = (lax.dynamic_slice_in_dim(a, first, size) for a in self.practice)
-        X = self._scaled(params, X)
-        if self.classes is not None:
-            return self._likelihood(params, X, targets.T)[0].mean()
-        # A model's own loss takes one label, which counts by its lead over the next.
-        best, labels = lax.top_k(targets, 2)
-        lead = best[:, 0] - best[:, 1]
-        return jnp.mean(lead * self.model.rows(params["model"], X, labels[:, 0]).loss)
+        batch = (lax.dynamic_slice_in_dim(part, first, size) for part in self.practice)
+        return self.marked_losses(params, Marked(*batch)).mean()
 
     def _steepness_of_odds(self, params: Params) -> Array:
         """Return the squared slopes of the scores, as a ridge regression has them."""

@@ -1,17 +1,18 @@
-"""The teacher that marks the practice rows: a mix of three quick classifiers.
+"""The teacher that marks the practice rows: a mix of four quick classifiers.
 
-Boosted trees find thresholds and interactions, a logistic regression finds sums, and a
-kernel regression finds smooth shapes. They are mixed by their out-of-fold likelihood.
+Boosted and randomised trees find thresholds and interactions, a logistic regression
+finds sums, and a kernel regression finds smooth shapes. They are mixed by their
+out-of-fold likelihood.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import eigh
+from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
-from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
 
@@ -28,8 +29,9 @@ _TREES = {
 _MOST_TREES, _MOST_TREE_CLASSES, _MOST_TREE_FEATURES = 600, 10, 400
 """Boosting grows a tree for each class in each round, so it is kept to these limits."""
 
+_FOREST_TREES, _MOST_SPLIT_FEATURES = 40, 32
 _PATIENCE, _LOGISTIC_C = 8, 0.2
-_LANDMARKS, _WIDTHS, _RIDGES = 500, (0.3, 1.0, 3.0), (0.01, 0.1, 1.0, 10.0)
+_LANDMARKS, _WIDTHS, _RIDGES = 500, (0.5, 2.0), (0.02, 0.3, 4.0)
 _MIXING_STEPS, _TINY = 100, 1e-7
 
 
@@ -66,6 +68,7 @@ def mark(lesson: Lesson) -> Marks:
     """Return the mixed teacher's probabilities."""
     folds = _folds(lesson)
     members = [_by_folds(_logistic, lesson, folds), _kernel_regression(lesson, folds)]
+    members.append(_by_folds(_forest, lesson, folds))
     n_features = lesson.X.shape[1]
     if lesson.n_classes <= _MOST_TREE_CLASSES and n_features <= _MOST_TREE_FEATURES:
         members.append(_by_folds(_boosting, lesson, folds))
@@ -98,6 +101,17 @@ def _by_folds(fit: Any, lesson: Lesson, folds: list[Any]) -> Marks:
 
 def _logistic(lesson: Lesson, taught: NDArray[Any], asked: NDArray[Any]) -> Any:
     model = LogisticRegression(C=_LOGISTIC_C, tol=1e-3)
+    return model.fit(lesson.X[taught], lesson.y[taught], lesson.weight[taught])
+
+
+def _forest(lesson: Lesson, taught: NDArray[Any], asked: NDArray[Any]) -> Any:
+    n_features = lesson.X.shape[1]
+    model = ExtraTreesClassifier(
+        _FOREST_TREES,
+        min_samples_leaf=2,
+        max_features=int(np.clip(n_features // 3, 1, _MOST_SPLIT_FEATURES)),
+        random_state=lesson.seed,
+    )
     return model.fit(lesson.X[taught], lesson.y[taught], lesson.weight[taught])
 
 
@@ -149,18 +163,20 @@ def _kernel_regression(lesson: Lesson, folds: list[Any]) -> Marks:
 def _ridges(
     features: NDArray[Any], targets: NDArray[Any], weight: NDArray[Any], folds: Any
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Return each ridge's out-of-fold scores, and its coefficients on all rows."""
+    """Return each ridge's out-of-fold scores, and the mean of its coefficients."""
     root = np.sqrt(weight).astype(np.float32)[:, None]
     weighted, wanted = features * root, targets * root
-    values, vectors = eigh(weighted.T @ weighted, driver="evd")
-    rotated, scores, coefficients = weighted @ vectors, [], []
-    for ridge in _RIDGES:
-        shrink = 1 / (np.maximum(values, 0) + ridge)
-        fitted = shrink[:, None] * (rotated.T @ wanted)
-        leverage = np.minimum(rotated**2 @ shrink, 0.999)[:, None]
-        scores.append(targets - (wanted - rotated @ fitted) / root / (1 - leverage))
-        coefficients.append(vectors @ fitted)
-    return np.array(scores), np.array(coefficients)
+    scores = np.zeros((len(_RIDGES), *targets.shape))
+    coefficients = np.zeros((len(_RIDGES), features.shape[1], targets.shape[1]))
+    for taught, asked in folds:
+        rows = weighted[taught]
+        gram, products = (rows.T @ rows).astype(float), rows.T @ wanted[taught]
+        for i, ridge in enumerate(_RIDGES):
+            factor = cho_factor(gram + ridge * np.eye(len(gram)), check_finite=False)
+            found = cho_solve(factor, products, check_finite=False).astype(np.float32)
+            scores[i, asked] = features[asked] @ found
+            coefficients[i] += found / len(folds)
+    return scores, coefficients
 
 
 def _mixing_shares(of_label: NDArray[Any], weight: NDArray[Any]) -> NDArray[Any]:

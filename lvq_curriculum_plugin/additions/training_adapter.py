@@ -15,8 +15,8 @@ from .practice import Practice
 from .ramps import Ramps
 from .scaled_adapter import Additions, ScaledAdapter
 
-_SLOPES, _ROUGHNESS, _TYPICAL, _SPEED = 4.0, 0.5, 0.1, 3.0
-_RATES = {"steepness": 0.1, "gains": 0.15, "offsets": 0.05, "sharpness": 0.03}
+_SLOPES, _ROUGHNESS, _TYPICAL, _SPEED = 3.0, 0.5, 0.04, 4.0
+_RATES = {"steepness": 0.1, "gains": 0.08, "offsets": 0.05, "sharpness": 0.03}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,6 +112,15 @@ class TrainingAdapter(ScaledAdapter):
         n_features = self.wishes.extremes.shape[1]
         scales = None if ramps is None else ramps.fixed(params["steepness"], n_features)
         self.additions = Additions(scales, "offsets" in params, sharpness)
+
+    def on_scales(self, params: Params, X: NDArray[Any]) -> NDArray[Any]:
+        """Return rows on the scales that some parameters have."""
+        ramps = self.wishes.ramps
+        return (
+            X
+            if ramps is None
+            else ramps.fixed(params["steepness"], X.shape[1]).apply(X)
+        )
 
     def earliest_stop(self, total_steps: int) -> int:
         """A flat loss means nothing while the classes' scores are still hardening."""

@@ -26,7 +26,7 @@ from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe
 from ..training.plan import Plan
 from . import refusals, tailoring
-from .added_start import plan_with_additions, with_additions
+from .adding import with_additions
 from .additions_choice import (
     choose_objective,
     decide_objective,
@@ -38,6 +38,7 @@ from .blueprint import Blueprint
 from .class_weights import class_factors
 from .decisions import Commitments, Decision, applied
 from .difficulty import Ranked, rank, trusted_rows
+from .growing import first_plan
 from .odd_scales import outlying_rows, warn_of_scales
 from .placement import with_devices
 from .resuming import USED_ONCE
@@ -255,7 +256,7 @@ class _Planner:
         if self.paused:  # Its checkpoint has the parameters.
             plan = blueprint.plan(adapter, progress)
         else:
-            plan = plan_with_additions(adapter, blueprint, progress)
+            plan = first_plan(adapter, blueprint, progress)
         if self.recipe.choices.sampling:
             self.note(_describe_sampling(plan))
         return plan, size

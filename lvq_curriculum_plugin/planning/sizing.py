@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..adapter import Adapter, Settings
+from ..additions.training_adapter import TrainingAdapter
 from ..auditing.copies import number_cases
 from ..auditing.partition import Partition
 from ..common.progress import progress_bar
@@ -24,6 +25,7 @@ from ..training.plan import Plan
 from ..training.trainer import Trainer
 from .blueprint import Blueprint
 from .decisions import Decision
+from .sizing_by_practice import size_by_practice
 
 SIZES, FOLDS = (1, 2, 4, 8, 16), 3
 _ROWS_A_PROTOTYPE = 2
@@ -83,6 +85,8 @@ def choose_size(
         reason = f"1 a class: there are too few {few} to try more"
         return Decision("prototypes", ladder[1], reason)
 
+    if isinstance(adapter, TrainingAdapter) and adapter.wishes.practice:
+        return size_by_practice(adapter, blueprint, ladder, progress)
     if not blueprint.steer:
         blueprint = replace(blueprint, validation=None)
     parts = [blueprint.take(train) for train, _ in folds]
