@@ -110,11 +110,9 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         audit_: The ``Audit`` of the labels, if the strategy asked a teacher.
         feature_importances_: Each column's share in the decisions; they add up to 1.
         encoded_names_: With ``encode=True``, a name for each column of ``prototypes_``.
-        recipe_: What each of ``difficulty``, ``cut``, ``relabel``, ``init``,
-            ``pacing``, ``focus``, ``shrinkage``, ``sampling``, ``objective``, ``scales``
-            and ``practice`` did, or why it was
-            left out. ``prototypes`` has the choice of size with each size's score;
-            or says that the model falls well short of its teacher.
+        recipe_: What each part, such as ``cut``, ``pacing`` or ``objective``, did, or
+            why it was left out. ``prototypes`` has the choice of size with each size's
+            score; or says that the model falls well short of its teacher.
         stop_reason_: ``"max_iter"``, ``"epsilon"``, ``"patience"``, or ``"paused"``
             if the run can be resumed.
     """

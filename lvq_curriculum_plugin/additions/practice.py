@@ -21,9 +21,9 @@ MOST_TAUGHT = 8000
 """The teacher learns from at most so many rows, and only those get practice rows."""
 
 _MOST_ROWS, _MOST_CELLS = 64_000, 2**24
-_NEIGHBOURS, _LEAST_IN_A_CLASS = 20, 50
+_NEIGHBOURS = 20
 _TEACHERS_SHARE = 0.5
-"""A real row's target is this much the teacher's out-of-fold view, and else its label."""
+"""So much of a real row's target is the teacher's out-of-fold view, not its label."""
 
 _MOST_UNSEEN = 4000
 

@@ -26,7 +26,7 @@ _TREES = {
     "max_bins": 64,
     "l2_regularization": 1.0,
 }
-_MOST_TREES, _MOST_TREE_CLASSES, _MOST_TREE_FEATURES = 600, 10, 400
+_MOST_TREES, _MOST_TREE_CLASSES, _MOST_TREE_FEATURES = 600, 10, 150
 """Boosting grows a tree for each class in each round, so it is kept to these limits."""
 
 _FOREST_TREES, _MOST_SPLIT_FEATURES = 40, 32

@@ -22,7 +22,7 @@ class Ramps(NamedTuple):
     """The fixed part of the scales. What is learned is each ramp's log-steepness.
 
     A scale starts as its feature's rank, and always has the mean 0 and the variance 1.
-    Categories, and features of only two values, have no scale to learn, and stay as they are.
+    Categories, and features of only two values, stay as they are.
 
     Attributes:
         features: The positions of the m features that have a scale.
@@ -93,7 +93,9 @@ def _ramps_of(ordered: NDArray[Any]) -> tuple[NDArray[Any], ...]:
     """Return one feature's knots, rises, means and covariances."""
 
     def quantiles(values: NDArray[Any], count: int) -> NDArray[Any]:
-        return values[np.linspace(0, len(values) - 1, count + 1).round().astype(int)]
+        """They lie closer in the tails, where a rare class's threshold often is."""
+        shares = (1 - np.cos(np.linspace(0, np.pi, count + 1))) / 2
+        return values[np.round(shares * (len(values) - 1)).astype(int)]
 
     knots = np.unique(quantiles(ordered, N_RAMPS))
     if len(knots) <= _LEAST_RAMPS:

@@ -19,6 +19,8 @@ from .scales import Scales
 OFFSET = "(offset)"
 """The name of the feature that holds the offsets."""
 
+_TINY = 1e-12
+
 
 class Additions(NamedTuple):
     """What a fitted classifier keeps beside its model.
@@ -118,12 +120,23 @@ class ScaledAdapter(Adapter):
     def split_lead(
         self, X: NDArray[Any], winner: NDArray[Any], rival: NDArray[Any]
     ) -> NDArray[Any] | None:
-        """The features' parts and the offsets' add up to the lead.
+        """The offsets have no column, so their part is shared among the features.
 
-        The offsets' part is shared among the features: see ``_from_average_row``.
+        Each takes it as far as it tells the two prototypes apart. That measures the
+        row from the point between the two at which neither would lead.
         """
         parts = self.inner.split_lead(self.additions.model_rows(X), winner, rival)
-        return None if parts is None else self._unit * self._without_offset(parts)
+        found = self.inner.prototypes()
+        if parts is None or found is None or not self.additions.has_offsets:
+            return None if parts is None else self._unit * parts
+        points = np.pad(found[0][:, :-1], ((0, 0), (0, 1)))
+        at_winner: Any = self.inner.split_lead(points[winner], winner, rival)
+        apart = (at_winner - self.inner.split_lead(points[rival], winner, rival))[
+            :, :-1
+        ]
+        apart += _TINY  # Two prototypes may lie at one point.
+        shares = apart / apart.sum(axis=1, keepdims=True)
+        return self._unit * (parts[:, :-1] + parts[:, -1:] * shares)
 
     def prototypes(self) -> tuple[NDArray[Any], Any] | None:
         if (found := self.inner.prototypes()) is None:
@@ -133,10 +146,14 @@ class ScaledAdapter(Adapter):
 
     def embed(self, X: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], Any] | None:
         found = self.inner.embed(self.additions.model_rows(X))
-        if found is None:
-            return None
+        if found is None or not self.additions.has_offsets:
+            return found
         rows, points, codes = found
-        return self._without_offset(rows), self._without_offset(points), codes
+        along_offset: Any = self.inner.embed(
+            np.eye(1, X.shape[1] + 1, X.shape[1], "float32")
+        )
+        direction = along_offset[0][0] / np.linalg.norm(along_offset[0])
+        return rows, points - np.outer(points @ direction, direction), codes
 
     def attribute(self, name: str, classes: NDArray[Any]) -> Any:
         return self.inner.attribute(name, classes)

@@ -1,4 +1,4 @@
-"""A rising, piecewise linear scale for each feature, as a fitted classifier keeps it."""
+"""A rising, piecewise linear scale for each feature, as a classifier keeps it."""
 
 from typing import Any, NamedTuple
 

@@ -14,7 +14,15 @@ from .pipelines import ending_in, last_step
 
 BASELINE = "vanilla"
 CONTROL_ORDERS = {"anti": f"{OWN}:hard_first", "random": f"{OWN}:random"}
-_NOT_PACING = "focus", "init", "relabel", "shrinkage"
+_NOT_PACING = (
+    "focus",
+    "init",
+    "relabel",
+    "shrinkage",
+    "objective",
+    "scales",
+    "practice",
+)
 
 
 def line_up(

@@ -10,6 +10,7 @@ from ..common.collectives import gather
 from ..common.rows import fill_rows
 from ..common.shards import ShardedRows
 from ..inputs.row_data import RowData
+from .importances import by_contribution
 
 USUAL_SHARE = 0.99
 """A row is unusual if it is farther from every prototype than this share of rows."""
@@ -21,14 +22,21 @@ _MOST_CELLS, _LEAST_ROWS, _MOST_ROWS, _ROWS_AT_ONCE = 2**21, 1000, 20_000, 2**14
 
 
 def notes_on(adapter: Adapter, data: RowData) -> dict[str, Any]:
-    """Return the corrected importances, and how the rows lie among the prototypes."""
-    weights = _importances(adapter, data.X)
-    if data.encoder:
-        weights = adapter.importances() if weights is None else weights
-        # A 0 or 1 is not standardised, and matters as much less as it varies less.
-        variance = np.minimum(data.X.var(axis=0, dtype=float), 1)
-        weights = None if weights is None else weights * variance
+    """Return the importances, and how the rows lie among the prototypes."""
+    weights = by_contribution(adapter, data.X, data.encoder)
+    weights = _by_metric(adapter, data) if weights is None else weights
     return {"importances": weights} | _places(adapter, data)
+
+
+def _by_metric(adapter: Adapter, data: RowData) -> NDArray[Any] | None:
+    """Return the model's own importances, corrected for how the rows vary."""
+    weights = _importances(adapter, data.X)
+    if not data.encoder:
+        return weights
+    weights = adapter.importances() if weights is None else weights
+    # A 0 or 1 is not standardised, and matters as much less as it varies less.
+    variance = np.minimum(data.X.var(axis=0, dtype=float), 1)
+    return None if weights is None else weights * variance
 
 
 def _importances(adapter: Adapter, X: NDArray[Any]) -> NDArray[Any] | None:

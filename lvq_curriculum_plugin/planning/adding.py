@@ -18,7 +18,7 @@ from .blueprint import Blueprint
 def with_additions(
     adapter: Adapter, blueprint: Blueprint, data: RowData, class_factors: NDArray[Any]
 ) -> Adapter:
-    """Return the adapter that trains as the recipe says; the same, if it adds nothing."""
+    """Return the adapter that trains as the recipe says, which may be the same."""
     choices, X, y = blueprint.recipe.choices, blueprint.X, blueprint.y
     likelihood, practice = choices.objective == "likelihood", None
     encoder = data.encoder or Encoder.of_numbers(names_or_default(None, X.shape[1]))

@@ -2,15 +2,20 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from ..adapter import Settings
 from ..inputs.row_data import RowData
+from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe
 from .decisions import Decision, TeacherView
 from .tailoring import leave_out
 
 _USUAL_PRACTICE = 4
+_MANY_CLASSES, _WELL_APART = 4, 0.84
+"""With so many classes and this agreement with the teacher, the own loss is kept."""
+
 _OWN_LOSS = "the model's own loss"
 
 
@@ -29,9 +34,43 @@ def decide_objective(
     return Decision("objective", choice, "the likelihood")
 
 
-def choose_objective(teacher: TeacherView, y: NDArray[Any]) -> Decision[str]:
-    """Choose by how far the classes overlap."""
-    return Decision("objective", "likelihood", "the likelihood")
+def choose_objective(
+    teacher: TeacherView, ranking: Ranking, y: NDArray[Any]
+) -> Decision[str]:
+    """Choose by the audit's view of the overlap.
+
+    Where classes overlap, the job is to state a risk, which the likelihood does. Where
+    many classes lie well apart, a few prototypes cannot follow all their boundaries,
+    and a margin loss spends them better.
+    """
+    if teacher.teacher_says is None:
+        return Decision("objective", "likelihood", "the likelihood")
+    classes, labels = np.unique(y), y if ranking.labels is None else ranking.labels
+    agreement = np.mean(classes[teacher.teacher_says] == labels)
+    if len(classes) < _MANY_CLASSES:
+        return Decision(
+            "objective", "likelihood", "the likelihood, as there are few classes"
+        )
+    seen = f"the teacher tells {agreement:.0%} of the labels out of fold"
+    if agreement >= _WELL_APART:
+        reason = f"{_OWN_LOSS}, as many classes lie well apart: {seen}"
+        return Decision("objective", "host", reason)
+    return Decision(
+        "objective", "likelihood", f"the likelihood, as the classes overlap: {seen}"
+    )
+
+
+def describe_kept_labels(recipe: Recipe, ranking: Ranking) -> list[Decision[int]]:
+    """Say so if the likelihood trains on all labels as given, although it audits."""
+    is_as_given = ranking.labels is None and ranking.kept.all()
+    if not (
+        recipe.choices.objective == "likelihood"
+        and recipe.choices.relabel
+        and is_as_given
+    ):
+        return []
+    why = "no errors are proven, and without its unlikely outcomes a model is too sure"
+    return [Decision.left_out(part, 0, why) for part in ("cut", "relabel")]
 
 
 def decide_scales(

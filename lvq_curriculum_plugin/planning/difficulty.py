@@ -25,11 +25,17 @@ _BENEFIT_OF_DOUBT = 1.5
 
 
 class Ranked(NamedTuple):
-    """The ranking, and what a teacher found on the way to it, if one was asked."""
+    """The ranking, and what a teacher found on the way to it, if one was asked.
+
+    Attributes:
+        as_given: The ranking with no cut and no correction but the user's checks. It
+            is None if the audit has shown errors, or if it changed nothing anyway.
+    """
 
     ranking: Ranking
     audit: Audit | None
     teacher: TeacherView
+    as_given: Ranking | None = None
 
 
 def rank(
@@ -44,6 +50,7 @@ def rank(
     """Rank the rows. A scorer that needs the first parameters is left for later."""
     y, name = adapter.merge_labels(data.y), label(recipe.choices.difficulty)
     scores, audit, view = data.difficulty, None, TeacherView()
+    is_unproven = False
     ranking = Ranking(scorer.source, np.ones(len(y), bool))
     teacher = teacher_for(recipe, scorer, scores is not None)
     if teacher:
@@ -51,6 +58,7 @@ def rank(
         saw_same_rows = teacher.classifier is None and data.teacher_features is None
         view = _view_of(posterior, recipe, saw_same_rows)
         if recipe.audits:
+            is_unproven = not (posterior.errors_are_proven or posterior.runs_one_way)
             ranking = ranking_from_targets(audit.targets[data.used], recipe, ranking, y)
         if scores is None and scorer.ranks_by_audit:
             scores = check_scores(audit.difficulty[data.used], len(y), name)
@@ -62,9 +70,11 @@ def rank(
         scores = check_scores(scores, len(y), name)
     if scores is not None:
         ranking = replace(ranking, source="fixed", scores=scores)
+    as_given = Ranking(ranking.source, np.ones(len(y), bool), ranking.scores)
     if data.checked is not None:
-        ranking = _with_checks(ranking, y, data.renumber(data.checked, like=y))
-    return Ranked(ranking, audit, view)
+        truth = data.renumber(data.checked, like=y)
+        ranking, as_given = (_with_checks(r, y, truth) for r in (ranking, as_given))
+    return Ranked(ranking, audit, view, as_given if is_unproven else None)
 
 
 def _view_of(posterior: Posterior, recipe: Recipe, saw_same_rows: bool) -> TeacherView:

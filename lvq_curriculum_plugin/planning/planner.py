@@ -32,6 +32,7 @@ from .additions_choice import (
     decide_objective,
     decide_practice,
     decide_scales,
+    describe_kept_labels,
 )
 from .after_audit import decide_pacing, describe_label_changes, reconsider_focus
 from .blueprint import Blueprint
@@ -147,6 +148,9 @@ class _Planner:
             decide_objective(recipe, settings, data, name),
         ]
         self.recipe = applied(recipe, parts)
+        # What was asked for and cannot apply is refused now, before the audit.
+        decide_scales(self.recipe, settings, data, name)
+        decide_practice(self.recipe, settings, name)
         self.note(
             _describe_difficulty(recipe, data), Decision("cut", 0, "none"), *parts
         )
@@ -174,24 +178,29 @@ class _Planner:
         return paused.seed, Ranked(paused.ranking, audit, paused.teacher)
 
     def decide_additions(self, ranked: Ranked) -> tuple[Ranked, list[Decision[Any]]]:
-        """Settle the objective, the scales and the practice, and what follows from them."""
+        """Settle the objective, the scales and the practice, and what they imply."""
         data, settings, name = self.data, self.settings, self.model_name
+        # A likelihood states risks, so it learns all labels unless errors are proven.
+        is_open = not {"end", "relabel"} & self.recipe.given
+        for_risks = (is_open and ranked.as_given) or ranked.ranking
         if self.paused and self.paused.additions:
             additions = self.paused.additions
         else:
             objective = self.decisions["objective"]
             if objective.choice == "auto":
-                objective = choose_objective(ranked.teacher, self.given_labels)
+                y = self.given_labels
+                objective = choose_objective(ranked.teacher, for_risks, y)
             recipe = applied(self.recipe, [objective])
             scales = decide_scales(recipe, settings, data, name)
             additions = [objective, scales, decide_practice(recipe, settings, name)]
         self.recipe = applied(self.recipe, additions)
         self.note(*additions)
-        if self.recipe.choices.objective == "likelihood":
-            unneeded = tailoring.unneeded_by_likelihood(self.recipe)
-            self.recipe = applied(self.recipe, unneeded)
-            self.note(*unneeded)
-        return ranked, additions
+        if self.recipe.choices.objective != "likelihood":
+            return ranked, additions
+        unneeded = tailoring.unneeded_by_likelihood(self.recipe)
+        self.recipe = applied(self.recipe, unneeded)
+        self.note(*unneeded)
+        return ranked._replace(ranking=for_risks), additions
 
     def add_to_model(self, blueprint: Blueprint, factors: NDArray[Any]) -> None:
         """Set the practice rows, and have the adapter train with the additions."""
@@ -209,7 +218,7 @@ class _Planner:
             recipe = recipe.unpaced()
         self.recipe = applied(recipe, [focus])
         changes = describe_label_changes(recipe, ranking, given, ranked.audit)
-        self.note(pacing, focus, *changes)
+        self.note(pacing, focus, *describe_kept_labels(recipe, ranking) or changes)
 
     def draw_blueprint(
         self, seed: int, ranking: Ranking

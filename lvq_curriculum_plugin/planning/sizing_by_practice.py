@@ -1,4 +1,4 @@
-"""``prototypes="auto"`` with practice rows: the smallest model that follows the teacher.
+"""``prototypes="auto"`` with practice rows: the smallest that follows the teacher.
 
 No real row can be held out, since the teacher has seen them all. So each size is scored
 on practice rows that it did not train on, by how far its probabilities are from the

@@ -80,7 +80,7 @@ def decide_focus(
 
 
 def unneeded_by_likelihood(recipe: Recipe) -> list[Decision[float]]:
-    """Leave out the parts that only make up for a margin loss, unless they are asked."""
+    """Leave out the parts that only make up for a margin loss, unless asked for."""
     reasons = {
         "focus": "the likelihood itself weighs the rows near the boundary most",
         "shrinkage": "the likelihood has a penalty of its own",

@@ -64,7 +64,7 @@ class FittedModel(ModelWrapper):
         return read_new_rows(self, X)
 
     def model_rows(self, X: Any) -> NDArray[np.float32]:
-        """Return rows as ``estimator_`` takes them: encoded, and on the learned scales."""
+        """Return rows as ``estimator_`` takes them: encoded, and on its scales."""
         check_is_fitted(self)
         return self._added().model_rows(self._rows(X))
 

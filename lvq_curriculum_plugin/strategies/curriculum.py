@@ -19,6 +19,8 @@ from .weighing import as_vector, weighted_mean
 
 PerSample = Callable[..., Array]
 _WITHOUT_PROTOTYPES = {"focus": 0.0, "init": "host", "shrinkage": 0.0}
+_NO_ADDITIONS = {"objective": "host", "scales": "standard", "practice": 0}
+_WITHOUT_PROTOTYPES |= _NO_ADDITIONS
 
 
 class Curriculum:
@@ -49,6 +51,12 @@ class Curriculum:
                 "shrinkage acts on a learned metric, which needs a model: use "
                 "model.with_curriculum."
             )
+        for name, off in _NO_ADDITIONS.items():
+            if getattr(self._recipe.choices, name) != off:
+                raise ValueError(
+                    f"{name} changes a prototype model, so it needs one: use "
+                    "model.with_curriculum."
+                )
         if keywords.get("sampling"):
             raise ValueError(
                 "sampling spares rows in the loop of model.with_curriculum. Your own "

@@ -1,13 +1,14 @@
 """A model's options as ``Settings``; those that cannot be honoured are refused."""
 
+from inspect import signature
 from numbers import Integral, Real
 from typing import Any
 
+from prosemble.core.activations import identity
 from sklearn.utils import check_scalar
 
 from ...adapter import Settings
 from ...errors import warn
-from .copies import chosen_options
 from .families import Family, is_linear_in_margin, overrides
 from .optimizers import check_optimizer, frozen
 from .plain_metrics import GAIN_ENTRIES
@@ -27,7 +28,7 @@ _NEED_A_LOSS = (
     "restore_best",
 )
 _OF_THE_LOSS = (
-    *("transfer_fn", "margin", "beta", "sigma", "lr_ratio", "mixed_precision"),
+    *("margin", "beta", "sigma", "lr_ratio", "mixed_precision"),
     *("gamma_init", "gamma_final", "gamma_decay", "gradient_checkpointing"),
 )
 _IMAGE_MODELS = "ImageGLVQ", "ImageGMLVQ", "ImageGTLVQ"
@@ -80,9 +81,7 @@ def read_settings(model: Any, family: Family) -> Settings:
         has_points=_has_points(family),
         takes_gains=_takes_gains(model, family),
         takes_offsets=_takes_offsets(model, family),
-        loss_options=tuple(
-            name for name in chosen_options(model) if name in _OF_THE_LOSS
-        ),
+        loss_options=_loss_options(model, family),
         trusted_start=trusted_start(family),
         own_initializer=model.prototypes_initializer is not None
         or overrides(model, "_init_prototypes"),
@@ -94,6 +93,14 @@ def _decides_by_nearest(model: Any, family: Family) -> bool:
     by_shares = family.one_class or family.by_components or family.descends("PLVQ")
     is_users = family.own_loss or overrides(model, "predict", "predict_proba")
     return family.has_loss and not (by_shares or is_users)
+
+
+def _loss_options(model: Any, family: Family) -> tuple[str, ...]:
+    """Return the options of the stock loss that are not at their defaults."""
+    usual = {name: p.default for name, p in signature(family.stock).parameters.items()}
+    usual["transfer_fn"] = identity
+    names = (name for name in ("transfer_fn", *_OF_THE_LOSS) if name in usual)
+    return tuple(n for n in names if getattr(model, n, usual[n]) != usual[n])
 
 
 def _has_points(family: Family) -> bool:
