@@ -81,7 +81,7 @@ def set_practice(
     weight, n_real = weight / weight.mean(), len(taught)
     n_made = int(min(per_row * n_real, _MOST_ROWS, _MOST_CELLS // X.shape[1]))
     parents = np.arange(n_made + min(n_real, _MOST_UNSEEN)) % n_real
-    ranked = _by_rank(X, encoder.is_numeric)
+    ranked = _by_rank(X, encoder.is_numeric, y)
     donors = _neighbours(ranked, rng, parents)
     owners = encoder.owners
     from_parent = (rng.random((len(parents), owners.max() + 1)) < 0.5)[:, owners]
@@ -109,8 +109,10 @@ def _sample(X: Any, y: NDArray[Any], weight: NDArray[Any], seed: int) -> NDArray
     return order[weight[order] > 0][:MOST_TAUGHT]
 
 
-def _by_rank(X: NDArray[Any], is_numeric: NDArray[np.bool_]) -> NDArray[np.float32]:
-    ramps = Ramps.of(X, is_numeric)
+def _by_rank(
+    X: NDArray[Any], is_numeric: NDArray[np.bool_], y: NDArray[Any]
+) -> NDArray[np.float32]:
+    ramps = Ramps.of(X, is_numeric, y)
     return X if ramps is None else ramps.fixed(ramps.first(), X.shape[1]).apply(X)
 
 

@@ -14,6 +14,10 @@ N_RAMPS = 12
 _LEAST_RAMPS = 4
 """Where most rows share a value, the knots come from the distinct values too."""
 
+_SHARP_THRESHOLD, _STEP_REACH = 0.4, 0.004
+"""A cut that explains so much of the labels' variance gets a ramp of its own, which
+reaches over this share of the rows on either side."""
+
 _PULL_TO_RANK = 0.1
 """How much a ramp's own change is penalised, beside that from one ramp to the next."""
 
@@ -39,16 +43,21 @@ class Ramps(NamedTuple):
     covariances: Any
 
     @classmethod
-    def of(cls, X: NDArray[Any], is_numeric: NDArray[np.bool_]) -> Self | None:
-        """Place the knots at the quantiles. Return None if no feature needs a scale."""
-        least, most = X.min(axis=0), X.max(axis=0)
-        ordered = np.sort(spaced(X), axis=0)
-        ordered[0], ordered[-1] = least, most
+    def of(
+        cls, X: NDArray[Any], is_numeric: NDArray[np.bool_], y: NDArray[Any]
+    ) -> Self | None:
+        """Place the knots. Return None if no feature needs a scale."""
+        sample = spaced(X)
+        order = np.argsort(sample, axis=0)
+        ordered = np.take_along_axis(sample, order, axis=0)
+        ordered[0], ordered[-1] = X.min(axis=0), X.max(axis=0)
         n_values = 1 + np.count_nonzero(np.diff(ordered, axis=0), axis=0)
         (features,) = np.nonzero(is_numeric & (n_values > 2))
         if not len(features):
             return None
-        parts = zip(*(_ramps_of(ordered[:, j]) for j in features), strict=True)
+        labels = spaced(y)
+        found = (_ramps_of(ordered[:, j], labels[order[:, j]]) for j in features)
+        parts = zip(*found, strict=True)
         knots, rises, means, covariances = (np.array(p, np.float32) for p in parts)
         return cls(features.astype(np.int32), knots.T, rises.T, means.T, covariances)
 
@@ -89,17 +98,35 @@ class Ramps(NamedTuple):
         return np.zeros(self.rises.shape, np.float32)
 
 
-def _ramps_of(ordered: NDArray[Any]) -> tuple[NDArray[Any], ...]:
-    """Return one feature's knots, rises, means and covariances."""
+def _knots_of(ordered: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
+    """Return quantiles; and two knots close round a threshold that parts the classes."""
 
     def quantiles(values: NDArray[Any], count: int) -> NDArray[Any]:
-        """They lie closer in the tails, where a rare class's threshold often is."""
-        shares = (1 - np.cos(np.linspace(0, np.pi, count + 1))) / 2
-        return values[np.round(shares * (len(values) - 1)).astype(int)]
+        return values[np.linspace(0, len(values) - 1, count + 1).round().astype(int)]
 
-    knots = np.unique(quantiles(ordered, N_RAMPS))
+    steps = _round_threshold(ordered, y)
+    knots = np.union1d(quantiles(ordered, N_RAMPS - len(steps)), steps)
     if len(knots) <= _LEAST_RAMPS:
-        knots = np.union1d(knots, quantiles(np.unique(ordered), _LEAST_RAMPS))
+        return np.union1d(knots, quantiles(np.unique(ordered), _LEAST_RAMPS))
+    return knots
+
+
+def _round_threshold(ordered: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
+    """Find the one cut that explains most of the labels' variance, if that is much."""
+    n_rows, (ends,) = len(y), np.nonzero(np.diff(ordered))
+    centred = y[:, None] == np.unique(y)
+    centred = centred - centred.mean(axis=0)
+    below, n_below = np.cumsum(centred, axis=0)[ends], ends + 1
+    explained = np.sum(below**2, axis=1) * n_rows / (n_below * (n_rows - n_below))
+    if explained.max() < _SHARP_THRESHOLD * np.sum(centred**2):
+        return ordered[:0]
+    end, reach = ends[explained.argmax()], int(_STEP_REACH * n_rows)
+    return ordered[np.clip([end - reach, end + 1 + reach], 0, n_rows - 1)]
+
+
+def _ramps_of(ordered: NDArray[Any], y: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+    """Return one feature's knots, rises, means and covariances."""
+    knots = _knots_of(ordered, y)
     knots = np.pad(knots, (0, N_RAMPS + 1 - len(knots)), mode="edge").astype(float)
     below, up_to = (np.searchsorted(ordered, knots, side) for side in ("left", "right"))
     rises, widths = np.diff(below + up_to) / (2 * len(ordered)), np.diff(knots)

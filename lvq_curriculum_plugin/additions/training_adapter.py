@@ -16,7 +16,7 @@ from .ramps import Ramps
 from .scaled_adapter import Additions, ScaledAdapter
 
 _SLOPES, _ROUGHNESS, _TYPICAL, _SPEED = 3.0, 0.5, 0.04, 4.0
-_RATES = {"steepness": 0.1, "gains": 0.08, "offsets": 0.05, "sharpness": 0.03}
+_RATES = {"steepness": 0.1, "gains": 0.1, "offsets": 0.1, "sharpness": 0.06}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -22,7 +22,7 @@ def with_additions(
     choices, X, y = blueprint.recipe.choices, blueprint.X, blueprint.y
     likelihood, practice = choices.objective == "likelihood", None
     encoder = data.encoder or Encoder.of_numbers(names_or_default(None, X.shape[1]))
-    ramps = Ramps.of(X, encoder.is_numeric) if choices.scales == "learned" else None
+    ramps = Ramps.of(X, encoder.is_numeric, y) if choices.scales == "learned" else None
     if choices.practice:
         factors = class_factors[y]
         weight = (

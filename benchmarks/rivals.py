@@ -1,0 +1,76 @@
+"""The models that a user would try in our place, on a table as it comes."""
+
+from typing import Any, Self
+
+import numpy as np
+from interpret.glassbox import ExplainableBoostingClassifier
+from lightgbm import LGBMClassifier, early_stopping
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.compose import make_column_selector, make_column_transformer
+from sklearn.dummy import DummyClassifier
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import LogisticRegressionCV
+from sklearn.model_selection import StratifiedKFold
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+
+
+class Boosting(ClassifierMixin, BaseEstimator):
+    """The mean of five LightGBM models, each stopped early on its own fold."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        self.classes_, self.models_ = np.unique(y), []
+        for train, held in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):
+            model = LGBMClassifier(
+                n_estimators=2000,
+                learning_rate=0.04,
+                num_leaves=16,
+                colsample_bytree=0.5,
+                subsample=0.8,
+                subsample_freq=1,
+                n_jobs=1,
+                verbose=-1,
+            )
+            stop = early_stopping(40, verbose=False)
+            model.fit(
+                X[train], y[train], eval_set=[(X[held], y[held])], callbacks=[stop]
+            )
+            self.models_.append(model)
+        return self
+
+    def predict_proba(self, X: Any) -> Any:
+        return np.mean([model.predict_proba(X) for model in self.models_], axis=0)
+
+
+def on_encoded_columns(classifier: Any) -> Any:
+    numbers = make_pipeline(
+        SimpleImputer(strategy="median", add_indicator=True), StandardScaler()
+    )
+    categories = OneHotEncoder(
+        handle_unknown="infrequent_if_exist", max_categories=50, sparse_output=False
+    )
+    columns = make_column_transformer(
+        (numbers, make_column_selector(dtype_include="number")), remainder=categories
+    )
+    return make_pipeline(columns, classifier)
+
+
+RIVALS = {
+    "Commonest class": DummyClassifier(),
+    "Logistic": on_encoded_columns(
+        LogisticRegressionCV(
+            Cs=[0.01, 0.1, 1, 10], cv=3, scoring="neg_log_loss", max_iter=200
+        )
+    ),
+    "Boosting": on_encoded_columns(Boosting()),
+    # Two bags and ten interactions keep it quick. Its defaults may do better.
+    "EBM": ExplainableBoostingClassifier(
+        outer_bags=2,
+        interactions=10,
+        learning_rate=0.04,
+        smoothing_rounds=50,
+        interaction_smoothing_rounds=30,
+        early_stopping_rounds=50,
+        n_jobs=1,
+    ),
+}
