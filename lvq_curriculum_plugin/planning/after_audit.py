@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..adapter import Settings
 from ..auditing.audit import Audit
+from ..auditing.checks.rare_class import rare_class
 from ..auditing.publishing import NO_SKILL
 from ..plugins.registry import label
 from ..strategies.ranking import FEW_CHANGES, Ranking, is_nearly_clean
@@ -15,14 +16,21 @@ from .decisions import Decision
 
 
 def decide_pacing(
-    recipe: Recipe, by_teacher: bool, settings: Settings, ranking: Ranking, y: Any
+    recipe: Recipe,
+    by_teacher: bool,
+    settings: Settings,
+    ranking: Ranking,
+    y: Any,
+    audit: Audit | None,
 ) -> Decision[bool]:
     """Leave out a pacing that nobody asked for, if the audit found next to nothing.
 
     Local matrices keep it. Started at k-means centres with all rows at once, each of
-    them learns its own cluster by heart.
+    them learns its own cluster by heart. So does a fit whose checks found errors beside
+    a rare class. They correct few rows, but without pacing that class is found less.
     """
     is_optional = recipe.paces_only_noise and by_teacher and not settings.local_metric
+    is_optional = is_optional and not _checks_beside_rare_class(audit, y)
     if is_optional and is_nearly_clean(ranking, y):
         why = f"the audit cuts or corrects under {FEW_CHANGES:.0%} of the rows"
         return Decision.left_out("pacing", False, why)
@@ -60,6 +68,7 @@ def describe_label_changes(
         )
         if audit is not None:
             reason += _why_left_alone(audit, n_changed)
+            reason += _why_less_weight(audit, same & (ranking.trust < 1))
         changes.append(Decision("relabel", n_changed, reason))
     if _judged_nothing(audit):
         parts = [change.part for change in changes] or ["cut"]
@@ -75,6 +84,25 @@ def _why_left_alone(audit: Audit, n_changed: int) -> str:
         f"; the teacher disputes {len(audit.disputed)} labels, but none is changed, "
         "since they may be true outcomes of classes that overlap"
     )
+
+
+def _why_less_weight(audit: Audit, counts_less: NDArray[np.bool_]) -> str:
+    """Explain the rows that count less although the audit trusts them in full."""
+    is_used = ~np.isnan(audit.probability)
+    is_trusted = audit.targets.max(axis=1)[is_used] == 1
+    if not np.any(counts_less & is_trusted):
+        return ""
+    return (
+        "; unlikely outcomes count less, since the model's loss would chase them "
+        "(to find a rare class more often, give the model a class_weight)"
+    )
+
+
+def _checks_beside_rare_class(audit: Audit | None, y: NDArray[Any]) -> bool:
+    """Tell whether checks found wrong labels, and one of two classes is rare."""
+    if audit is None or rare_class(y) is None:
+        return False
+    return bool(np.any(audit.checked & ~audit.verified))
 
 
 def _judged_nothing(audit: Audit | None) -> bool:

@@ -18,10 +18,8 @@ from ..plugins.registry import label
 from ..strategies.ranking import Ranking, line_up, ranking_from_targets
 from ..strategies.recipe import Recipe
 from .decisions import TeacherView
+from .overlap import weigh_unlikely_outcomes
 from .scorers import teacher_for
-
-_BENEFIT_OF_DOUBT = 1.5
-"""Noise counts as proven in full if its lowest likely rate is within this factor."""
 
 
 class Ranked(NamedTuple):
@@ -60,6 +58,8 @@ def rank(
         if recipe.audits:
             is_unproven = not (posterior.errors_are_proven or posterior.runs_one_way)
             ranking = ranking_from_targets(audit.targets[data.used], recipe, ranking, y)
+            weights = adapter.settings().class_weight, data.sample_weight
+            ranking = weigh_unlikely_outcomes(ranking, posterior, recipe, y, *weights)
         if scores is None and scorer.ranks_by_audit:
             scores = check_scores(audit.difficulty[data.used], len(y), name)
     if scores is None and scorer.needs == "rows":
@@ -78,11 +78,9 @@ def rank(
 
 
 def _view_of(posterior: Posterior, recipe: Recipe, saw_same_rows: bool) -> TeacherView:
-    lowest, rate = posterior.likely_rates[0], float(posterior.probability.mean())
-    proven = min(1.0, _BENEFIT_OF_DOUBT * lowest / rate) if rate else 0.0
     return TeacherView(
         class_prior=posterior.class_prior if saw_same_rows else None,
-        proven_noise=proven if recipe.audits else None,
+        proven_noise=posterior.proven_share if recipe.audits else None,
         teacher_says=posterior.class_prior.argmax(axis=1).astype(np.int32),
     )
 

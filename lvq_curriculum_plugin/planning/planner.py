@@ -212,7 +212,9 @@ class _Planner:
         if self.is_sharded:
             require_equal({"their ranking of the rows": vars(ranking)})
         by_teacher = self.scorer.gives_class_scores and self.data.difficulty is None
-        pacing = decide_pacing(recipe, by_teacher, self.settings, ranking, given)
+        pacing = decide_pacing(
+            recipe, by_teacher, self.settings, ranking, given, ranked.audit
+        )
         focus = reconsider_focus(self.decisions["focus"], recipe, ranked.audit)
         if recipe.paces_only_noise and not pacing.choice:
             recipe = recipe.unpaced()
