@@ -59,7 +59,7 @@ def set_practice(
     class_factors: NDArray[Any],
     groups: NDArray[Any] | None,
     encoder: Encoder,
-    per_row: int,
+    per_row: float,
     seed: int,
 ) -> Practice:
     """Make and mark the practice rows.

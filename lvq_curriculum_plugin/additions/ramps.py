@@ -99,7 +99,7 @@ class Ramps(NamedTuple):
 
 
 def _knots_of(ordered: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
-    """Return quantiles; and two knots close round a threshold that parts the classes."""
+    """Return quantiles, and two knots round a threshold that parts the classes."""
 
     def quantiles(values: NDArray[Any], count: int) -> NDArray[Any]:
         return values[np.linspace(0, len(values) - 1, count + 1).round().astype(int)]

@@ -34,7 +34,7 @@ class Scales(NamedTuple):
         inside = jnp.minimum(jnp.maximum(X, self.knots[:1]), self.knots[-1:])
         along = jnp.maximum(X[:, None] - self.knots[None, :-1], 0)
         risen = jnp.sum(jnp.minimum(along, widths[None]) * slopes[None], axis=1)
-        return self.levels[:1] + risen + (X - inside)
+        return risen + self.levels[:1] + (X - inside)
 
 
 def _interpolate(X: NDArray[Any], old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:

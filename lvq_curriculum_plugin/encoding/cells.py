@@ -58,7 +58,9 @@ def _of_pandas(column: Any) -> Cells:
 
 def _of_narwhals(column: Any) -> Cells:
     if column.dtype in (nw.Categorical, nw.Enum):
-        is_ordered = nw.is_ordered_categorical(column)
+        # Before 1.32, polars calls every Categorical ordered, by first appearance.
+        is_plain = column.implementation.is_polars() and column.dtype == nw.Categorical
+        is_ordered = not is_plain and nw.is_ordered_categorical(column)
         levels = column.cat.get_categories().to_list() if is_ordered else None
         return pd.Categorical(column.to_list(), levels, is_ordered)
     if column.dtype.is_float() or column.dtype.is_integer():

@@ -35,7 +35,7 @@ def with_additions(
             class_factors,
             data.groups,
             encoder,
-            choices.practice,
+            float(choices.practice),
             blueprint.seed,
         )
     if not (likelihood or ramps or practice):
@@ -45,7 +45,7 @@ def with_additions(
         offsets=likelihood and bool(data.encoder) and blueprint.settings.takes_offsets,
         ramps=ramps,
         practice=practice,
-        extremes=np.float32([X.min(axis=0), X.max(axis=0)]),
+        extremes=np.array([X.min(axis=0), X.max(axis=0)], np.float32),
         n_rows=len(y),
     )
     return TrainingAdapter(adapter, wishes)

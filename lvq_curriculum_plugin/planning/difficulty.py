@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ..adapter import Adapter
 from ..auditing.audit import Audit
-from ..auditing.posterior import Posterior
+from ..auditing.posterior import MORE_LIKELY_THAN_NOT, Posterior
 from ..auditing.row_audit import audit_rows, features_for
 from ..auditing.teachers.scorer import Scorer
 from ..inputs.row_data import RowData
@@ -26,14 +26,13 @@ class Ranked(NamedTuple):
     """The ranking, and what a teacher found on the way to it, if one was asked.
 
     Attributes:
-        as_given: The ranking with no cut and no correction but the user's checks. It
-            is None if the audit has shown errors, or if it changed nothing anyway.
+        for_risks: The ranking for a likelihood, if that is another.
     """
 
     ranking: Ranking
     audit: Audit | None
     teacher: TeacherView
-    as_given: Ranking | None = None
+    for_risks: Ranking | None = None
 
 
 def rank(
@@ -48,7 +47,7 @@ def rank(
     """Rank the rows. A scorer that needs the first parameters is left for later."""
     y, name = adapter.merge_labels(data.y), label(recipe.choices.difficulty)
     scores, audit, view = data.difficulty, None, TeacherView()
-    is_unproven = False
+    for_risks = None
     ranking = Ranking(scorer.source, np.ones(len(y), bool))
     teacher = teacher_for(recipe, scorer, scores is not None)
     if teacher:
@@ -56,8 +55,8 @@ def rank(
         saw_same_rows = teacher.classifier is None and data.teacher_features is None
         view = _view_of(posterior, recipe, saw_same_rows)
         if recipe.audits:
-            is_unproven = not (posterior.errors_are_proven or posterior.runs_one_way)
             ranking = ranking_from_targets(audit.targets[data.used], recipe, ranking, y)
+            for_risks = _for_risks(ranking, posterior, recipe, y)
             weights = adapter.settings().class_weight, data.sample_weight
             ranking = weigh_unlikely_outcomes(ranking, posterior, recipe, y, *weights)
         if scores is None and scorer.ranks_by_audit:
@@ -68,13 +67,38 @@ def rank(
             X = features_for(teacher, data, numbers)
         scores = scorer(adapter.copy().model, X, y, key=jax.random.key(seed))
         scores = check_scores(scores, len(y), name)
-    if scores is not None:
-        ranking = replace(ranking, source="fixed", scores=scores)
-    as_given = Ranking(ranking.source, np.ones(len(y), bool), ranking.scores)
-    if data.checked is not None:
-        truth = data.renumber(data.checked, like=y)
-        ranking, as_given = (_with_checks(r, y, truth) for r in (ranking, as_given))
-    return Ranked(ranking, audit, view, as_given if is_unproven else None)
+
+    def completed(ranking: Ranking) -> Ranking:
+        if scores is not None:
+            ranking = replace(ranking, source="fixed", scores=scores)
+        if data.checked is not None:
+            ranking = _with_checks(ranking, y, data.renumber(data.checked, like=y))
+        return ranking
+
+    return Ranked(completed(ranking), audit, view, for_risks and completed(for_risks))
+
+
+def _for_risks(
+    ranking: Ranking, posterior: Posterior, recipe: Recipe, y: NDArray[Any]
+) -> Ranking:
+    """A likelihood states risks, and without the unlikely outcomes it is too sure.
+
+    So unless errors are proven, or the user has asked for the cut or the corrections,
+    it takes those only for the suspects.
+    """
+    is_shown = posterior.errors_are_proven or posterior.runs_one_way
+    if is_shown or {"end", "relabel"} & recipe.given:
+        return ranking
+    is_suspect = posterior.probability > MORE_LIKELY_THAN_NOT
+    if not is_suspect.any():
+        return Ranking(ranking.source, np.ones(len(y), bool))
+    labels, trust = ranking.labels, ranking.trust
+    return replace(
+        ranking,
+        kept=ranking.kept | ~is_suspect,
+        labels=None if labels is None else np.where(is_suspect, labels, y),
+        trust=None if trust is None else np.where(is_suspect, trust, 1),
+    )
 
 
 def _view_of(posterior: Posterior, recipe: Recipe, saw_same_rows: bool) -> TeacherView:

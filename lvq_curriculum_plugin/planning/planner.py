@@ -180,9 +180,7 @@ class _Planner:
     def decide_additions(self, ranked: Ranked) -> tuple[Ranked, list[Decision[Any]]]:
         """Settle the objective, the scales and the practice, and what they imply."""
         data, settings, name = self.data, self.settings, self.model_name
-        # A likelihood states risks, so it learns all labels unless errors are proven.
-        is_open = not {"end", "relabel"} & self.recipe.given
-        for_risks = (is_open and ranked.as_given) or ranked.ranking
+        for_risks = ranked.for_risks or ranked.ranking
         if self.paused and self.paused.additions:
             additions = self.paused.additions
         else:

@@ -128,7 +128,9 @@ def read_category(text: Text, column: Column) -> tuple[Value, Value]:
         is_numeric = text.matches(categories.NUMERIC_CODE)
         values = do("Unsqueeze", text.where(is_numeric, "0").as_float(), [1])
         is_same = graph.cast(do("Equal", values, list(numeric)), np.int64)
-        from_one = do("MatMul", is_same, [i + 1 for i in numeric.values()])
+        from_one = do(
+            "Squeeze", do("MatMul", is_same, [[i + 1] for i in numeric.values()]), [1]
+        )
         by_value = do("And", is_numeric, do("Less", lines, 0))
         lines = do("Where", by_value, do("Sub", from_one, 1), lines)
     is_unsure = text.matches(f"(?s){_ODD_SPACE}.*|.*{_ODD_SPACE}")

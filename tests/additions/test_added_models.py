@@ -124,11 +124,13 @@ def test_validation_rows_teach_nothing():
     assert_same_model(unfitted().fit(X, Y, validation_data=held_out), fitted(), 1e-5)
 
 
-def test_proven_errors_are_corrected_and_checks_are_obeyed():
+def test_plain_errors_are_corrected_and_checks_are_obeyed():
     rows, y, flips = mislabelled()
     clf = glvq().with_curriculum(encode=True).fit(rows, y)
     assert not clf.sample_weights_[flips].any() and clf.score(*clouds(spread=0.35)) == 1
     assert clf.predict_proba(rows).max(axis=1).mean() > 0.85
+    clf.fit(rows, y, checked=pd.Series({flips[0]: y[flips[0]], 0: 1}))
+    assert clf.sample_weights_[[flips[0], 0]].tolist() == [1, 0]
 
 
 def test_many_classes_that_lie_apart_keep_the_models_own_loss():

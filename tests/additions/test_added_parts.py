@@ -67,7 +67,7 @@ def test_the_risks_of_a_rare_overlapping_class_are_the_true_ones(options):
     X, y, _ = gaussians(1500, gap=1.5, share=0.15)
     X_new, _, truth = gaussians(1000, gap=1.5, share=0.15, seed=1)
     clf = fit(X, y, **options)
-    assert np.abs(clf.predict_proba(X_new)[:, 1] - truth).mean() < 0.03
+    assert np.abs(clf.predict_proba(X_new)[:, 1] - truth).mean() < 0.04
     assert clf.feature_importances_[0] > 0.75
     assert clf.recipe_["cut"].startswith("left out: no errors are proven")
     centres = pd.DataFrame(X).groupby(y).mean()

@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from helpers import assert_same_model, clinic, clouds, glvq, mislabelled
+from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
@@ -141,7 +142,9 @@ def test_without_encode_the_refusal_names_the_columns_and_the_keyword():
 
 def test_the_fit_is_that_on_the_encoded_numbers(clf):
     rows = Encoder.fit(TABLE).transform(TABLE)
-    assert_same_model(clf, glvq().with_curriculum().fit(rows, Y), 0)
+    with pytest.warns(lvq.CurriculumWarning, match="left out"):
+        own_loss = clone(clf).set_params(objective="host").fit(TABLE, Y)
+    assert_same_model(own_loss, glvq().with_curriculum().fit(rows, Y), 1e-5)
     assert clf.score(TABLE, Y) > 0.9 and clf.n_features_in_ == 8
     assert clf.encoded_names_[0] == "marker" and "'note'" in clf.recipe_["encode"]
 

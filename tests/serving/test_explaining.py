@@ -150,13 +150,20 @@ def test_a_column_that_is_seldom_blank_gains_no_importance_by_that():
     np.testing.assert_allclose(found, expected, atol=0.05)
 
 
+class OwnPredict(GMLVQ):
+    """Its lead cannot be split, so its importances come from its metric."""
+
+    def predict(self, X):
+        return super().predict(X)
+
+
 @pytest.mark.parametrize("shape", [(24, 80), (90, 6)])
 def test_the_metric_is_projected_on_the_span_of_the_rows(shape):
     rng, y = np.random.default_rng(0), np.arange(shape[0]) % 2
     rows = rng.normal(size=shape)
     rows[:, :3] += 4 * y[:, None]
     rows[:, -1] = rows[:, -2] - rows[:, -3]
-    clf = GMLVQ(max_iter=20).with_curriculum("vanilla").fit(rows, y)
+    clf = OwnPredict(max_iter=20).with_curriculum("vanilla").fit(rows, y)
     centred = rows - rows.mean(axis=0)
     projector = np.linalg.pinv(centred, 1e-6) @ centred
     expected = np.diag(projector @ clf.lambda_matrix @ projector)

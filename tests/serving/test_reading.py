@@ -78,12 +78,12 @@ def test_a_column_that_the_backbone_ignores_has_no_importance():
     np.testing.assert_array_equal(clf.feature_importances_ > 0, [1, 0, 1, 1])
 
 
-def test_importances_are_the_diagonal_of_lambda():
-    clf = fitted("GMLVQ")[0]
-    diagonal = np.sum(np.asarray(clf.omega_) ** 2, axis=1)
-    np.testing.assert_allclose(
-        clf.feature_importances_, diagonal / diagonal.sum(), 1e-5
-    )
+def test_importances_are_the_columns_mean_contributions():
+    """Between two prototypes, the lead is linear in the row."""
+    clf = GMLVQ(max_iter=20).with_curriculum().fit(X, Y > 0)
+    slopes = np.asarray(clf.lambda_matrix) @ np.diff(clf.prototypes_, axis=0)[0]
+    sizes = np.abs((X - X.mean(axis=0)) * slopes).mean(axis=0)
+    np.testing.assert_allclose(clf.feature_importances_, sizes / sizes.sum(), 1e-4)
 
 
 def test_wins_and_rejections_use_the_learned_metric_and_the_users_labels():
