@@ -35,6 +35,7 @@ nav:
   - Using it:
       - A table, start to finish: walk-through.md
       - Tables as they come: tables.md
+      - Risks on a real table: likelihood.md
       - Choosing a strategy: strategies.md
       - Noisy labels: noisy-labels.md
       - Checks and raters: checking.md
@@ -54,6 +55,7 @@ nav:
       - What do checks and votes add?: checks-and-votes.md
       - Can I trust the probabilities?: calibration.md
       - Can I trust a verdict?: verdicts.md
+      - How does it do on real tables?: real-tables.md
       - Is it as accurate as others?: other-classifiers.md
       - What do encoding and sampling cost?: shortcuts.md
       - Which parts of the noise model matter?: ablation.md
