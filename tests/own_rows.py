@@ -160,6 +160,7 @@ def other_models_and_options():
     both(glvq(batch_size=7).with_curriculum("hard"), X, y)
     both(glvq(batch_size=7).with_curriculum(), X, y, teacher_features=X[:, :3])
     both(glvq().with_curriculum(prototypes="auto"), X, y, groups=np.arange(120) % 30)
+    both(glvq(n_prototypes_per_class=2).with_curriculum(objective="likelihood"), X, y)
     for name, strategy in ("SVQOCC", "soft"), ("SiameseGLVQ", "bootstrap"):
         model, X, y = CASES[name](max_iter=10)
         both(model.with_curriculum(strategy), np.asarray(X), np.asarray(y))
