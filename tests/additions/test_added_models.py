@@ -129,7 +129,9 @@ def test_plain_errors_are_corrected_and_checks_are_obeyed():
     clf = glvq().with_curriculum(encode=True).fit(rows, y)
     assert not clf.sample_weights_[flips].any() and clf.score(*clouds(spread=0.35)) == 1
     assert clf.predict_proba(rows).max(axis=1).mean() > 0.85
-    clf.fit(rows, y, checked=pd.Series({flips[0]: y[flips[0]], 0: 1}))
+    checked = pd.Series(clouds()[1][:40])
+    checked[[flips[0], 0]] = y[flips[0]], 1
+    clf.fit(rows, y, checked=checked)
     assert clf.sample_weights_[[flips[0], 0]].tolist() == [1, 0]
 
 

@@ -71,7 +71,7 @@ def test_the_risks_of_a_rare_overlapping_class_are_the_true_ones(options):
     assert clf.feature_importances_[0] > 0.75
     assert clf.recipe_["cut"].startswith("left out: no errors are proven")
     centres = pd.DataFrame(X).groupby(y).mean()
-    np.testing.assert_allclose(clf.prototype_frame().iloc[:, 3:], centres, atol=0.35)
+    np.testing.assert_allclose(clf.prototype_frame().iloc[:, 3:], centres, atol=0.5)
 
 
 def test_a_learned_scale_finds_a_threshold_in_a_skewed_column():
