@@ -10,11 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.neighbors import NearestNeighbors
 
 from ..auditing.partition import Partition
 from ..encoding.encoder import Encoder
-from .practice_teacher import Lesson, mark
 from .ramps import Ramps
 
 MOST_TAUGHT = 8000
@@ -74,6 +72,8 @@ def set_practice(
         per_row: How many to make for each real row.
         seed: For all random choices.
     """
+    from .practice_teacher import Lesson, mark  # Its classifiers are slow to import.
+
     n_trained, rng = np.count_nonzero(weight), np.random.default_rng(seed)
     taught = _sample(X, y, weight, seed)
     X, weight = X[np.sort(taught)][np.argsort(np.argsort(taught))], weight[taught]
@@ -118,6 +118,8 @@ def _by_rank(
 
 def _neighbours(X: NDArray[Any], rng: Any, parents: NDArray[Any]) -> NDArray[Any]:
     """Pick one of each parent's nearest rows."""
+    from sklearn.neighbors import NearestNeighbors  # It is slow to import.
+
     count = min(_NEIGHBOURS, len(X) - 1)
     search = NearestNeighbors(n_neighbors=count, algorithm="brute").fit(X)
     nearest = search.kneighbors(return_distance=False)
