@@ -9,11 +9,12 @@ import sys
 import _lvq_curriculum_autoload
 import lazy_loader
 
-from .common.forks import watch_forks
+from .common.forks import share_gpu_among_workers, watch_forks
 from .storage.former_paths import FormerPaths
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
 sys.meta_path.append(FormerPaths())
 watch_forks()
+share_gpu_among_workers()
 _lvq_curriculum_autoload.arm()

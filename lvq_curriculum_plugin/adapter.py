@@ -160,6 +160,7 @@ class Settings:
         has_points: Whether the prototypes are rows that may lie anywhere.
         takes_gains: Whether ``Objective.with_gains`` is defined.
         takes_offsets: Whether ``Adapter.with_offsets`` is.
+        shares_metric: Whether one quadratic metric serves all prototypes.
         loss_options: The options of the model's own loss that the user has set.
         trusted_start: How ``Start.trusted`` is used, in words; None if it is not.
         own_initializer: Whether the user chose how the prototypes start.
@@ -187,6 +188,7 @@ class Settings:
     has_points: bool = False
     takes_gains: bool = False
     takes_offsets: bool = False
+    shares_metric: bool = False
     loss_options: tuple[str, ...] = ()
     trusted_start: str | None = None
     own_initializer: bool = False
@@ -265,6 +267,11 @@ class Adapter(ABC):
     def class_scores(self, X: NDArray[Any]) -> NDArray[Any]:
         """Return shape (n, K): finite scores, of which ``predict``'s is the largest."""
         return np.log(np.maximum(self.predict_proba(X), 1e-12))
+
+    @property
+    def scores_are_distances(self) -> bool:
+        """Whether ``class_scores`` are minus the roots of ``prototype_distances``."""
+        return False
 
     def has_own(self, name: str) -> bool:
         """Tell whether the model's own method or attribute is used in place of ours.

@@ -17,12 +17,18 @@ from sklearn.utils.validation import check_is_fitted
 
 from .auditing.pipeline import check_class_count
 from .common.collectives import require_equal, together
-from .common.devices import without_users_mesh
+from .common.devices import own_jax_settings
 from .common.forks import refuse_in_fork
+from .common.later import now
 from .common.progress import check_progress
 from .common.shards import ShardedRows, whole
 from .errors import warn
-from .finishing.result import result_of, warn_of_idle_options, warn_of_unadmitted_rows
+from .finishing.result import (
+    model_so_far,
+    result_of,
+    warn_of_idle_options,
+    warn_of_unadmitted_rows,
+)
 from .inputs.alignment import check_order
 from .inputs.model_features import (
     fit_encoder,
@@ -88,7 +94,8 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
             place of the model's ``n_prototypes_per_class``.
         encode: Take a table as it comes, with categories, dates, blanks and IDs. The
             classifier then encodes and scales the columns itself.
-        devices: JAX devices to shard the rows over. Default: the model's own.
+        devices: The JAX devices for the fit and its predictions. Training splits the
+            rows over them. Default: the model's own, or else those that hold ``X``.
         random_state: The seed. Default: the model's own.
         progress: Whether to show a bar. Default: on a terminal or in a notebook,
             once a fit has taken two seconds.
@@ -223,7 +230,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         """
         validation_name = "validation_data" if X_val is None else "X_val and y_val"
         validation = validation_pair(validation_data, X_val, y_val)
-        with without_users_mesh():
+        with own_jax_settings():
             data = read_rows(
                 X,
                 y,
@@ -239,7 +246,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
             data = with_start(data, initial_prototypes, initial_labels)
         return self._fit(data, stop_at, resume)
 
-    @without_users_mesh()
+    @own_jax_settings()
     def _with_features(
         self,
         data: RowData,
@@ -270,7 +277,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         keywords = {name: getattr(self, name) for name in KEYWORDS}
         return resolve(self.strategy, keywords, pinned(self.strategy, paused))
 
-    @without_users_mesh()
+    @own_jax_settings()
     def _fit(
         self,
         data: RowData,
@@ -278,8 +285,18 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         resume: bool = False,
         observers: Sequence[Callable[[], None]] = (),
     ) -> Self:
-        """``observers`` are called at even intervals, with the fit as it is then."""
+        """``observers`` are called at even intervals, when the fit can only predict."""
         refuse_in_fork()
+        with self._on_devices(data.table):
+            return self._train(data, stop_at, resume, observers)
+
+    def _train(
+        self,
+        data: RowData,
+        stop_at: int | None,
+        resume: bool,
+        observers: Sequence[Callable[[], None]],
+    ) -> Self:
         is_sharded = isinstance(data.X, ShardedRows)
         with together() if is_sharded else nullcontext():
             if stop_at is not None:
@@ -334,7 +351,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
             for i, observe in enumerate(observers):
                 step = 1 + i * plan.timetable.total_steps // len(observers)
                 trainer.run(step, False, classes if observed else None)
-                keep(result_of(trainer, planned))
+                self.__dict__.update(model_so_far(trainer, planned))
                 observe()
             trainer.run(stop_at, self.progress, classes if observed else None)
         except KeyboardInterrupt:
@@ -351,7 +368,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         hooks.lvq_curriculum_fit_end(classifier=self)
         return self
 
-    @without_users_mesh()
+    @own_jax_settings()
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Return the share of the rows whose label ``predict`` gives."""
         check_order({"X": X, "y": y, "sample_weight": sample_weight})
@@ -367,9 +384,10 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
                 ``score`` (the chance that the label is wrong).
         """
         check_is_fitted(self)
-        if not len(self._issues["row"]):
+        issues = now(self._issues)
+        if not len(issues["row"]):
             check_class_count(len(self.classes_))
-        return {name: column.copy() for name, column in self._issues.items()}
+        return {name: column.copy() for name, column in issues.items()}
 
     def save(self, path: str | PathLike[str]) -> None:
         """Write the classifier to one file of arrays and JSON, whole or not at all.

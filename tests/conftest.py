@@ -26,8 +26,6 @@ if _OWNS_CACHE := "PYTEST_XDIST_WORKER" not in os.environ:
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # Two workers fill two cores; more threads would only spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
-# On a GPU the host multiplies in low precision, which is no answer to test against.
-jax.config.update("jax_default_matmul_precision", "highest")
 matplotlib.use("agg")
 
 collect_ignore = ["own_rows.py"]  # A script, which joins a cluster when it is imported.

@@ -54,7 +54,9 @@ def assert_same(ours, theirs):
     assert np.mean(ours.entry_step_ == theirs.entry_step_) > 0.999
     assert ours.recipe_ == theirs.recipe_
     assert set(ours.label_issues()["row"]) == set(theirs.label_issues()["row"])
-    MODELS.append(np.asarray(ours.prototypes_).tobytes() + ours._sharpness().tobytes())
+    MODELS.append(
+        np.asarray(ours.prototypes_).tobytes() + ours._calibrated().sharpness.tobytes()
+    )
 
 
 def both(clf, X, y, **given):

@@ -62,6 +62,31 @@ def check_the_users_mesh():
     assert [used and used.size for used in meshes[:3]] == [None, 4, 4]
 
 
+def check_the_whole_fit_is_placed():
+    """Each program of a fit and a prediction runs on the last device alone."""
+    from helpers import clouds, glvq
+
+    from lvq_curriculum_plugin.training import caching
+
+    (X, y), last, used, program = clouds(), jax.devices()[-1], set(), caching._program
+
+    def noting(*key):
+        def call(*arguments):
+            found = program(*key)(*arguments)
+            used.update(*(leaf.devices() for leaf in jax.tree.leaves(found)))
+            return found
+
+        return call
+
+    expected = glvq().with_curriculum().fit(X, y).predict_proba(X)
+    caching._program = noting
+    for rows, devices in (X, [last]), (jax.device_put(X, last), None):
+        clf = glvq().with_curriculum(devices=devices).fit(rows, y)
+        np.testing.assert_allclose(clf.predict_proba(rows), expected, atol=1e-4)
+        assert used == clf.estimator_.prototypes_.devices() == {last}
+    caching._program = program
+
+
 if __name__ == "__main__":
     if distributed := len(sys.argv) > 1:
         jax.distributed.initialize(f"127.0.0.1:{sys.argv[1]}", 2, int(sys.argv[2]))
@@ -69,4 +94,5 @@ if __name__ == "__main__":
         check(*run)
     if not distributed:
         check_the_users_mesh()
+        check_the_whole_fit_is_placed()
     print(f"equal on {jax.device_count()} devices in {jax.process_count()} processes")

@@ -20,7 +20,7 @@ MOST_TAUGHT = 8000
 
 _MOST_ROWS, _MOST_CELLS = 64_000, 2**24
 _NEIGHBOURS = 20
-_TEACHERS_SHARE = 0.5
+_TEACHERS_SHARE = 0.3
 """So much of a real row's target is the teacher's out-of-fold view, not its label."""
 
 _MOST_UNSEEN = 4000

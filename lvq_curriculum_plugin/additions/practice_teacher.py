@@ -1,6 +1,6 @@
-"""The teacher that marks the practice rows: a mix of four quick classifiers.
+"""The teacher that marks the practice rows: a mix of three quick classifiers.
 
-Boosted and randomised trees find thresholds and interactions, a logistic regression
+Trees find thresholds and interactions, a logistic regression
 finds sums, and a kernel regression finds smooth shapes. They are mixed by their
 out-of-fold likelihood.
 """
@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.linalg import cho_factor, cho_solve
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
-from sklearn.kernel_approximation import Nystroem
 from sklearn.linear_model import LogisticRegression
+from sklearn.utils import gen_batches
 
 from ..auditing.partition import Partition
+from ..auditing.teachers.kernels import Space
+from ..auditing.teachers.ridge import whitening
+from ..common.devices import array_namespace
 
 _FOLDS = 3
 _TREES = {
@@ -27,11 +29,11 @@ _TREES = {
     "l2_regularization": 1.0,
 }
 _MOST_TREES, _MOST_TREE_CLASSES, _MOST_TREE_FEATURES = 600, 10, 150
-"""Boosting grows a tree for each class in each round, so it is kept to these limits."""
+"""Boosting grows a tree a class in each round, so a forest takes over beyond."""
 
 _FOREST_TREES, _MOST_SPLIT_FEATURES = 40, 32
 _PATIENCE, _LOGISTIC_C = 8, 0.2
-_LANDMARKS, _WIDTHS, _RIDGES = 500, (0.5, 2.0), (0.02, 0.3, 4.0)
+_ROWS_AT_ONCE, _WIDTHS, _RIDGES = 2048, (1.0, 4.0), (0.02, 0.3, 4.0)
 _MIXING_STEPS, _TINY = 100, 1e-7
 
 
@@ -39,7 +41,7 @@ class Lesson(NamedTuple):
     """What the teacher learns from, and what it is asked.
 
     Attributes:
-        X: The real rows, on the scale of their ranks.
+        X: The real rows in a random order, on the scale of their ranks.
         y: Their labels, as codes that all occur, and ``weight`` their weights.
         partition: Their copies and groups, which stay in one fold.
         new: The practice rows, on the same scales.
@@ -68,10 +70,9 @@ def mark(lesson: Lesson) -> Marks:
     """Return the mixed teacher's probabilities."""
     folds = _folds(lesson)
     members = [_by_folds(_logistic, lesson, folds), _kernel_regression(lesson, folds)]
-    members.append(_by_folds(_forest, lesson, folds))
-    n_features = lesson.X.shape[1]
-    if lesson.n_classes <= _MOST_TREE_CLASSES and n_features <= _MOST_TREE_FEATURES:
-        members.append(_by_folds(_boosting, lesson, folds))
+    is_wide = lesson.X.shape[1] > _MOST_TREE_FEATURES
+    trees = _forest if is_wide or lesson.n_classes > _MOST_TREE_CLASSES else _boosting
+    members.append(_by_folds(trees, lesson, folds))
     of_label = np.array([m.real[np.arange(len(lesson.y)), lesson.y] for m in members])
     shares = _mixing_shares(of_label + _TINY, lesson.weight)
     real, new = (np.tensordot(shares, part, 1) for part in zip(*members, strict=True))
@@ -137,18 +138,16 @@ def _kernel_regression(lesson: Lesson, folds: list[Any]) -> Marks:
     X, y, weight = lesson.X, lesson.y, lesson.weight
     targets, best = np.eye(lesson.n_classes, dtype=np.float32)[y], []
     targets -= np.average(targets, axis=0, weights=weight).astype(np.float32)
+    space = Space(np.asarray, X, array_namespace(len(lesson.new)))
     for width in _WIDTHS:
-        kernel = Nystroem(
-            gamma=width / (X.var(axis=0).sum() or 1),
-            n_components=min(_LANDMARKS, len(X)),
-            random_state=lesson.seed,
-        )
-        features = kernel.fit_transform(X)
+        kernel = space.gaussian(width)
+        whiten, _ = whitening(kernel)
+        features = np.asarray(kernel.of_sample @ whiten)
         scores, coefficients = _ridges(features, targets, weight, folds)
         errors = np.sum((scores - targets) ** 2, axis=2) @ weight
         i = int(errors.argmin())
-        best.append((errors[i], kernel, scores[i], coefficients[i]))
-    _, kernel, scores, coefficients = min(best, key=lambda found: found[0])
+        best.append((errors[i], kernel.of_rows, scores[i], whiten @ coefficients[i]))
+    _, similarity, scores, coefficients = min(best, key=lambda found: found[0])
     prior = np.average(np.eye(lesson.n_classes)[y], axis=0, weights=weight)
 
     def log_loss(sharpness: float) -> float:
@@ -156,8 +155,11 @@ def _kernel_regression(lesson: Lesson, folds: list[Any]) -> Marks:
         return -weight @ logs[np.arange(len(y)), y]
 
     sharpness = minimize_scalar(log_loss, bounds=(0, 50)).x
-    new = kernel.transform(lesson.new) @ coefficients
-    return Marks(*(softmax(sharpness * (s + prior), axis=1) for s in (scores, new)))
+    coefficients, new = coefficients.astype(np.float32), []
+    for rows in gen_batches(len(lesson.new), _ROWS_AT_ONCE):
+        new.append(similarity(lesson.new[rows], slice(None)) @ coefficients)
+    both = scores, np.concatenate(new)
+    return Marks(*(softmax(sharpness * (s + prior), axis=1) for s in both))
 
 
 def _ridges(
@@ -168,12 +170,12 @@ def _ridges(
     weighted, wanted = features * root, targets * root
     scores = np.zeros((len(_RIDGES), *targets.shape))
     coefficients = np.zeros((len(_RIDGES), features.shape[1], targets.shape[1]))
+    identity = np.eye(features.shape[1], dtype=np.float32)
     for taught, asked in folds:
         rows = weighted[taught]
-        gram, products = (rows.T @ rows).astype(float), rows.T @ wanted[taught]
+        gram, products = rows.T @ rows, rows.T @ wanted[taught]
         for i, ridge in enumerate(_RIDGES):
-            factor = cho_factor(gram + ridge * np.eye(len(gram)), check_finite=False)
-            found = cho_solve(factor, products, check_finite=False).astype(np.float32)
+            found = np.linalg.solve(gram + ridge * identity, products)
             scores[i, asked] = features[asked] @ found
             coefficients[i] += found / len(folds)
     return scores, coefficients

@@ -96,6 +96,10 @@ class ScaledAdapter(Adapter):
         sharpness = self.additions.sharpness
         return scores if sharpness is None else sharpness * scores * abs(scores)
 
+    @property
+    def scores_are_distances(self) -> bool:
+        return self.additions.sharpness is None and self.inner.scores_are_distances
+
     def has_own(self, name: str) -> bool:
         return self.inner.has_own(name)
 

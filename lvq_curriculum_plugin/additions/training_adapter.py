@@ -13,9 +13,11 @@ from .added_objective import HARDENING, AddedObjective, Strengths
 from .class_odds import ClassSlots
 from .practice import Practice
 from .ramps import Ramps
+from .recentring import recentred
 from .scaled_adapter import Additions, ScaledAdapter
 
 _SLOPES, _ROUGHNESS, _TYPICAL, _SPEED = 3.0, 0.5, 0.04, 4.0
+_ROWS_TO_CENTRE_ON = 1024
 _RATES = {"steepness": 0.1, "gains": 0.1, "offsets": 0.1, "sharpness": 0.06}
 
 
@@ -52,6 +54,8 @@ class TrainingAdapter(ScaledAdapter):
     def start(self, X: NDArray[Any], y: NDArray[Any], start: Start) -> Params:
         wishes, ramps, n_features = self.wishes, self.wishes.ramps, X.shape[1]
         params: dict[str, Any] = {"step": np.float32(0)}
+        some = np.random.default_rng(0).integers(len(y), size=_ROWS_TO_CENTRE_ON)
+        self._some_rows = X[some], y[some]
         if ramps is not None:
             params["steepness"] = ramps.first()
             scales = ramps.fixed(ramps.first(), n_features)
@@ -105,13 +109,22 @@ class TrainingAdapter(ScaledAdapter):
             float(np.exp(params["sharpness"])) if "sharpness" in params else None
         )
         if "offsets" in params and sharpness:
-            further = (params["offsets"].max() - params["offsets"]) / sharpness
-            model, factor = self.inner.with_offsets(model, further)
+            further = -params["offsets"] / sharpness
+            if self.settings().shares_metric:
+                model, added = self._recentred(params, model)
+                further = further - added
+            model, factor = self.inner.with_offsets(model, further - further.min())
             sharpness /= factor
         self.inner.finish(model, summary)
         n_features = self.wishes.extremes.shape[1]
         scales = None if ramps is None else ramps.fixed(params["steepness"], n_features)
         self.additions = Additions(scales, "offsets" in params, sharpness)
+
+    def _recentred(self, params: Params, model: Params) -> tuple[Params, NDArray[Any]]:
+        (X, y), codes = self._some_rows, self.inner.prototype_codes()
+        X, extremes = (self.on_scales(params, A) for A in (X, self.wishes.extremes))
+        scaled = [] if self.wishes.ramps is None else self.wishes.ramps.features
+        return recentred(self._model, model, codes, (X, y), extremes, scaled)
 
     def on_scales(self, params: Params, X: NDArray[Any]) -> NDArray[Any]:
         """Return rows on the scales that some parameters have."""

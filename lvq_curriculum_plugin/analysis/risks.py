@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from ..common.later import now
 from ..common.outliers import spaced
 from ..common.tables import take
 from .pipelines import last_step
@@ -31,7 +32,7 @@ class Risks(NamedTuple):
             return None
         rows = spaced(np.arange(len(y)))
         stated = np.asarray(model.predict_proba(take(X, rows)), np.float32)
-        calibration = vars(last_step(model)).get("_calibration") or {}
+        calibration = now(vars(last_step(model)).get("_calibration")) or {}
         factors, unweighted = calibration.get("class_factors"), None
         if factors is not None and np.ptp(factors) and factors.all():
             unweighted = (stated / factors).astype(np.float32)

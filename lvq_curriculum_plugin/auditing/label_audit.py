@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.pipeline import Pipeline
 
 from ..common.collectives import together
-from ..common.devices import without_users_mesh
+from ..common.devices import devices_of, own_jax_settings, working_on
 from ..common.progress import check_progress
 from ..common.shards import ShardedRows, spans_processes
 from ..inputs.alignment import check_order
@@ -28,7 +28,7 @@ from .teachers.probabilities import checked_probabilities
 from .teachers.teacher import Teacher
 
 
-@without_users_mesh()
+@own_jax_settings()
 def audit(
     X: Any,
     y: Any = None,
@@ -84,7 +84,8 @@ def audit(
     else:
         teacher = _as_teacher(teacher, data)
         numbers = _numbers_for(teacher, data)
-    return audit_rows(data, numbers, teacher, data.y, seed, progress).audit
+    with working_on(devices_of(X)):
+        return audit_rows(data, numbers, teacher, data.y, seed, progress).audit
 
 
 def _agreed_seed(data: RowData, random_state: Any) -> int:

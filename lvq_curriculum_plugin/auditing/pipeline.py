@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..common.progress import showing_stages
-from .cache import cached
+from .cache import MOST_CELLS, cached
 from .checks.learning import learn_from_checks
 from .checks.rare_class import spare_rare_class
 from .evidence import Evidence
@@ -59,7 +59,7 @@ def examine(
         informed = learn_from_checks(evidence, scores, posterior)
         return Findings(*spare_rare_class(posterior, informed))
 
-    if source.cache_key is None:
+    if source.cache_key is None or len(evidence.y) * evidence.n_classes > MOST_CELLS:
         return find()
     labels = evidence.y, evidence.verified, evidence.checked
     votes = evidence.votes and (

@@ -223,11 +223,12 @@ def infer(
     )
     if model is None or chances is None:
         return posterior
+    all_verified = evidence.verified.all()  # No label then says anything of the noise.
     return replace(
         posterior,
         class_prior=chances.prior,
         true_class=chances.posterior,
-        noise_matrix=model.noise_matrix,
+        noise_matrix=posterior.noise_matrix if all_verified else model.noise_matrix,
         likely_rates=(model.rate_quantile(_TAIL), model.rate_quantile(1 - _TAIL)),
         skilled=True,
     )

@@ -11,6 +11,7 @@ from jax.sharding import Mesh
 from ..errors import warn
 
 AXIS = "rows"
+_ROWS_FOR_AN_ACCELERATOR = 5000
 _NO_MESH = Mesh(np.empty((), object), ())
 """A mesh with no axes. Before JAX 0.10, ``set_mesh`` does not take None for it."""
 
@@ -30,23 +31,60 @@ def mesh_of(devices: Sequence[Any] | None) -> Mesh | None:
 
 
 def devices_of(X: Any) -> list[Any] | None:
-    """Return the devices of this process over which a JAX array is split, if it is."""
-    if not isinstance(X, jax.Array) or X.is_fully_replicated:
+    """Return the devices that a JAX array is split over, or the one it was put on."""
+    if not isinstance(X, jax.Array) or not X.is_fully_addressable:
+        return None
+    is_on_another = len(X.devices()) == 1 and jax.local_devices()[0] not in X.devices()
+    if X.is_fully_replicated and not is_on_another:
         return None
     return sorted(X.devices(), key=lambda device: device.id)
 
 
 @contextmanager
-def without_users_mesh() -> Iterator[None]:
-    """Set aside the mesh of ``jax.set_mesh``. Our arrays name their own devices."""
+def own_jax_settings() -> Iterator[None]:
+    """Set aside the mesh of ``jax.set_mesh``, and multiply at full precision.
+
+    Our arrays name their own devices. By default a GPU keeps about three digits of a
+    float32 product, which is too few for a distance.
+    """
     is_set = not jax.sharding.get_abstract_mesh().empty
-    with jax.set_mesh(_NO_MESH) if is_set else nullcontext():
+    with (
+        jax.set_mesh(_NO_MESH) if is_set else nullcontext(),
+        jax.default_matmul_precision("highest"),
+    ):
         yield
+
+
+@contextmanager
+def working_on(devices: Sequence[Any] | None) -> Iterator[None]:
+    """Do whatever is not split over some devices on this process's first of them."""
+    mesh = mesh_of(devices)
+    own = [] if mesh is None else mesh.local_devices
+    with jax.default_device(own[0]) if own else nullcontext():
+        yield
+
+
+def array_namespace(n_rows: int) -> Any:
+    """Return ``jax.numpy`` for many rows on an accelerator, and NumPy otherwise.
+
+    NumPy starts at once, while JAX must compile each operation first.
+    """
+    is_worth_it = n_rows >= _ROWS_FOR_AN_ACCELERATOR and is_on_accelerator()
+    return jax.numpy if is_worth_it else np
+
+
+def is_on_accelerator() -> bool:
+    return platform_of(None) != "cpu"
 
 
 def platform_of(mesh: Mesh | None) -> str:
     """Return ``"cpu"``, ``"gpu"`` or ``"tpu"``."""
-    return jax.default_backend() if mesh is None else mesh.devices.flat[0].platform
+    device = (
+        jax.config.values["jax_default_device"]
+        if mesh is None
+        else mesh.devices.flat[0]
+    )
+    return getattr(device, "platform", device) or jax.default_backend()
 
 
 def name_devices(devices: Any) -> Any:

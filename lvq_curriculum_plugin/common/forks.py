@@ -1,5 +1,6 @@
-"""JAX's threads do not survive a fork, and the child would wait for them for ever."""
+"""JAX in child processes: its threads do not survive a fork, and a GPU is shared."""
 
+import multiprocessing
 import os
 import sys
 
@@ -33,6 +34,12 @@ def watch_forks() -> None:
     """Note, in every child from now on, whether its parent had started JAX."""
     if sys.platform != "win32":
         os.register_at_fork(after_in_child=_note_fork)
+
+
+def share_gpu_among_workers() -> None:
+    """Keep JAX in a worker process from claiming most of a GPU's memory."""
+    if multiprocessing.parent_process() is not None:
+        os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 
 def refuse_in_fork() -> None:

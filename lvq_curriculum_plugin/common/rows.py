@@ -6,6 +6,7 @@ from typing import Any
 import jax
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import gen_batches
 
 from .collectives import together
 from .shards import ShardedRows
@@ -42,13 +43,22 @@ def fill_rows(
     X.share(results, rows, rows)
 
 
-def map_rows(function: Callable[..., Any], X: Any, *per_row: NDArray[Any]) -> Any:
-    """Return ``function(X, *per_row)``: one or more arrays with an entry a row."""
-    if not isinstance(X, ShardedRows):
-        return function(X, *per_row)
+def map_rows(
+    function: Callable[..., Any], X: Any, *per_row: NDArray[Any], at_once: int = 0
+) -> Any:
+    """Return ``function(X, *per_row)``: one or more arrays with an entry a row.
+
+    A table of one array is taken whole, or ``at_once`` rows at a time if that is set.
+    """
 
     def apply(values: NDArray[Any], rows: Any) -> Any:
         return function(values, *(array[rows] for array in per_row))
+
+    if not isinstance(X, ShardedRows):
+        if not 0 < at_once < len(X):
+            return function(X, *per_row)
+        parts = [apply(X[rows], rows) for rows in gen_batches(len(X), at_once)]
+        return jax.tree.map(lambda *arrays: np.concatenate(arrays), *parts)
 
     first = slice(1)  # It shows the shapes and types of the results.
     leaves, structure = jax.tree.flatten(apply(X[first], first))

@@ -12,6 +12,8 @@ teacher. ``most_optimism`` is how much of that overfitting could explain. With `
 parameters a row and a training error of ``e``, it is ``(sqrt(p * e) + p) / 2``.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -23,11 +25,12 @@ from ..auditing.evidence import Evidence
 from ..auditing.noise.constants import QUICK
 from ..auditing.pipeline import examine
 from ..auditing.teachers.teacher import Teacher
+from ..common.later import Later
 from ..inputs.row_data import RowData
 from ..planning.decisions import Commitments
 from ..strategies.queue import by_share
 from ..training.plan import Plan
-from .sharpness import fit_sharpness
+from .sharpness import Calibration, fit_calibration
 
 _MOST_ROWS, _MOST_CELLS, _LEAST_CLASS_ROWS = 20_000, 100_000, 5
 _TEACHER_ROWS = 1500
@@ -48,8 +51,8 @@ def calibrate(
     audit: Audit | None,
     commitments: Commitments,
     params: Any,
-) -> dict[str, NDArray[Any]]:
-    """Return each class's ``sharpness``, and the ``class_factors`` it holds for."""
+) -> Later:
+    """Return the fields of a ``Calibration``. Only the work on the rows is done now."""
     present, y = np.unique(plan.adapter.merge_labels(data.y), return_inverse=True)
     rows = _sample(y, min(_MOST_ROWS, _MOST_CELLS // len(present)))
     scores = plan.adapter.class_scores(plan.X[rows])[:, present]
@@ -79,6 +82,8 @@ def calibrate(
     is_weighted = factors.max() > _UNEQUAL * factors.min()
     if class_prior is not None and most_optimism > 0:
         prior_targets = proven * class_prior + (1 - proven) * class_prior @ noise
+        if data.verified is not None:  # Those labels have no noise to allow for.
+            prior_targets[data.verified[rows]] = class_prior[data.verified[rows]]
         optimism = _accuracy(scores, targets) - _accuracy(scores, prior_targets)
         blend_share = most_optimism / max(optimism, most_optimism)
         if is_weighted:
@@ -88,9 +93,19 @@ def calibrate(
         targets += (prior_targets - targets) * blend_share
 
     weight = 1 if data.sample_weight is None else data.sample_weight[rows, None]
-    sharpness = np.zeros(len(data.classes))
-    sharpness[present] = fit_sharpness(scores, targets * factors * weight, is_weighted)
-    return {"sharpness": sharpness, "class_factors": commitments.class_factors}
+    by_lead = plan.adapter.scores_are_distances
+    fit = partial(
+        fit_calibration, scores, targets * factors * weight, is_weighted, by_lead
+    )
+    return Later(partial(_for_all_classes, fit, present, commitments.class_factors))
+
+
+def _for_all_classes(
+    fit: Callable[[], Any], present: NDArray[Any], class_factors: NDArray[Any]
+) -> dict[str, Any]:
+    sharpness = np.zeros(len(class_factors))
+    sharpness[present], usual_lead = fit()
+    return Calibration(sharpness, class_factors, usual_lead)._asdict()
 
 
 def _fit_teacher(

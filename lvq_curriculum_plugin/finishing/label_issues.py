@@ -1,22 +1,41 @@
 """The columns of ``label_issues()``, from whoever judged the labels."""
 
-from typing import Any
+from dataclasses import replace
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..adapter import Adapter
 from ..auditing.audit import Audit
+from ..auditing.evidence import Evidence
 from ..auditing.figures import suspects
 from ..auditing.noise.constants import QUICK
 from ..auditing.pipeline import MOST_CLASSES, examine
-from ..auditing.posterior import Posterior
 from ..auditing.row_audit import evidence_of
 from ..auditing.scores import ScoreSource
+from ..common.later import Later
 from ..common.rows import map_rows
 from ..inputs.row_data import RowData
 
 Issues = dict[str, NDArray[Any]]
+_MOST_KEPT_SCORES = 2**25
+
+
+class _Names(NamedTuple):
+    """What the user calls the rows and classes that are judged.
+
+    Attributes:
+        positions: Each row's position in the user's table.
+        given: Its label, as a position in ``classes``.
+        present: The position in ``classes`` of each class that is judged.
+    """
+
+    positions: NDArray[Any]
+    classes: NDArray[Any]
+    given: NDArray[Any]
+    present: NDArray[Any]
 
 
 def of_audit(audit: Audit) -> Issues:
@@ -32,27 +51,35 @@ def of_audit(audit: Audit) -> Issues:
 
 def of_own_scores(
     adapter: Adapter, y: NDArray[Any], data: RowData, seed: int
-) -> Issues:
-    """Name the rows that a fitted model's own class scores speak against."""
+) -> Issues | Later:
+    """Name the rows that a fitted model's own class scores speak against.
+
+    Few fits are asked, so the scores are kept and judged on first use. That is done at
+    once if they take much room, or if checks or votes need the rows.
+    """
     present = np.unique(y)
     if len(present) > MOST_CLASSES:  # label_issues() then says why it has no answer.
         return dict.fromkeys(("row", "label", "suggested", "score"), np.zeros(0, int))
-    scores = np.nan_to_num(map_rows(adapter.class_scores, data.X), posinf=0, neginf=0)
-    posterior = _judge(np.asarray(scores, np.float32)[:, present], y, data, seed)
-    rows = suspects(posterior.probability, posterior.difficulty)
-    return _columns(rows, present[posterior.suggested], posterior, data)
-
-
-def _judge(scores: NDArray[Any], y: Any, data: RowData, seed: int) -> Posterior:
+    scores = np.asarray(map_rows(adapter.class_scores, data.X), np.float32)
     evidence = evidence_of(data, data.X, y)
+    names = _Names(np.flatnonzero(data.used), data.classes, data.y, present)
+    needs_rows = evidence.checked is not None or evidence.votes is not None
+    if needs_rows or scores.size > _MOST_KEPT_SCORES:
+        return _judge(scores, evidence, names, seed)
+    without_rows = replace(evidence, rows=np.empty((len(y), 0)))
+    return Later(partial(_judge, scores, without_rows, names, seed))
+
+
+def _judge(
+    scores: NDArray[Any], evidence: Evidence, names: _Names, seed: int
+) -> Issues:
+    scores = np.nan_to_num(scores[:, names.present], copy=False, posinf=0, neginf=0)
     source = ScoreSource.given(scores, are_shares=False)
-    return examine(evidence, source, seed, QUICK).posterior
-
-
-def _columns(rows: Any, suggested: Any, posterior: Posterior, data: RowData) -> Issues:
+    posterior = examine(evidence, source, seed, QUICK).posterior
+    rows = suspects(posterior.probability, posterior.difficulty)
     return {
-        "row": np.flatnonzero(data.used)[rows],
-        "label": data.classes[data.y[rows]],
-        "suggested": data.classes[suggested[rows]],
+        "row": names.positions[rows],
+        "label": names.classes[names.given[rows]],
+        "suggested": names.classes[names.present[posterior.suggested[rows]]],
         "score": posterior.probability[rows],
     }

@@ -6,8 +6,9 @@ import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
 
-from ..adapter import Rows
+from ..adapter import Params, Rows
 from ..additions.scaled_adapter import ScaledAdapter
+from ..common.later import Later, now
 from ..errors import warn
 from ..planning.decisions import in_words
 from ..planning.planner import Planned
@@ -18,16 +19,46 @@ from ..training.trainer import Trainer
 from .calibration import calibrate
 from .label_issues import of_audit, of_own_scores
 from .row_summary import notes_on
+from .sharpness import Calibration
 from .shortfall import note_on_shortfall
 
 _STOP_REASONS = {Status.EPSILON: "epsilon", Status.PATIENCE: "patience"}
 
 
+def model_so_far(trainer: Trainer, planned: Planned) -> dict[str, Any]:
+    """Store the parameters in the model, and return the attributes that predict.
+
+    They hold only until training goes on, as some are worked out from the model later.
+    """
+    plan, data, params = trainer.plan, planned.data, trainer.final_params()
+    adapter = plan.adapter
+    adapter.finish(params, trainer.summary())
+    additions = adapter.additions if isinstance(adapter, ScaledAdapter) else None
+    return data.columns | {
+        "estimator_": adapter.model,
+        "classes_": data.classes,
+        "history_": _history(trainer),
+        "_additions": additions and additions.to_plain(),
+        "_calibration": Later(lambda: now(_calibration(planned, params))),
+        "_reading": Later(lambda: notes_on(adapter, data)),
+    }
+
+
+def _calibration(planned: Planned, params: Params) -> Later | dict[str, Any] | None:
+    plan, commitments = planned.plan, planned.commitments
+    if isinstance(plan.adapter, ScaledAdapter) and plan.adapter.additions.sharpness:
+        factors = commitments.class_factors  # The scores are log-odds already.
+        return Calibration(np.ones(len(factors)), factors)._asdict()
+    if plan.adapter.has_own("predict_proba"):
+        return None
+    return calibrate(plan, planned.data, planned.audit, commitments, params)
+
+
 def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
-    """Finish the model, and return the attributes by name."""
+    """Return all attributes by name. What is left for later holds no training row."""
     plan, data, params = trainer.plan, planned.data, trainer.final_params()
     table, last = plan.timetable, trainer.step - 1
-    plan.adapter.finish(params, trainer.summary())
+    predicting = model_so_far(trainer, planned)
     rowwise, state = plan.transform.part(rowwise=True), trainer.state()
     selection = state.selection
     rows, factors = RowFacts(scores=plan.ranking.scores), 1
@@ -47,38 +78,26 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
     given = plan.adapter.merge_labels(data.y)
     # These two describe a row under its own label, which a relabelled row never has.
     weights, entry = weights * (plan.y == given), np.where(plan.y == given, entry, -1)
-    calibration, audit = None, planned.audit
+    audit = planned.audit
     findings: dict[str, Any]
     if audit is None:
         issues = planned.issues or of_own_scores(plan.adapter, given, data, plan.seed)
         findings = {"_issues": issues}
     else:
         findings = {"_issues": of_audit(audit), "audit_": audit}
-    additions = (
-        plan.adapter.additions if isinstance(plan.adapter, ScaledAdapter) else None
-    )
-    if additions and additions.sharpness:  # The scores are log-odds already.
-        factors = planned.commitments.class_factors
-        calibration = {"sharpness": np.ones(len(factors)), "class_factors": factors}
-    elif not plan.adapter.has_own("predict_proba"):
-        calibration = calibrate(plan, data, audit, planned.commitments, params)
     shortfall = note_on_shortfall(planned) if trainer.finished else []
     reason = "max_iter" if trainer.finished else "paused"
     return (
-        data.columns
+        predicting
         | findings
         | {
-            "estimator_": plan.adapter.model,
-            "classes_": data.classes,
-            "history_": _history(trainer),
             "difficulty_": data.spread(difficulty, np.nan),
             "sample_weights_": data.spread(weights.astype(np.float32), 0),
             "entry_step_": data.spread(entry.astype(np.int32), -1),
             "recipe_": in_words([*planned.decisions, *shortfall]),
             "stop_reason_": _STOP_REASONS.get(trainer.status, reason),
             "_labels": data.spread(data.y, -1),
-            "_calibration": calibration,
-            "_additions": additions and additions.to_plain(),
+            "_calibration": _calibration(planned, params),
             "_reading": notes_on(plan.adapter, data),
         }
     )

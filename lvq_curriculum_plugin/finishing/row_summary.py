@@ -18,7 +18,7 @@ USUAL_SHARE = 0.99
 _LEAST_VARIANCE = 1e-4
 """Standardised rows do not vary in a direction in which they have less variance."""
 
-_MOST_CELLS, _LEAST_ROWS, _MOST_ROWS, _ROWS_AT_ONCE = 2**21, 1000, 20_000, 2**14
+_MOST_CELLS, _LEAST_ROWS, _MOST_ROWS, _ROWS_AT_ONCE = 2**21, 1000, 20_000, 2**12
 
 
 def notes_on(adapter: Adapter, data: RowData) -> dict[str, Any]:
@@ -70,10 +70,12 @@ def _places(adapter: Adapter, data: RowData) -> dict[str, Any]:
 
     def measure(values: NDArray[Any], rows: NDArray[Any]) -> tuple[Any, Any]:
         distances: Any = adapter.prototype_distances(values)
-        found, where = distances.min(axis=0), rows[distances.argmin(axis=0)]
-        row[found < nearest] = where[found < nearest]
+        found = distances.min(axis=0)
+        is_nearer = found < nearest
+        row[is_nearer] = rows[distances[:, is_nearer].argmin(axis=0)]
         np.fmin(nearest, found, out=nearest)
-        return distances.argmin(axis=1), distances.min(axis=1)
+        winner = distances.argmin(axis=1)
+        return winner, distances[np.arange(len(rows)), winner]
 
     fill_rows((winners, least), measure, X, at_once=_ROWS_AT_ONCE)
     if isinstance(X, ShardedRows):

@@ -1,9 +1,11 @@
 """Probabilities as the softmax of a model's scores, at a fitted sharpness.
 
 Each class has a sharpness for the rows that it wins, so the top class never changes.
+If the nearest prototype decides, a class's score is −log(1 + lead / usual lead), with
+the lead that ``explain`` splits. So whatever adds to that lead adds to the risk.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,13 +17,48 @@ _BOUNDS, _CLASS_BOUNDS = (-4, 6), (-3, 3)
 _OUTLYING, _LEAST_LOGIT = 10, -60
 
 
-def logits(scores: Any, sharpness: Any) -> Any:
-    """Scale NumPy or JAX scores of shape (n, K). A sharpness of 0 rules a class out."""
+class Calibration(NamedTuple):
+    """The way from a model's scores to its probabilities.
+
+    Attributes:
+        sharpness: One for each class. A sharpness of 0 rules a class out.
+        class_factors: The class weights under which the probabilities hold.
+        usual_lead: If the nearest prototype decides, the training rows' median lead.
+    """
+
+    sharpness: NDArray[Any]
+    class_factors: NDArray[Any] | None = None
+    usual_lead: float | None = None
+
+    def logits(self, scores: Any) -> Any:
+        """Scale NumPy or JAX scores of shape (n, K)."""
+        xp = scores.__array_namespace__()
+        sharpness = xp.asarray(self.sharpness)[None]
+        wins = xp.argmax(scores, axis=1)[:, None] == xp.arange(scores.shape[1])[None]
+        own = xp.sum(xp.where(wins, sharpness, 0), axis=1, keepdims=True)
+        if self.usual_lead is not None:
+            scores = -xp.log1p(leads_over_classes(scores) / self.usual_lead)
+        gaps = scores - xp.max(scores, axis=1, keepdims=True)
+        return xp.where(sharpness > 0, own * gaps, -xp.inf)
+
+
+def leads_over_classes(scores: Any) -> Any:
+    """Return the winner's lead over each class, from minus the distances' roots."""
     xp = scores.__array_namespace__()
-    wins = xp.argmax(scores, axis=1)[:, None] == xp.arange(len(sharpness))[None]
-    own = xp.sum(xp.where(wins, sharpness[None], 0), axis=1, keepdims=True)
-    gaps = scores - xp.max(scores, axis=1, keepdims=True)
-    return xp.where(sharpness[None] > 0, own * gaps, -xp.inf)
+    closeness = scores * xp.abs(scores)
+    return xp.max(closeness, axis=1, keepdims=True) - closeness
+
+
+def fit_calibration(
+    scores: NDArray[Any], mass: NDArray[Any], alike: bool, by_lead: bool
+) -> tuple[NDArray[Any], float | None]:
+    """Return the sharpness, and the usual lead if the risks are to follow the lead."""
+    if not by_lead:
+        return fit_sharpness(scores, mass, alike), None
+    leads = leads_over_classes(scores.astype(float))
+    over_rival = np.partition(leads, 1, axis=1)[:, 1]
+    usual = float(np.median(over_rival)) or float(leads.max()) or 1.0
+    return fit_sharpness(-np.log1p(leads / usual), mass, alike), usual
 
 
 def fit_sharpness(

@@ -11,6 +11,8 @@ from sklearn import config_context
 from ..common.threads import one_thread
 
 _MAX_ROWS = 10_000
+_STARTS, _ROWS_FOR_ONE_START = 3, 150
+"""k-means starts only once if it has so many rows for each centre."""
 
 
 def class_centres(
@@ -61,5 +63,6 @@ def _centres(X: NDArray[Any], weight: NDArray[Any], count: int, seed: int) -> An
             return np.resize(distinct, (count, X.shape[1]))
     from sklearn.cluster import KMeans  # Slow to import, and few strategies need it.
 
-    means = KMeans(count, n_init=3, random_state=seed).fit(X, sample_weight=weight)
-    return means.cluster_centers_
+    n_starts = 1 if len(X) >= _ROWS_FOR_ONE_START * count else _STARTS
+    means = KMeans(count, n_init=n_starts, random_state=seed)
+    return means.fit(X, sample_weight=weight).cluster_centers_

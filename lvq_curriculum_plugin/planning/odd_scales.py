@@ -11,6 +11,7 @@ from ..common.tables import listed
 from ..errors import warn
 from ..inputs.magnitudes import SCALE_FIRST
 
+_ROWS_AT_ONCE = 2**14
 _TIMES_AS_FAR = 5
 """An outlier lies this many times as far from its class's centre as is typical."""
 
@@ -25,7 +26,7 @@ def outlying_rows(
     X: NDArray[Any], y: NDArray[Any], fences: Fences
 ) -> NDArray[np.bool_]:
     """Return the rows that a typo or a fill value has put far from their class."""
-    is_outlier = map_rows(fences.breached, X)
+    is_outlier = map_rows(fences.breached, X, at_once=_ROWS_AT_ONCE)
     centres, typical = np.zeros((y.max() + 1, X.shape[1])), np.zeros(y.max() + 1)
     for label in np.unique(y[is_outlier]):
         usual = X[spaced(np.flatnonzero(y == label))].astype(float)

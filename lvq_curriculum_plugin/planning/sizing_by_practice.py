@@ -25,8 +25,9 @@ from .growing import FirstStage, can_grow
 _SHARED_SIZE = 4
 """The sizes up to this one are all tried, in one compiled program."""
 
-_WORTH_A_DOUBLING = 0.003
-"""Twice as many prototypes must lower the log-loss by this much."""
+_WORTH_A_DOUBLING, _WORTH_A_LARGE_DOUBLING = 0.0005, 0.004
+"""Twice as many prototypes must lower the log-loss by this much: up to that size, and
+beyond it, where a model is hard to read."""
 
 
 def size_by_practice(
@@ -59,7 +60,7 @@ def size_by_practice(
 
     for size in progress_bar(progress, iterable=ladder, desc="Choosing the size"):
         losses[size] = loss_of(size)
-        chosen = min(losses, key=lambda s: losses[s] + _WORTH_A_DOUBLING * np.log2(s))
+        chosen = min(losses, key=lambda s: losses[s] + _cost_of(s))
         if size >= shared and not (chosen == size and _gains_well(losses, size)):
             break
     counts = ladder[chosen]
@@ -72,9 +73,17 @@ def size_by_practice(
     return Decision("prototypes", counts, reason)
 
 
+def _cost_of(size: int) -> float:
+    small = min(size, _SHARED_SIZE)
+    large_doublings = np.log2(size / small)
+    return (
+        _WORTH_A_DOUBLING * np.log2(small) + _WORTH_A_LARGE_DOUBLING * large_doublings
+    )
+
+
 def _gains_well(losses: dict[int, float], size: int) -> bool:
     """Gains halve from size to size, so the next is tried only after a double one."""
-    return size > 1 and losses[size // 2] - losses[size] >= 2 * _WORTH_A_DOUBLING
+    return size > 1 and losses[size // 2] - losses[size] >= 2 * _WORTH_A_LARGE_DOUBLING
 
 
 def _trained(plan: Plan) -> Params:

@@ -19,17 +19,17 @@ from ..adapter import Adapter
 from ..common.tables import names_or_default
 from ..encoding.encoder import Encoder
 from ..encoding.scalers import steps_of
-from ..finishing.sharpness import logits
+from ..finishing.sharpness import Calibration
 from ..storage.drafts import replace_file
 
 _OUTPUTS = "predictions", "label", "probabilities"
 
 
 class Export(NamedTuple):
-    """What an export is made of. ``sharpness`` is the calibration's, if any."""
+    """What an export is made of."""
 
     adapter: Adapter
-    sharpness: NDArray[Any] | None
+    calibration: Calibration | None
     classes: NDArray[Any]
     n_features: int
     names: NDArray[Any] | None
@@ -96,11 +96,11 @@ def to_onnx(
     from .onnx_columns import add_columns, least_opset
     from .onnx_graph import Graph
 
-    function, sharpness, classes = parts.function(), parts.sharpness, parts.classes
+    function, calibration, classes = parts.function(), parts.calibration, parts.classes
 
     def answers(X: Array) -> tuple[Array, Array]:
         scores, plain = function(X)
-        found = plain if sharpness is None else logits(scores, jnp.asarray(sharpness))
+        found = calibration.logits(scores) if calibration else plain
         codes, shares = _codes(X, scores), jax.nn.softmax(found, axis=1)
         return codes, jnp.where(codes[:, None] >= 0, shares, jnp.nan)
 

@@ -1,6 +1,7 @@
 """What a fitted classifier can be asked."""
 
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from functools import wraps
 from inspect import isroutine, signature
 from os import PathLike
@@ -15,13 +16,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..adapter import Adapter
 from ..additions.scaled_adapter import OFFSET, Additions, ScaledAdapter
-from ..common.devices import without_users_mesh
+from ..common.devices import devices_of, own_jax_settings, working_on
 from ..common.forks import refuse_in_fork
+from ..common.later import now
 from ..common.rows import map_rows
 from ..common.tables import finite, names_or_default
 from ..encoding.encoder import Encoder
 from ..encoding.scalers import steps_of
-from ..finishing.sharpness import logits
+from ..finishing.sharpness import Calibration
 from ..inputs.model_features import read_new_rows
 from ..plugins.registry import adapt
 from . import exports
@@ -68,23 +70,29 @@ class FittedModel(ModelWrapper):
         check_is_fitted(self)
         return self._added().model_rows(self._rows(X))
 
-    @without_users_mesh()
+    @own_jax_settings()
     def _for_each_row(self, function: Callable[..., Any], X: Any) -> NDArray[Any]:
         """Sharded rows give a result that is whole in every process."""
         refuse_in_fork()
-        return map_rows(function, read_new_rows(self, X, may_be_sharded=True))
+        with self._on_devices(X):
+            return map_rows(function, read_new_rows(self, X, may_be_sharded=True))
 
-    def _sharpness(self) -> NDArray[Any] | None:
+    def _on_devices(self, X: Any) -> AbstractContextManager[None]:
+        """Work on the devices that were asked for, or else on those of the rows."""
+        choices = vars(self)["devices"], getattr(self.estimator, "devices", None)
+        return working_on(choices[0] or choices[1] or devices_of(X))
+
+    def _calibrated(self) -> Calibration | None:
         """Files of format 1, and models with their own probabilities, have none."""
-        calibration = self.__dict__.get("_calibration")
-        return None if calibration is None else calibration["sharpness"]
+        stored = now(vars(self).get("_calibration"))
+        return stored and Calibration(**stored)
 
     def _logits(self, X: Any) -> NDArray[Any]:
         scores = finite(self._for_each_row(self._adapter().class_scores, X)).astype(
             float
         )
-        sharpness = self._sharpness()
-        return scores if sharpness is None else logits(scores, sharpness)
+        calibration = self._calibrated()
+        return calibration.logits(scores) if calibration else scores
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's label, by the metric that the model learned."""
@@ -97,7 +105,7 @@ class FittedModel(ModelWrapper):
         The largest is that of ``predict``'s class. With ``class_weight`` they hold for
         a population whose classes are as common as their weights make them.
         """
-        if self._sharpness() is None:
+        if self._calibrated() is None:
             return self._for_each_row(self._adapter().predict_proba, X)
         return softmax(self._logits(X), axis=1)
 
@@ -151,9 +159,9 @@ class FittedModel(ModelWrapper):
             ValueError: If the model does not decide by its nearest prototype.
         """
         reader = self._reader(scaler)
-        return reader.explain(
-            X, self._rows(X if scaler is None else scaler.transform(X))
-        )
+        rows = self._rows(X if scaler is None else scaler.transform(X))
+        with own_jax_settings(), self._on_devices(X):
+            return reader.explain(X, rows)
 
     def prototype_frame(self, *, scaler: Any = None) -> Any:
         """Return the prototypes as a pandas frame, in your own columns and units.
@@ -175,7 +183,10 @@ class FittedModel(ModelWrapper):
             names = names_or_default(names, count)
             steps = () if scaler is None else steps_of(scaler, count)
             encoder = Encoder.of_numbers(names, *steps)
-        return Reader(adapter, self.classes_, encoder, state.get("_reading", {}))
+        return Reader(adapter, self.classes_, encoder, self._notes())
+
+    def _notes(self) -> dict[str, Any]:
+        return now(vars(self).get("_reading", {}))
 
     def _refuse_two_scalings(self, scaler: Any) -> None:
         if scaler is not None and vars(self).get("_encoder"):
@@ -184,7 +195,7 @@ class FittedModel(ModelWrapper):
             )
 
     def _importances(self) -> NDArray[Any] | None:
-        weights = vars(self).get("_reading", {}).get("importances")
+        weights = self._notes().get("importances")
         weights = self._adapter().importances() if weights is None else weights
         if weights is None:
             return None
@@ -218,7 +229,7 @@ class FittedModel(ModelWrapper):
         Raises:
             ValueError: If the export could not agree with ``predict``, and why.
         """
-        with without_users_mesh():
+        with own_jax_settings():
             return exports.to_onnx(
                 self._export(scaler), batch_size, opset_version, path
             )
@@ -242,7 +253,7 @@ class FittedModel(ModelWrapper):
             scaler: A fitted scikit-learn scaler to put in front.
             platforms: Those on which the program can be called, wherever it was made.
         """
-        with without_users_mesh():
+        with own_jax_settings():
             return exports.to_jax(
                 self._export(scaler), batch_size, positions, platforms
             )
@@ -251,7 +262,7 @@ class FittedModel(ModelWrapper):
         self._refuse_two_scalings(scaler)
         return exports.Export(
             self._adapter(),
-            self._sharpness(),
+            self._calibrated(),
             self.classes_,
             self.n_features_in_,
             self.__dict__.get("feature_names_in_"),
@@ -296,7 +307,7 @@ class FittedModel(ModelWrapper):
         takes_rows = next(iter(signature(method).parameters), "") == "X"
 
         @wraps(method)
-        @without_users_mesh()
+        @own_jax_settings()
         def call(*arguments: Any, **named: Any) -> Any:
             if takes_rows and arguments:
                 arguments = self.model_rows(arguments[0]), *arguments[1:]

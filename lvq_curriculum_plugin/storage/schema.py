@@ -139,6 +139,7 @@ _AUDIT = [
 _CALIBRATION = [
     Field("sharpness", ARRAY, 2),
     Field("class_factors", ARRAY, 3, optional=True),
+    Field("usual_lead", float, 4, optional=True),
 ]
 _ADDITIONS = [
     Field("scales", _each("knots levels", ARRAY, 4), 4, optional=True),

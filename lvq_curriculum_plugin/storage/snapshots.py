@@ -9,6 +9,7 @@ from typing import Any
 import cloudpickle
 
 from ..common.devices import find_devices, name_devices
+from ..common.later import now
 from ..encoding.encoder import Encoder
 from ..plugins.registry import find_adapter, registry
 from . import audits, schema
@@ -41,7 +42,8 @@ class _Portable:
 
 def take(attributes: dict[str, Any], to_file: bool) -> dict[str, Any]:
     """Return the state to store. Of other attributes, a file holds the public ones."""
-    left = attributes | {"devices": name_devices(attributes["devices"])}
+    left = {name: now(value) for name, value in attributes.items()}
+    left["devices"] = name_devices(attributes["devices"])
     dumped = []
     for name in "estimator", "estimator_":
         adapter = name in left and find_adapter(left[name])

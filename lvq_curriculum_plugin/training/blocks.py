@@ -17,7 +17,7 @@ from ..common.rows import map_rows
 from ..common.shards import ShardedRows
 from .caching import compiled, is_small
 
-_FEW_CELLS = 1024
+_FEW_CELLS, _CELLS_AT_ONCE = 1024, 2**22
 
 
 class Blocks(NamedTuple):
@@ -233,7 +233,10 @@ def for_each_row(
         found = compiled(_read, *arguments, small=is_small(blocks.y.size, params))
         return jax.tree.map(lambda values: np.asarray(values)[: len(X)], found)
 
-    return map_rows(of_rows, X, y)
+    # Few rows are laid out at a time, which spares a large table its copy.
+    return map_rows(
+        of_rows, X, y, at_once=max(block_rows, _CELLS_AT_ONCE // X.shape[1])
+    )
 
 
 def _read(

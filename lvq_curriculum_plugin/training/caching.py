@@ -1,11 +1,13 @@
 """Reuse compiled code across fits, and compile small work in a hurry."""
 
 from collections.abc import Callable, Hashable
-from functools import lru_cache, partial
+from functools import lru_cache, wraps
 from typing import Any
 
 import jax
 import numpy as np
+
+from ..common.devices import platform_of
 
 _SMALL_WORK, _COST_OF_A_STEP = 1e7, 20_000
 _PLAIN_EMITTERS: dict[str, Any] = {}
@@ -14,6 +16,7 @@ if jax.__version_info__ < (0, 11):  # XLA refuses an option that it no longer ha
         "xla_cpu_use_fusion_emitters": False,
         "xla_cpu_parallel_codegen_split_count": 2,
     }
+_BRISK = {"xla_backend_optimization_level": 1} | _PLAIN_EMITTERS
 _HURRY = {"xla_backend_optimization_level": 0} | _PLAIN_EMITTERS
 
 
@@ -36,12 +39,17 @@ def compiled(
     """
     leaves, structure = jax.tree.flatten(arguments)
     shapes = tuple(np.shape(leaf) for leaf in leaves)
-    options = _HURRY if small else _PLAIN_EMITTERS if long else {}
-    on_cpu = tuple(options.items()) if jax.default_backend() == "cpu" else ()
+    options = _HURRY if small else _BRISK if long else {}
+    on_cpu = tuple(options.items()) if platform_of(None) == "cpu" else ()
     return _program(function, on_cpu, structure, shapes)(*arguments)
 
 
 @lru_cache(maxsize=48)
 def _program(function: Callable[..., Any], options: Any, *signature: Hashable) -> Any:
     # JAX frees a program along with its function, so each gets one of its own.
-    return jax.jit(partial(function), compiler_options=dict(options) or None)
+    @wraps(function)
+    def exact(*arguments: Any) -> Any:
+        with jax.default_matmul_precision("highest"):
+            return function(*arguments)
+
+    return jax.jit(exact, compiler_options=dict(options) or None)

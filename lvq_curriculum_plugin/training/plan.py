@@ -111,7 +111,7 @@ class Plan:
         size = max(
             self.objective.least_sample(), min(room // _ROWS_A_DRAW, _MOST_DRAWS)
         )
-        pays = room >= _LEAST_ROWS_A_DRAW * size
+        pays = room >= _LEAST_ROWS_A_DRAW * (size + self.objective.added_rows)
         return size if self.recipe.choices.sampling and pays else 0
 
     @cached_property

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from ..adapter import Params
 from .blocks import by_position, padded, take
 from .gradients import StepGradient, weighted_gradient
-from .state import Anchor, Program, State, Tick, cast_like
+from .state import Anchor, Data, Program, State, Tick, cast_like
 
 _MOST_DRIFT = 0.05  # The root mean square change of the margins, which lie in ±1.
 _LEAST_FOCUS = 0.02  # So that a row which comes nearer to the boundary can be drawn.
@@ -52,7 +52,7 @@ def sampled_step(
     def anew() -> Any:
         selection, (found, by_slot) = whole()
         margin, given, weight = (by_position(v, places, mesh) for v in by_slot)
-        due = state.step + _gap(last, state.step, margin, weight)
+        due = state.step + _gap(program.data, last, state.step, margin, weight)
         rows, factor = _draw(program, len(last.rows), state.step, given, weight)
         anchor = Anchor(state.step, due, last.exact, margin, rows, factor, found[:3])
         return cast_like(before, (selection, anchor, found.mean_square))
@@ -81,10 +81,15 @@ def sampled_step(
     return state, StepGradient(*found)._replace(mean_square=mean_square)
 
 
-def _gap(last: Anchor, step: Array, margin: Array, weight: Array) -> Array:
-    """Return in how many steps the margins will have moved as far as they may."""
+def _gap(data: Data, last: Anchor, step: Array, margin: Array, weight: Array) -> Array:
+    """Return in how many steps the margins will have moved as far as they may.
+
+    All classes count alike, or a rare one could drift far without being noticed.
+    """
     weight = jnp.where(last.margin == 0, 0, weight)  # Those were not admitted then.
-    drift = jnp.sqrt(jnp.sum(weight * (margin - last.margin) ** 2) / weight.sum())
+    weight = weight[data.by_class] * data.boost**2
+    change = (margin - last.margin)[data.by_class]
+    drift = jnp.sqrt(jnp.sum(weight * change**2) / weight.sum())
     allowed = _MOST_DRIFT * min(1, len(last.rows) / 1024) ** 0.5
     growth = jnp.minimum(jnp.nan_to_num(allowed / drift), 3)
     return jnp.maximum((step - last.step) * growth, 1).astype("int32")

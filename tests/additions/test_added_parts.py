@@ -8,9 +8,11 @@ from helpers import gaussians
 from prosemble.models import GMLVQ
 from scipy.special import expit, log_softmax
 from scipy.stats import rankdata
+from sklearn.base import clone
 
 from lvq_curriculum_plugin.additions.practice import MOST_TAUGHT, set_practice
 from lvq_curriculum_plugin.additions.ramps import Ramps
+from lvq_curriculum_plugin.additions.training_adapter import TrainingAdapter
 from lvq_curriculum_plugin.encoding.encoder import Encoder
 from lvq_curriculum_plugin.inputs.reader import read_rows
 from lvq_curriculum_plugin.planning.planner import plan_fit
@@ -71,7 +73,7 @@ def test_the_risks_of_a_rare_overlapping_class_are_the_true_ones(options):
     assert clf.feature_importances_[0] > 0.75
     assert clf.recipe_["cut"].startswith("left out: no errors are proven")
     centres = pd.DataFrame(X).groupby(y).mean()
-    np.testing.assert_allclose(clf.prototype_frame().iloc[:, 3:], centres, atol=0.5)
+    np.testing.assert_allclose(clf.prototype_frame().iloc[:, 3:], centres, atol=0.3)
 
 
 def test_a_learned_scale_finds_a_threshold_in_a_skewed_column():
@@ -110,7 +112,7 @@ def test_practice_rows_are_made_only_of_the_rows_that_train():
     X, y, _ = gaussians(200, gap=3)
     weight = np.arange(200) % 2.0
     practice = practice_for(X, y, weight)
-    assert len(practice.rows.X) == 500 and practice.share == pytest.approx(0.9)
+    assert len(practice.rows.X) == 500 and practice.share == pytest.approx(0.86)
     for j, made in enumerate(np.vstack([practice.rows.X, practice.unseen.X]).T):
         assert np.isin(made, X[1::2, j].astype("float32")).all()
     chances = practice.unseen.targets[:, 1]
@@ -121,7 +123,7 @@ def test_practice_rows_are_bounded_and_count_for_less_in_a_large_table():
     X, y, _ = gaussians(10 * MOST_TAUGHT, gap=8)
     practice = practice_for(X, y, np.ones(len(y)), per_row=1)
     assert len(practice.rows.X) == 2 * MOST_TAUGHT
-    assert practice.share == pytest.approx(1.5 / 11)
+    assert practice.share == pytest.approx(1.3 / 11)
 
 
 def test_class_weights_and_sample_weights_move_the_risks_alike():
@@ -132,3 +134,16 @@ def test_class_weights_and_sample_weights_move_the_risks_alike():
     )
     for clf in balanced, weighted:
         assert np.abs(clf.predict_proba(X)[:, 1] - expit(1.5 * X[:, 0])).mean() < 0.08
+
+
+@pytest.mark.parametrize("per_class", [1, 3])
+def test_moving_the_prototypes_into_the_middle_changes_no_risk(per_class, monkeypatch):
+    X, y, _ = gaussians(400, gap=1.5, share=0.2)
+    model = GMLVQ(n_prototypes_per_class=per_class).with_curriculum(encode=True)
+    moved = clone(model).fit(X, y)
+    monkeypatch.setattr(TrainingAdapter, "_recentred", lambda _, __, own: (own, 0))
+    unmoved = model.fit(X, y)
+    assert np.abs(moved.prototypes_ - unmoved.prototypes_)[:, :-1].max() > 0.01
+    np.testing.assert_allclose(
+        moved.predict_proba(X), unmoved.predict_proba(X), atol=1e-4
+    )

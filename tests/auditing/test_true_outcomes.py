@@ -102,3 +102,26 @@ def test_checks_do_not_starve_a_rare_class(seed):
     assert (found.targets[rare, 1] >= unaided.targets[rare, 1]).all()
     np.testing.assert_array_equal(found.difficulty[stands], unaided.difficulty[stands])
     np.testing.assert_array_equal(found.targets[:100], np.eye(2)[truth[:100]])
+
+
+def grades(seed):
+    """Five grades of one noisy score, of which every label is a true outcome."""
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(500, 6))
+    noise = np.where(X[:, 1] > 0, 1.5, 0.15) * rng.normal(size=500)
+    return X, np.digitize(1.5 * X[:, 0] + noise, [-1.5, -0.5, 0.5, 1.5])
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_neighbouring_grades_are_not_taken_for_noise_between_pairs(seed):
+    noise = posterior_of(*grades(seed)).noise_matrix
+    between_classes = noise[~np.eye(5, dtype=bool)]
+    assert np.ptp(between_classes) < 1e-6
+
+
+def test_noise_between_classes_that_lie_apart_is_still_found():
+    X, truth = load_wine(return_X_y=True)
+    y = (truth + (flip_labels(truth, 0.3, 0) != truth)) % 3
+    noise = posterior_of(X, y).noise_matrix
+    assert noise[[0, 1, 2], [1, 2, 0]].min() > 0.15
+    assert noise[[1, 2, 0], [0, 1, 2]].max() < 0.05

@@ -33,3 +33,17 @@ def test_only_a_started_jax_is_refused_and_its_settings_stay(parent, shown):
     printed = python(FORK.format(parent=parent), XLA_FLAGS="")
     assert shown in printed
     assert "Exception ignored" not in printed
+
+
+def test_a_worker_does_not_claim_most_of_a_gpu():
+    code = """if True:
+        import os
+        from joblib import Parallel, delayed
+        import lvq_curriculum_plugin as lvq
+
+        def setting(*_):
+            return os.environ.get("XLA_PYTHON_CLIENT_PREALLOCATE")
+
+        print(setting(), *Parallel(2)([delayed(setting)(lvq.CurriculumWarning)]))
+    """
+    assert python(code).split()[-2:] == ["None", "false"]

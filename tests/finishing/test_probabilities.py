@@ -80,3 +80,23 @@ def test_weighted_risks_have_no_floor(family):
         found[CHANCE < 0.05, 1].mean() < 0.15 and found[CHANCE > 0.95, 1].mean() > 0.8
     )
     np.testing.assert_array_equal(found.argmax(axis=1), clf.predict(FRESH))
+
+
+@pytest.mark.parametrize("model", [GLVQ, GMLVQ])
+def test_under_the_own_loss_the_risk_rises_with_the_lead(model):
+    X, y, _ = gaussians(400, gap=1.5)
+    clf = model(n_prototypes_per_class=2, max_iter=30).with_curriculum().fit(X, y)
+    why = clf.explain(3 * FRESH)
+    lead = np.where(why.label == 1, why.lead, -why.lead)
+    risks = clf.predict_proba(3 * FRESH)[np.argsort(lead), 1]
+    assert np.diff(risks).min() > -1e-5
+
+
+def test_verified_outcomes_keep_their_low_risks_under_the_own_loss():
+    X, y, _ = gaussians(1000, gap=1.5, share=0.25)
+    fresh, _, chance = gaussians(2000, gap=1.5, share=0.25, seed=5)
+    clf = GMLVQ().with_curriculum().fit(X, y, verified=True)
+    risk, is_safe = clf.predict_proba(fresh)[:, 1], chance < np.quantile(chance, 1 / 3)
+    np.testing.assert_array_equal(clf.audit_.noise_matrix, np.eye(2))
+    assert risk.mean() == pytest.approx(chance.mean(), abs=0.03)
+    assert risk[is_safe].mean() == pytest.approx(chance[is_safe].mean(), abs=0.04)

@@ -9,6 +9,8 @@ from helpers import assert_same_model
 from prosemble.models import GLVQ, LVQ1
 
 import lvq_curriculum_plugin as lvq
+from lvq_curriculum_plugin.training import sampling
+from lvq_curriculum_plugin.training.state import Data
 
 _RNG = np.random.default_rng(0)
 Y = _RNG.choice(3, 4200, p=[0.6, 0.39, 0.01])
@@ -103,3 +105,11 @@ def test_a_small_table_says_that_it_is_not_sampled():
         build("soft", 0.5).fit(X, Y)
     with pytest.raises(ValueError, match="own loop"):
         lvq.Curriculum("soft", sampling=True)
+
+
+def test_a_rare_class_that_drifts_brings_the_next_exact_step_nearer():
+    ones = np.ones(len(Y), "float32")
+    data = Data(*[None] * 6, *sampling.by_class(Y, ones, len(Y)))
+    last = sampling.first_anchor({}, len(Y), 1024)._replace(step=0, margin=-0.5 * ones)
+    margin = last.margin + 0.3 * (Y == 2)  # Over all rows that is a drift of only 0.03.
+    assert sampling._gap(data, last, 10, margin, ones) == int(10 * 0.05 * 3**0.5 / 0.3)

@@ -49,6 +49,9 @@ class NoisePrior:
             many classes.
         pair_cost: The log-likelihood that a pair must gain to be among those, besides
             a term for the number of pairs that it was picked from.
+        chance_if_apart: Classes lie apart if the likeliest has this mean chance.
+        overwhelming_lead: Where they do not, noise between pairs needs these log-odds
+            against next to no noise.
         surest_share: The share of the rows on which a skilled teacher is expected to
             be nearly always right, so that labels against it there are noise.
         surest_error: How often it is usually wrong on them.
@@ -91,6 +94,8 @@ class NoisePrior:
     minority_share: float = 0.25
     pairs_weight: float = 0.4
     pair_cost: float = 2.0
+    chance_if_apart: float = 0.84
+    overwhelming_lead: float = 20.0
     surest_share: float = 0.1
     surest_error: float = 0.02
     surest_weight: float = 1.5

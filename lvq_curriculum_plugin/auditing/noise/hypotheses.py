@@ -5,6 +5,7 @@ tried at a range of rates, and all are averaged by their posterior weight.
 """
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ from scipy.special import betaln
 from ...common.progress import step_of
 from .likelihood import Likelihood, NoiseHypothesis
 from .optimisers import Fitted, fit_form, fit_link
+
+_CELLS_FOR_THREADS = 30_000
 
 
 class Weighed(NamedTuple):
@@ -43,9 +46,15 @@ def weigh_hypotheses(
         clean: The best link for no noise and no mixing.
         skill: The log-likelihood that this gains over the class sizes.
     """
-    yield from _family(data, clean, skill)
+    starts = [clean]
     if data.rows.cluster_penalty is not None:
-        yield from _family(data, clean._replace(clustered=True), skill)
+        starts.append(clean._replace(clustered=True))
+    # NumPy lets two threads work at once only on large arrays.
+    is_large = data.rows.inputs[0].size >= _CELLS_FOR_THREADS
+    with ThreadPoolExecutor(len(starts) if is_large else 1) as pool:
+        for family in pool.map(lambda start: list(_family(data, start, skill)), starts):
+            step_of("fitting the noise")
+            yield from family
 
 
 def _family(
@@ -67,7 +76,6 @@ def _family(
             odds = direction * rate / (1 - rate)
             if odds.max() > data.prior.most_odds:
                 break
-            step_of("fitting the noise")
             fitted = fit_link(data, start._replace(odds=odds))
             yield _weighed(data, fitted, log_prior, skill)
             start, best = fitted.hypothesis, max(best, fitted.value)

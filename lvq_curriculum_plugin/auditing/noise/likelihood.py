@@ -7,6 +7,7 @@ With the link's inputs u and v, a row's true class has the probabilities
 A row of class k is labelled j with probability T[k, j]. The small mixing matrix A lets
 some classes overlap more than others, which would otherwise pass for noise between
 them. Arrays have the shape (K, rows), so that sums over classes work on whole vectors.
+``explain`` takes NumPy's arrays or JAX's, so an accelerator can judge a large table.
 """
 
 from typing import Any, NamedTuple
@@ -78,19 +79,18 @@ class NoiseHypothesis(NamedTuple):
         mixed, dtype, size = list(rows.inputs), rows.inputs.dtype, len(self.bias)
         if self.mixing is not None:
             mixed[0] = mixed[0] + self.mixing.astype(dtype) @ mixed[0]
-        logits = self.bias[:, None].astype(dtype)
+        xp, logits = rows.inputs.__array_namespace__(), self.bias[:, None].astype(dtype)
         for slope, values in zip(self.slopes.tolist(), mixed, strict=True):
             logits = logits + slope * values
         if self.clustered and rows.cluster_penalty is not None:
             logits -= rows.cluster_penalty
         logits -= logits.max(axis=0)
-        prior = np.exp(np.maximum(logits, _LEAST_LOGIT, out=logits), out=logits)
+        prior = xp.exp(xp.maximum(logits, _LEAST_LOGIT))
         prior /= prior.sum(axis=0)
 
-        joint = self.noise_matrix.astype(dtype).take(rows.y, axis=1)
-        if rows.verified.any():
-            nearly_exact = (1 - verified_slip) * np.eye(size) + verified_slip / size
-            joint[:, rows.verified] = nearly_exact[:, rows.y[rows.verified]]
+        nearly_exact = (1 - verified_slip) * np.eye(size) + verified_slip / size
+        by_label = xp.asarray(np.hstack([self.noise_matrix, nearly_exact]), dtype)
+        joint = by_label.take(rows.y + size * rows.verified, axis=1)
         joint *= prior
         label_chance = joint.sum(axis=0)
         joint /= label_chance

@@ -3,15 +3,18 @@
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
+import jax
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.utils import gen_batches
 
+from ...common.devices import array_namespace
 from ...common.progress import step_of
 from ...common.threads import one_thread
 from ..evidence import Evidence
 from ..scores import OutOfFoldScores
+from .confusions import without_mere_confusions
 from .constants import Effort, NoiseSettings
 from .hypotheses import weigh_hypotheses
 from .likelihood import Likelihood, NoiseHypothesis
@@ -19,7 +22,7 @@ from .link import LinkInputs
 from .optimisers import fit_link
 from .plateau import without_refuted
 
-_CELLS_AT_ONCE = 2**16
+_CELLS_AT_ONCE, _CELLS_ON_AN_ACCELERATOR = 2**16, 2**22
 
 
 class ClassChances(NamedTuple):
@@ -94,6 +97,7 @@ class NoiseModel:
         if skill < data.prior.least_skill:
             return None
         tried = without_refuted(data, list(weigh_hypotheses(data, clean, skill)))
+        tried = without_mere_confusions(data, tried)
         weights = softmax([one.log_weight for one in tried])
         kept = [tried[i] for i in np.flatnonzero(weights > data.effort.least_weight)]
         hypotheses, log_weights, values, rates = zip(*kept, strict=True)
@@ -124,13 +128,18 @@ class NoiseModel:
         y, trusted = self.labels.y[rows], self.labels.trusted[rows]
         size, slip = scores.scores.shape[1], self.labels.settings.prior.verified_slip
         prior, posterior = np.zeros((2, size, len(y)), np.float32)
-        for part in gen_batches(len(y), max(size, _CELLS_AT_ONCE // size)):
+        xp = array_namespace(len(y))
+        cells = _CELLS_AT_ONCE if xp is np else _CELLS_ON_AN_ACCELERATOR
+        for part in gen_batches(len(y), max(size, cells // size)):
             step_of("judging the rows")
             scored = self.inputs.read(scores.take(part), y[part], trusted[part])
+            scored = jax.tree.map(xp.asarray, scored)
+            before, after = xp.zeros((2, *scored.inputs.shape[1:]), np.float32)
             for i, weight in enumerate(self.weights.tolist()):
                 found = self.hypotheses[i].explain(scored, slip)
-                prior[:, part] += weight * found.prior
-                posterior[:, part] += weight * found.posterior
+                before += weight * found.prior
+                after += weight * found.posterior
+            prior[:, part], posterior[:, part] = before, after
         posterior[:, trusted] = np.eye(size)[:, y[trusted]]
         return ClassChances(prior.T, posterior.T)
 

@@ -9,12 +9,13 @@ from scipy.optimize import nnls
 from scipy.sparse import csr_array
 from sklearn.utils import gen_batches
 
+from ...common.devices import array_namespace
 from ...common.progress import step_of
 from ...common.rows import fill_rows
 from ..evidence import Evidence
 from ..scores import Correct, OutOfFoldScores
 from .forest import Forest
-from .kernels import Space, learned_metrics, linear_kernel
+from .kernels import Metric, Space, learned_metrics, linear_kernel
 from .ridge import Ridge
 from .sample import Sample
 
@@ -34,7 +35,13 @@ _LEAST_SIGNAL = 2.5
 """Metrics are learned once scores and labels agree by this many standard errors."""
 
 _MANY_ROWS = 5000
-"""On more rows, a wider kernel is not tried if the error falls as it narrows."""
+"""On more rows, the kernel's width is chosen by a trial on some of them."""
+
+_CLEAR_SIGNAL = 10
+"""On many rows, with a linear fit so many standard errors clear of chance, the first
+learned metric takes the place of the plain one, which would get no share beside it."""
+
+_TRIAL_ROWS, _TRIAL_LANDMARKS, _NEARLY_TIED = 2000, 200, 1.02
 
 _MOST_TREE_CLASSES = 128
 """A tree holds a count for each class in each node, so none is grown for more."""
@@ -59,7 +66,7 @@ class Blend:
 
     def __init__(self, X: NDArray[Any], evidence: Evidence, seed: int) -> None:
         self._X, self._sample = X, Sample(X, evidence, seed)
-        self._parts = _learn(self._sample, seed)
+        self._parts = _learn(self._sample, seed, array_namespace(len(X)))
         self._mix = _mix([part.scores for part in self._parts], self._sample.targets)
 
     def scores(self) -> OutOfFoldScores:
@@ -140,7 +147,9 @@ class Blend:
         return scores, linear
 
 
-def _learn(sample: Sample, seed: int) -> list[_Part]:
+def _learn(sample: Sample, seed: int, xp: Any) -> list[_Part]:
+    is_large = len(sample.rows) > _MANY_ROWS
+
     def tried(learner: Ridge | Forest) -> _Part:
         step_of("the teacher learns")
         return _best(learner, learner.held_out(sample.targets), sample.targets)
@@ -148,18 +157,20 @@ def _learn(sample: Sample, seed: int) -> list[_Part]:
     def gaussian(space: Space, width: float) -> _Part:
         return tried(Ridge(space.gaussian(width), _RIDGES, sample))
 
-    def best_of(widths: tuple[float, float, float]) -> tuple[float, _Part]:
-        widest, middle, narrowest = widths
-        found = {width: gaussian(space, width) for width in (middle, narrowest)}
-        is_falling = found[narrowest].error < found[middle].error
-        if not (is_falling and len(sample.rows) > _MANY_ROWS):
-            found[widest] = gaussian(space, widest)
-        best = min(sorted(found), key=lambda width: found[width].error)
+    def best_of(widths: Sequence[float]) -> tuple[float, _Part]:
+        found = {width: gaussian(space, width) for width in widths}
+        best = min(found, key=lambda width: found[width].error)
         return best, found[best]
 
-    linear = tried(Ridge(linear_kernel(sample.rows), _LINEAR_RIDGES, sample))
-    space = Space(np.asarray, sample.rows)
-    width, plain = best_of(_WIDTHS)
+    linear = tried(Ridge(linear_kernel(sample.rows, xp), _LINEAR_RIDGES, sample))
+    metrics = learned_metrics(sample)
+    metric: Metric = np.asarray
+    if is_large and _signal(linear.scores, sample.targets) >= _CLEAR_SIGNAL:
+        metric = next(metrics, metric)
+    space = Space(metric, sample.rows, xp)
+    width, plain = best_of(
+        [_width_by_trial(sample, metric, xp)] if is_large else _WIDTHS
+    )
     parts = [linear, plain]
     is_poor = plain.error > (1 - _ENOUGH_EXPLAINED) * sample.targets.var(axis=0).mean()
     if is_poor and sample.targets.shape[1] <= _MOST_TREE_CLASSES:
@@ -174,8 +185,20 @@ def _learn(sample: Sample, seed: int) -> list[_Part]:
     # A metric has seen every label, and so would seem to have skill on random ones.
     if max(_signal(part.scores, sample.targets) for part in parts) < _LEAST_SIGNAL:
         return parts
-    spaces = (Space(metric, sample.rows) for metric in learned_metrics(sample))
-    return parts + [gaussian(space, width) for space in spaces]
+    return parts + [gaussian(Space(m, sample.rows, xp), width) for m in metrics]
+
+
+def _width_by_trial(sample: Sample, metric: Metric, xp: Any) -> float:
+    """Try few rows and landmarks. That favours wide kernels, so a tie goes narrow."""
+    few = sample.head(_TRIAL_ROWS)
+    space = Space(metric, few.rows, xp, _TRIAL_LANDMARKS)
+
+    def error(width: float) -> float:
+        ridge = Ridge(space.gaussian(width), _RIDGES, few)
+        return _best(ridge, ridge.held_out(few.targets), few.targets).error
+
+    errors = {width: error(width) for width in _WIDTHS}
+    return max(w for w in _WIDTHS if errors[w] <= _NEARLY_TIED * min(errors.values()))
 
 
 def _signal(scores: NDArray[Any], targets: NDArray[Any]) -> float:

@@ -1,4 +1,7 @@
-"""The similarities by which the built-in teacher compares a row with its landmarks."""
+"""The similarities by which the built-in teacher compares a row with its landmarks.
+
+They are arrays of the namespace ``xp``: NumPy, or ``jax.numpy`` on an accelerator.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -29,53 +32,57 @@ class Kernel(NamedTuple):
     """
 
     of_sample: NDArray[np.float32]
-    of_rows: Callable[[NDArray[Any], NDArray[Any]], NDArray[np.float32]]
+    of_rows: Callable[[NDArray[Any], Any], NDArray[np.float32]]
 
 
 class Space:
     """The sample's squared distances to the landmarks, under one metric."""
 
-    def __init__(self, metric: Metric, rows: NDArray[Any]) -> None:
+    def __init__(
+        self, metric: Metric, rows: NDArray[Any], xp: Any, n_landmarks: int = LANDMARKS
+    ) -> None:
         points = metric(rows)
-        self._metric, self._landmarks = metric, points[:LANDMARKS].copy()
-        self._distances = _distances(points, self._landmarks)
-        between = self._distances[:LANDMARKS]
+        self._metric, self._landmarks = metric, points[:n_landmarks].copy()
+        self._xp = xp
+        self._distances = _distances(xp, points, self._landmarks)
+        between = np.asarray(self._distances[:n_landmarks])
         apart = between[between > _SAME_POINT]
         self._unit = np.median(apart) if len(apart) else 1.0
 
     def gaussian(self, width: float) -> Kernel:
         """Return exp(−width · distance² / the landmarks' median distance²)."""
-        metric, landmarks = self._metric, self._landmarks
+        metric, landmarks, xp = self._metric, self._landmarks, self._xp
         rate = np.float32(-width / self._unit)
 
         def similarity(distances: NDArray[Any]) -> NDArray[np.float32]:
-            exponent = distances * rate
-            np.clip(exponent, _LEAST_EXPONENT, 0, out=exponent)
-            return np.exp(exponent, out=exponent)
+            return xp.exp(xp.clip(distances * rate, _LEAST_EXPONENT, 0))
 
         return Kernel(
             similarity(self._distances),
-            lambda rows, some: similarity(_distances(metric(rows), landmarks[some])),
+            lambda rows, some: similarity(
+                _distances(xp, metric(rows), landmarks[some])
+            ),
         )
 
 
-def linear_kernel(rows: NDArray[Any]) -> Kernel:
+def linear_kernel(rows: NDArray[Any], xp: Any) -> Kernel:
     """Return the mean product of two rows' columns, plus a constant."""
-    landmarks = rows[:LANDMARKS] / rows.shape[1]
+    landmarks = (rows[:LANDMARKS] / rows.shape[1]).astype(np.float32)
 
     def similarity(rows: NDArray[Any], some: Any) -> NDArray[np.float32]:
-        return (rows @ landmarks[some].T + _INTERCEPT).astype(np.float32)
+        products = xp.asarray(rows, np.float32) @ landmarks[some].T
+        return products + _INTERCEPT
 
     return Kernel(similarity(rows, slice(None)), similarity)
 
 
-def _distances(points: NDArray[Any], landmarks: NDArray[Any]) -> NDArray[np.float32]:
+def _distances(xp: Any, points: NDArray[Any], landmarks: NDArray[Any]) -> Any:
     """Return |p|² − 2p·l + |l|², as one product."""
     left = np.column_stack([points, np.sum(points**2, axis=1), np.ones(len(points))])
     right = np.column_stack(
         [-2 * landmarks, np.ones(len(landmarks)), np.sum(landmarks**2, axis=1)]
     )
-    return left.astype(np.float32) @ right.astype(np.float32).T
+    return xp.asarray(left, np.float32) @ right.astype(np.float32).T
 
 
 def learned_metrics(sample: Sample) -> Iterator[Metric]:

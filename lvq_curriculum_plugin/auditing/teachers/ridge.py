@@ -1,7 +1,8 @@
 """Kernel ridge regression on Nyström features, scored on rows that it has not seen.
 
 One factorisation serves every ridge and any targets. No array has more than
-(rows × landmarks) entries.
+(rows × landmarks) entries. Those that have that many are NumPy's or JAX's, as the
+kernel's are. The small square ones are factorised by LAPACK.
 """
 
 from collections.abc import Callable
@@ -12,13 +13,28 @@ from numpy.typing import NDArray
 from scipy.linalg import eigh, lapack
 
 from ...common.threads import one_thread
-from .kernels import LANDMARKS, Kernel
+from .kernels import Kernel
 from .sample import Sample
 
 _NEGLIGIBLE = 1e-4
 """A landmark is dropped if the others leave less than this of its similarity."""
 
 _MOST_LEVERAGE = 0.999
+
+
+def whitening(kernel: Kernel) -> tuple[NDArray[np.float32], NDArray[Any]]:
+    """Return the map from similarities to Nyström features, and the landmarks it uses.
+
+    A pivoted factor drops the landmarks that add nothing, so float32 will do.
+    """
+    between = np.asarray(kernel.of_sample[: kernel.of_sample.shape[1]], float)
+    with one_thread("blas"):  # SciPy's idle threads would then slow NumPy's.
+        factor, pivots, rank, _ = lapack.dpstrf(between, tol=_NEGLIGIBLE)
+        inverse = lapack.dtrtri(np.triu(factor[:rank, :rank]))[0]
+    # Zeros for the dropped landmarks spare a copy of the others' similarities.
+    landmarks, whiten = pivots[:rank] - 1, np.zeros((len(between), rank), np.float32)
+    whiten[landmarks] = inverse
+    return whiten, landmarks
 
 
 class Ridge:
@@ -29,27 +45,20 @@ class Ridge:
     ) -> None:
         self._similarity, self._sample = kernel.of_rows, sample
         self._ridges = np.array(ridges, np.float32)
-        # A pivoted factor drops the landmarks that add nothing, so float32 will do.
-        between = kernel.of_sample[:LANDMARKS].astype(float)
-        with one_thread("blas"):  # SciPy's idle threads would then slow NumPy's.
-            factor, pivots, rank, _ = lapack.dpstrf(between, tol=_NEGLIGIBLE)
-            whiten = lapack.dtrtri(np.triu(factor[:rank, :rank]))[0].astype(np.float32)
-        self._landmarks = pivots[:rank] - 1
-        # Zeros for the dropped landmarks spare a copy of the others' similarities.
-        for_all = np.zeros((len(between), rank), np.float32)
-        for_all[self._landmarks] = whiten
-        features = kernel.of_sample @ for_all
+        whiten, self._landmarks = whitening(kernel)
+        features = kernel.of_sample @ whiten
         self._shrink, rotation = self._factorise(features)
-        self._features, self._basis = features @ rotation, whiten @ rotation
+        self._features = features @ rotation
+        self._basis = whiten[self._landmarks] @ rotation
         if sample.groups is None:
-            leverage = self._shrink @ np.square(self._features, out=features).T
+            leverage = np.asarray(self._shrink @ (self._features**2).T)
             self._leverage = np.minimum(leverage, _MOST_LEVERAGE)
         else:
             self._folds = [self._factorise(self._features[t]) for t in sample.teaches]
 
     def _factorise(self, features: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
         """Return 1 / (eigenvalue + ridge) for each ridge, and the eigenvectors."""
-        gram = features.T @ features
+        gram = np.array(features.T @ features)
         with one_thread("blas"):
             values, vectors = eigh(
                 gram, driver="evd", overwrite_a=True, check_finite=False
@@ -67,7 +76,7 @@ class Ridge:
         if self._sample.groups is not None:
             return _by_fold(solutions, features, self._sample.fold[rows])
         leverage = self._leverage[variants][:, rows, None]
-        fitted = features @ np.hstack(list(solutions[0]))
+        fitted = np.asarray(features @ np.hstack(list(solutions[0])))
         fitted = fitted.reshape(-1, len(leverage), targets.shape[1]).swapaxes(0, 1)
         held_out = np.multiply(leverage, targets[rows])
         np.subtract(fitted, held_out, out=held_out)
@@ -86,17 +95,20 @@ class Ridge:
     def _solutions(self, targets: NDArray[Any], variants: Any) -> list[NDArray[Any]]:
         """Return the coefficients of some ridges: for each fold, or one set for all."""
         if self._sample.groups is None:
-            return [self._shrink[variants][..., None] * (self._features.T @ targets)]
-        moments = (
-            self._features.T @ (targets * t[:, None]) for t in self._sample.teaches
-        )
+            return [self._shrink[variants][..., None] * self._moments(targets)]
+        moments = (self._moments(targets * t[:, None]) for t in self._sample.teaches)
         return [
             rotation @ (shrink[variants][..., None] * (rotation.T @ moment))
             for (shrink, rotation), moment in zip(self._folds, moments, strict=True)
         ]
 
+    def _moments(self, targets: NDArray[Any]) -> NDArray[Any]:
+        return np.asarray(targets.T @ self._features).T
+
 
 def _by_fold(solutions: list[Any], features: NDArray[Any], fold: NDArray[Any]) -> Any:
+    if len(solutions) == 1:
+        return np.asarray(features @ solutions[0])
     variants, _, n_classes = solutions[0].shape
     scores = np.empty((variants, len(fold), n_classes), np.float32)
     for k, solution in enumerate(solutions):

@@ -1,6 +1,7 @@
 """The rows that the built-in teacher learns from: distinct, scaled and not too many."""
 
-from typing import Any
+import copy
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,12 +59,19 @@ class Sample:
 
         self.lot, self.n_lots = self.table_lot[rows], self.table_lot.max() + 1
         self.fold = self.lot % FOLDS
-        copy = np.unique(partition.copy[rows], return_inverse=True)[1]
-        self._partition = Partition(copy, self.lot)
+        copies = np.unique(partition.copy[rows], return_inverse=True)[1]
+        self._partition = Partition(copies, self.lot)
         folds = range(min(FOLDS, self.n_lots))
         self.teaches = np.array([self.apart_from(self.fold == k) for k in folds])
         n_groups = len(np.unique(partition.group[rows]))
         self.groups = n_groups if partition.grouped else None
+
+    def head(self, n_rows: int) -> Self:
+        """Return the first rows, for a trial of a regression on them."""
+        first = copy.copy(self)
+        first.rows, first.targets = self.rows[:n_rows], self.targets[:n_rows]
+        first.fold, first.teaches = self.fold[:n_rows], self.teaches[:, :n_rows]
+        return first
 
     def pool(self, values: NDArray[Any]) -> NDArray[np.float32]:
         """Average values of the members, for each row of the sample."""

@@ -135,6 +135,10 @@ class ProsembleAdapter(Adapter):
     def class_scores(self, X: NDArray[Any]) -> NDArray[Any]:
         return self._fit.scores(X)
 
+    @property
+    def scores_are_distances(self) -> bool:
+        return quadratic.has_winner(self._fit)
+
     def has_own(self, name: str) -> bool:
         if self.family.one_class and name == "decision_function":
             return True

@@ -20,7 +20,7 @@ from .derived import derived_distances
 from .distances import distances, find_centre
 from .families import ANNEALED, Family, family_of, is_stock, overrides
 from .optimizers import OWN_RATES, build_optimizer, frozen
-from .plain_metrics import with_gains
+from .plain_metrics import SHARED_METRICS, with_gains
 from .winning import ranking
 
 COSTS = vars(costs) | vars(one_class)  # ``Family.cost`` names a function.
@@ -40,7 +40,6 @@ _UNREAD = (
 _IN_THE_LOOP = "_post_update", "_build_optimizer"
 # Under these costs and metrics, a prototype that never wins has no effect.
 _BY_WINNERS = "glvq", "glvq1", "glvq21", "cross_entropy"
-_SHARED_METRICS = "euclidean", "relevance", "global"
 _DRAWS_A_PROTOTYPE = 12
 _CPU_BLOCK_CELLS, _LARGE_BLOCK_CELLS = 160_000, 64_000_000
 
@@ -194,7 +193,7 @@ class HostObjective(Objective):
     def padded(self, params: Params, size: int) -> tuple[Objective, Params]:
         family, counts = self.family, np.bincount(self.labels)
         by_winners = family.tuned and family.has_loss and family.cost in _BY_WINNERS
-        if not (by_winners and family.metric in _SHARED_METRICS):
+        if not (by_winners and family.metric in SHARED_METRICS):
             return self, params
         is_idle = np.ravel(np.arange(size) >= counts[:, None])
         given = np.asarray(params["prototypes"])

@@ -18,6 +18,7 @@ GAIN_ENTRIES = {
 }
 """For each metric that can weigh the features, its entry in the parameters."""
 
+SHARED_METRICS = "euclidean", "relevance", "global"
 _LEAST_SQUARE = 1e-8
 
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from ...adapter import Params
+from ...common.devices import platform_of
 from ...common.tables import finite
 from ...training.caching import compiled, is_small
 from . import general, measures
@@ -105,7 +106,7 @@ class Predictor:
         """Apply one of the measures to any number of rows."""
         objective, X = self.objective, np.asarray(X, np.float32)
         params = self.params if params is None else params
-        size = objective.block_rows(X.shape[1], jax.default_backend())
+        size = objective.block_rows(X.shape[1], platform_of(None))
 
         def apply(chunk: NDArray[Any]) -> NDArray[Any]:
             small = len(chunk) >= len(X) and is_small(len(chunk), params, _USES)

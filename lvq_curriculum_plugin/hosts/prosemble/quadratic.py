@@ -79,9 +79,13 @@ class Forms:
         else:
             centre = np.median(self.points, axis=0)
             rows, points = (self._mapped(A - centre, 0) for A in (X, self.points))
-            found = np.sum(rows**2, axis=1)[:, None] + np.sum(points**2, axis=1)
-            found -= 2 * rows @ points.T
-        return self._widths * (np.maximum(found, 0) + self._variances.sum(axis=1))
+            found = rows @ (-2 * points.T)
+            found += np.einsum("nl,nl->n", rows, rows)[:, None]
+            found += np.sum(points**2, axis=1)
+        np.maximum(found, 0, out=found)
+        if self._params.keys() & {"sigmas", "log_variances"}:
+            return self._widths * (found + self._variances.sum(axis=1))
+        return found
 
     def split_lead(self, X: NDArray[Any], winner: Any, rival: Any) -> NDArray[Any]:
         """Return each column's part in the rival's distance less the winner's."""

@@ -11,7 +11,7 @@ from ...adapter import Settings
 from ...errors import warn
 from .families import Family, is_linear_in_margin, overrides
 from .optimizers import check_optimizer, frozen
-from .plain_metrics import GAIN_ENTRIES
+from .plain_metrics import GAIN_ENTRIES, SHARED_METRICS
 from .starts import trusted_start
 
 _NEED_A_LOSS = (
@@ -81,6 +81,7 @@ def read_settings(model: Any, family: Family) -> Settings:
         has_points=_has_points(family),
         takes_gains=_takes_gains(model, family),
         takes_offsets=_takes_offsets(model, family),
+        shares_metric=family.tuned and family.metric in SHARED_METRICS,
         loss_options=_loss_options(model, family),
         trusted_start=trusted_start(family),
         own_initializer=model.prototypes_initializer is not None
