@@ -10,6 +10,9 @@ mouse, rabbit, shrew, squirrel; Krizhevsky, 2009), with these arrays:
     teacher_features      (2500, d): the training images through any pretrained
                           network; the published results used DINOv2-small
 
+With ``--paper`` it runs the paper's own, far larger network and its four conditions,
+from ``talk/paper.py``. That wants a GPU, and judges only what ends higher.
+
 ``talk/protocol.py`` has the conditions and the claims. Each finished run is kept under
 ``results/runs``: to resume, or to add seeds, give the command again. Conditions may
 choose different rates, and a rate changes the accuracy by itself. To see the claims
@@ -23,7 +26,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.utils import check_consistent_length
-from talk import protocol, report
+from talk import paper, protocol, report
 from talk.study import Study, best
 
 ARRAYS = "images", "y", "teacher_features", "images_test", "y_test"
@@ -47,15 +50,26 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("file", type=Path)
-    parser.add_argument("--steps", type=int, default=protocol.STEPS)
+    parser.add_argument("--paper", action="store_true", help="the paper's own network")
+    parser.add_argument("--steps", type=int)
     parser.add_argument("--seeds", type=int, default=protocol.SEEDS)
     parser.add_argument("--rates", type=float, nargs="+", default=protocol.RATES)
     parser.add_argument("--folds", type=int, default=protocol.FOLDS)
-    parser.add_argument("--jobs", type=int, default=2, help="processes")
+    parser.add_argument("--jobs", type=int, help="processes (default: 2)")
     parser.add_argument("--out", type=Path, default=Path("results"))
     options = parser.parse_args()
-    if min(options.seeds, options.folds) < 2 or options.steps < protocol.CHECKS:
-        parser.error(f"it needs 2 seeds, 2 folds and {protocol.CHECKS} steps, or more")
+    if options.steps is None:
+        options.steps = paper.STEPS if options.paper else protocol.STEPS
+    is_tuned = (options.rates, options.folds) != (protocol.RATES, protocol.FOLDS)
+    if options.paper and (is_tuned or options.jobs):
+        parser.error(
+            "--paper has its own rates and one process: no --rates, --folds or --jobs"
+        )
+    if options.paper and not 0 < options.steps <= paper.STEPS:
+        parser.error(f"--paper takes from 1 to {paper.STEPS} steps")
+    least_steps = 1 if options.paper else protocol.CHECKS
+    if min(options.seeds, options.folds) < 2 or options.steps < least_steps:
+        parser.error(f"it needs 2 seeds, 2 folds and {least_steps} steps, or more")
     if not all(0 < rate < np.inf for rate in options.rates):
         parser.error("the rates must be positive numbers")
     try:
@@ -64,7 +78,10 @@ def main() -> None:
     except (OSError, ValueError) as error:
         parser.error(f"cannot run on {options.file}: {error}")
 
-    study = Study(data, options.steps, options.out / "runs", options.jobs)
+    if options.paper:
+        print(paper.study(data, options.steps, options.seeds, options.out / "runs"))
+        return
+    study = Study(data, options.steps, options.out / "runs", options.jobs or 2)
     tuned = study.tune(sorted(set(options.rates)), options.folds)
     (options.out / "validation.json").write_text(json.dumps(tuned, indent=1))
     right = study.test({name: best(tuned[name]) for name in tuned}, options.seeds)

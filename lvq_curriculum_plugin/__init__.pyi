@@ -10,6 +10,7 @@ from .analysis.diagnostics import Diagnostics as Diagnostics
 from .analysis.drawing.column_plots import plot_importances as plot_importances
 from .analysis.drawing.column_plots import plot_profiles as plot_profiles
 from .analysis.drawing.explanations import plot_explanation as plot_explanation
+from .analysis.drawing.plots import plot_data_map as plot_data_map
 from .analysis.drawing.plots import plot_difficulty as plot_difficulty
 from .analysis.drawing.plots import plot_entry as plot_entry
 from .analysis.drawing.plots import plot_learning_curves as plot_learning_curves
@@ -32,6 +33,7 @@ from .estimator import with_curriculum as with_curriculum
 from .hookspecs import API_VERSION as API_VERSION
 from .hookspecs import hookimpl as hookimpl
 from .planning.centres import class_centres as class_centres
+from .planning.remeasuring import Remeasured as Remeasured
 from .plugins.attaching import attach as attach
 from .plugins.registry import register as register
 from .plugins.registry import unregister as unregister
@@ -40,5 +42,9 @@ from .strategies.curriculum import Curriculum as Curriculum
 from .strategies.functions import apply_curriculum_to_loss as apply_curriculum_to_loss
 from .strategies.functions import curriculum_threshold as curriculum_threshold
 from .strategies.functions import curriculum_weights as curriculum_weights
+from .strategies.memory import WeighedRows as WeighedRows
 from .strategies.presets import Strategy as Strategy
 from .strategies.schedules import Staircase as Staircase
+from .strategies.weightings import Forgetting as Forgetting
+from .strategies.weightings import Hardness as Hardness
+from .strategies.weightings import Mastery as Mastery

@@ -264,6 +264,10 @@ class Adapter(ABC):
         """Return the code of each row's class."""
         return np.argmax(self.predict_proba(X), axis=1)
 
+    def model_rows(self, X: NDArray[Any]) -> NDArray[Any]:
+        """Return rows as the model itself takes them."""
+        return X
+
     def class_scores(self, X: NDArray[Any]) -> NDArray[Any]:
         """Return shape (n, K): finite scores, of which ``predict``'s is the largest."""
         return np.log(np.maximum(self.predict_proba(X), 1e-12))

@@ -60,10 +60,12 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         estimator: The model, which is never changed.
         strategy: A name or a ``Strategy``.
         difficulty: How hard a row is: a name, a scikit-learn classifier, a
-            ``Teacher`` or a callable ``(model, X, y, *, key)``.
+            ``Teacher``, a callable ``(model, X, y, *, key)`` or a ``Remeasured`` one.
         schedule: How much is admitted by now: a name or a callable.
         weight_mode: What a row past the threshold weighs: a name or a callable.
         order: Which end comes first: a name or a callable.
+        weighting: A further factor on each row's weight, which may remember the rows:
+            a name, or an object with ``init`` and ``update``.
         start: The share of rows admitted at first. ``"auto"`` is 0.3; or 1, if the
             audit finds next to nothing and no other keyword shapes the pacing.
         end: The share admitted at last, or ``"auto"`` for all but the rows that
@@ -114,6 +116,9 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
             label. Zero for a row that counts for another class.
         entry_step_: The first step at which each row was admitted under its own
             label; −1 if never.
+        row_history_: With a ``weighting``, each row's ``mean_margin`` over the steps
+            that looked at all rows, and its deviation ``variability``.
+        weighting_state_: That weighting's last state, as arrays by name.
         audit_: The ``Audit`` of the labels, if the strategy asked a teacher.
         feature_importances_: Each column's share in the decisions; they add up to 1.
         encoded_names_: With ``encode=True``, a name for each column of ``prototypes_``.
@@ -133,6 +138,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         schedule: Any = None,
         weight_mode: Any = None,
         order: Any = None,
+        weighting: Any = None,
         start: float | str | None = None,
         end: float | str | None = None,
         ramp: float | None = None,
@@ -158,6 +164,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         self.schedule = schedule
         self.weight_mode = weight_mode
         self.order = order
+        self.weighting = weighting
         self.start = start
         self.end = end
         self.ramp = ramp
@@ -340,7 +347,12 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
                     "preset": pin(self.strategy, recipe)
                 }
                 checkpoint = first | {"progress": trainer.checkpoint()}
-            for name in "feature_names_in_", "audit_":
+            for name in (
+                "feature_names_in_",
+                "audit_",
+                "row_history_",
+                "weighting_state_",
+            ):
                 self.__dict__.pop(name, None)
             self.__dict__.update(result, _identity=identity, _checkpoint=checkpoint)
 

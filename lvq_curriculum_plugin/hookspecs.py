@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 PROJECT = "lvq_curriculum"
 
-API_VERSION = 1
+API_VERSION = 2
 """The hook API of this release. A plugin states its own as ``lvq_curriculum_api``."""
 
 hookspec = pluggy.HookspecMarker(PROJECT)
@@ -64,7 +64,21 @@ def lvq_curriculum_scorers() -> Mapping[str, Callable[..., Any]] | None:
         ``name -> scorer(model, X, y, *, key)``, which is called once a fit, before
             training, with an unfitted copy of the model, float32 rows, labels
             coded 0 to K − 1 and a JAX key. The result is one finite number a row;
-            larger is harder.
+            larger is harder. A scorer that is wrapped in ``Remeasured`` is called
+            again as training goes, with the model as it is then.
+    """
+
+
+@hookspec
+def lvq_curriculum_weightings() -> Mapping[str, Any] | None:
+    """Name weightings with a memory (API 2). Fires once, when the plugin is loaded.
+
+    Returns:
+        ``name -> weighting``, an object with two pure functions. ``init(n_rows)`` gives
+            a state, which is any pytree of arrays. ``update(state, progress, rows)``
+            gives ``(weights, state)``, and is traced. ``rows`` is a ``WeighedRows``,
+            and ``progress`` is as for a schedule. The weights must be finite and not
+            negative, and the state must keep its shapes and types.
     """
 
 

@@ -15,10 +15,11 @@ from numpy.typing import NDArray
 
 from .adapter import Adapter
 from .auditing.teachers.lookup import as_scorer
+from .auditing.teachers.scorer import check_scores
 from .estimator import CurriculumClassifier
-from .planning.difficulty import check_scores
 from .plugins.contract import check_contract
 from .plugins.registry import adapt, label, lookup
+from .strategies.curriculum import Curriculum
 from .training.plan import Plan
 
 __all__ = [
@@ -27,7 +28,10 @@ __all__ = [
     "check_schedule",
     "check_scorer",
     "check_weight_mode",
+    "check_weighting",
 ]
+
+_LOOKS = 12
 
 
 def check_plugin(plugin: object) -> None:
@@ -66,6 +70,32 @@ def check_weight_mode(mode: Any) -> None:
                 _require(
                     np.diff(weights).max() < 1e-5, "weights must not rise with loss"
                 )
+
+
+def check_weighting(weighting: Any) -> None:
+    """Check that a weighting can be compiled, gives valid weights, and is pure."""
+    with _checking("weighting", weighting):
+        curriculum = Curriculum("vanilla", weighting=weighting)
+
+        def look(state: Any, step: int, margin: Any, y: Any) -> Any:
+            return curriculum.update(
+                state, step, _LOOKS, margin, margin=margin, y=y, n_classes=3
+            )
+
+        for n_rows in 7, 40:
+            rng, y = np.random.default_rng(0), np.arange(n_rows) % 3
+            margins = rng.uniform(-1, 0.5, (_LOOKS, n_rows)).astype(np.float32)
+            margins[2] = margins[2, 0]  # At one look all rows tie.
+            state, traced = curriculum.init(n_rows), jax.jit(look)
+            for step, margin in enumerate(margins):
+                plain, _ = look(state, step, margin, y)
+                weights, state = traced(state, step, margin, y)
+                _require(
+                    np.allclose(weights, plain, atol=1e-4),
+                    "it must give the same weights when compiled, so keep all that it "
+                    "remembers in its state",
+                )
+                _require(step or weights.any(), "some row must have weight at first")
 
 
 def check_scorer(scorer: Any, model: Any = None) -> None:

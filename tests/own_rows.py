@@ -160,6 +160,7 @@ def other_models_and_options():
     with jax.set_mesh(MESH):
         both(glvq().with_curriculum(), X, y, validation_data=(X[::3], y[::3]))
     both(glvq(batch_size=7).with_curriculum("hard"), X, y)
+    both(glvq().with_curriculum(weighting="forgetting"), X, y)
     both(glvq(batch_size=7).with_curriculum(), X, y, teacher_features=X[:, :3])
     both(glvq().with_curriculum(prototypes="auto"), X, y, groups=np.arange(120) % 30)
     both(glvq(n_prototypes_per_class=2).with_curriculum(objective="likelihood"), X, y)

@@ -12,6 +12,7 @@ RUNS = [
     ("GMLVQ", "soft", {}),
     ("GLVQ", "auto", {}),
     ("GLVQ", "hard", {"batch_size": 7}),
+    ("GLVQ", "mastery", {}),
     ("SVQOCC", "soft", {}),
     ("SiameseGLVQ", "bootstrap", {}),
 ]

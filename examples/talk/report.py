@@ -20,7 +20,7 @@ _COLOURS = {
 }
 
 
-def _table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+def table(head: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
     lines = [f"| {' | '.join(cells)} |" for cells in (head, *rows)]
     return "\n".join([lines[0], "|---" * len(head) + "|", *lines[1:]])
 
@@ -34,7 +34,7 @@ def _baseline(condition: Condition) -> str:
 def claims(right: Right) -> str:
     found = [(claim, contrast(right, claim)) for claim in CLAIMS]
     rows = [(c.text, str(span), verdict(c.kind, span)) for c, span in found]
-    return _table(("Claim", "Difference", "Verdict"), rows)
+    return table(("Claim", "Difference", "Verdict"), rows)
 
 
 def conditions(right: Right, tuned: Mapping[str, Mapping[float, float]]) -> str:
@@ -48,7 +48,7 @@ def conditions(right: Right, tuned: Mapping[str, Mapping[float, float]]) -> str:
         means = f"{early.mean():.1f}", f"{final.mean():.1f}"
         rows.append((name, f"{rate:g}{star}", *means, str(gain)))
     head = "Condition", "Rate", "Early", "Final", "Final, against vanilla"
-    return _table(head, rows)
+    return table(head, rows)
 
 
 def curves(right: Right, steps: int) -> Figure:

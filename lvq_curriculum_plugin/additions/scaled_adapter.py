@@ -77,6 +77,9 @@ class ScaledAdapter(Adapter):
             return self.inner.predict_proba(self.additions.model_rows(X))
         return softmax(self.class_scores(X).astype(float), axis=1)
 
+    def model_rows(self, X: NDArray[Any]) -> NDArray[Any]:
+        return self.additions.model_rows(X)
+
     def class_scores(self, X: NDArray[Any]) -> NDArray[Any]:
         return self._as_odds(self.inner.class_scores(self.additions.model_rows(X)))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from inspect import getfullargspec, unwrap
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -66,7 +67,9 @@ def fit_and_test_baseline(
     arguments = _fit_arguments(name, model, trial.metadata_of(train))
     with noting_warnings(notices):
         try:
+            begun = perf_counter()
             model.fit(take(trial.X, train), y, **arguments)
+            seconds = perf_counter() - begun
             found = tested(model, trial, run, X_test, y_test)
         except Exception as error:
             error.add_note(
@@ -74,7 +77,7 @@ def fit_and_test_baseline(
                 "encoding or scaling."
             )
             raise
-    return found, notices
+    return found._replace(seconds=seconds), notices
 
 
 def _fit_arguments(name: str, model: Any, metadata: dict[str, Any]) -> dict[str, Any]:

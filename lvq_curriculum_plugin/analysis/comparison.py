@@ -31,10 +31,11 @@ from .contenders import BASELINE, line_up
 from .drawing import report
 from .evidence import Evidence
 from .notices import Notice, noting_warnings, warn_once
-from .paired_fits import TestedFit, Trial, fit_and_test
+from .paired_fits import TestedFit, Trial
 from .pipelines import last_step
 from .scores import Score
 from .splits import Design, Rows, design
+from .tuning import candidates, check_tune, commonest, tune_and_test, with_settings
 from .verdicts import Interval, paired_interval
 
 
@@ -44,6 +45,23 @@ class Comparison(Evidence):
     def to_html(self, path: str | PathLike[str]) -> None:
         """Write one self-contained page: verdicts, plots and suspect rows."""
         Path(path).write_text(report.page(self), encoding="utf-8")
+
+    def to_frame(self) -> Any:
+        """Return a pandas frame with a line for each strategy and run.
+
+        It has the ``strategy``, the ``split``, the ``seed``, the score under its name,
+        each class's recall, ``n_prototypes``, the ``seconds`` of the last fit, and each
+        tuned setting under its name. The shuffled twins of all strategies are in it.
+        A pickle of format 3 or before has only the scores.
+        """
+        import pandas as pd
+
+        only_scores = (
+            {"strategy": name, "split": i, self.scoring: score}
+            for name, scores in self.scores.items()
+            for i, score in enumerate(scores)
+        )
+        return pd.DataFrame(self.runs or only_scores)
 
     def __repr__(self) -> str:
         recalls = f"\n\n{text_table(self.recall_rows())}" if self.recalls else ""
@@ -61,6 +79,7 @@ def compare(
     strategies: Any = None,
     *,
     baselines: Any = None,
+    tune: Any = None,
     scoring: Any = None,
     groups: Any = None,
     cv: Any = None,
@@ -81,8 +100,9 @@ def compare(
     """Test strategies against plain training and two controls, on your data.
 
     Within a run all fits have the same split, steps and random start (unless the
-    strategy brings its own). ``anti`` and ``random`` reverse and shuffle the first
-    strategy's ranking, and have none of its other parts. Test rows never
+    strategy brings its own). ``anti`` and ``random`` are the first strategy with its
+    order reversed and shuffled, and all else equal. Each further strategy is also run
+    in a shuffled order, to be judged "against random". Test rows never
     reach a teacher or a pipeline's fit, nor steer early stopping.
 
     Args:
@@ -95,6 +115,9 @@ def compare(
         baselines: A dict from a name of your choice to any scikit-learn classifier.
             Each is run on the same splits, and is compared with the first strategy.
             It gets ``X`` as it is, so give it a ``Pipeline`` if it needs scaling.
+        tune: A dict from the names of ``set_params``, such as ``estimator__lr``, to the
+            values to try. In each split, each strategy and control takes those that
+            score best on 30% of its training rows. Baselines are not tuned.
         scoring: One of scikit-learn's names or scorers. Default: accuracy, or
             balanced accuracy if a model has a ``class_weight``.
         groups: Each row's subject. It stays on one side of a split, and the teacher
@@ -140,7 +163,9 @@ def compare(
         options["difficulty"], difficulty = difficulty, None
     notices: list[Notice] = []
     with noting_warnings(notices):
-        found = line_up(model, strategies, options)
+        lined_up, tune = line_up(model, strategies, options), check_tune(tune)
+        found = lined_up.models
+        tried = {k: candidates(v, tune, k[1] == BASELINE) for k, v in found.items()}
         data = read_rows(
             X,
             y,
@@ -176,29 +201,35 @@ def compare(
         name: partial(fit_and_test_baseline, name, baseline, first)
         for name, baseline in baselines.items()
     } | {
-        name: partial(fit_and_test, found[key], usable[key])
+        name: partial(tune_and_test, found[key], usable[key], tried[key])
         for name, key in names.items()
     }
-    fits = _run_all(contenders, trial, plan, notices, n_jobs, progress)
-    fits = {name: fits[name] for name in (*names, *baselines)}
+    all_fits = _run_all(contenders, trial, plan, notices, n_jobs, progress)
+    all_fits = {name: all_fits[name] for name in (*names, *baselines)}
+    names = {"".join(key): key for key in lined_up.shown}
+    fits = {name: all_fits[name] for name in (*names, *baselines)}
     ours, first_name = {name: fits[name] for name in names}, "".join(first_key)
 
-    def gains_over(control: str) -> dict[str, Interval]:
-        return {
-            name: _gain(fits[name], fits[prefix + control], plan, confidence)
-            for name, (prefix, _) in names.items()
-        }
+    def gain(name: str, control: str) -> Interval:
+        return _gain(fits[name], all_fits[control], plan, confidence)
 
-    of_baselines = {
-        name: _gain(fits[name], fits[first_name], plan, confidence)
-        for name in baselines
-    }
+    over_plain = {name: gain(name, key[0] + BASELINE) for name, key in names.items()}
+    twins = {"".join(key): "".join(twin) for key, twin in lined_up.twins.items()}
+    twins = {k: v for k, v in twins.items() if any(fit.is_paced for fit in fits[k])}
+    of_baselines = {name: gain(name, first_name) for name in baselines}
+    first = with_settings(first, commonest(fits[first_name]))
     last_step(first).set_params(random_state=plan.runs[0].seed)
     n_test = int(sum(count for _, count in fits[first_name][0].hits.values()))
     return Comparison(
         scores={n: np.array([t.parts.mean() for t in ts]) for n, ts in fits.items()},
-        intervals=gains_over(BASELINE) | of_baselines,
-        over_random=gains_over("random"),
+        intervals=over_plain | of_baselines,
+        over_random={
+            name: gain(name, twins[name]) if name in twins else Interval(0.0, 0.0, 0.0)
+            for name in names
+        },
+        unordered=tuple(name for name in names if name not in twins),
+        runs=_lines(all_fits, plan, score.name),
+        tuned=tuple(tune),
         recalls={name: _recalls(ts) for name, ts in fits.items()},
         curves={name: _stack([t.curve for t in ts]) for name, ts in ours.items()},
         importances={name: _importances(ts) for name, ts in ours.items()},
@@ -232,10 +263,30 @@ def _run_all(
         delayed(fit)(trial, run) for fit in contenders.values() for run in plan.runs
     ]
     running = Parallel(n_jobs, return_as="generator")(tasks)
-    done = list(progress_bar(progress, iterable=running, total=len(tasks), unit="fit"))
+    bar = progress_bar(progress, iterable=running, total=len(tasks), desc="Comparing")
+    done = list(bar)
     warn_once(notices + [notice for _, noted in done for notice in noted])
     fits = (fit for fit, _ in done)
     return {name: list(islice(fits, len(plan.runs))) for name in contenders}
+
+
+def _lines(fits: dict[str, list[TestedFit]], plan: Design, scoring: str) -> list[Any]:
+    """Return the lines of ``Comparison.to_frame``."""
+    is_one_split = plan.overlap is None
+    return [
+        {
+            "strategy": name,
+            "split": 0 if is_one_split else i // plan.repeats,
+            "seed": run.seed,
+            scoring: float(fit.parts.mean()),
+            **{f"recall of {k}": hit / count for k, (hit, count) in fit.hits.items()},
+            "n_prototypes": fit.n_prototypes,
+            "seconds": fit.seconds,
+            **(fit.settings or {}),
+        }
+        for name, of_one in fits.items()
+        for i, (run, fit) in enumerate(zip(plan.runs, of_one, strict=True))
+    ]
 
 
 def _check_columns(data: RowData, test_data: Any, rivals: Any) -> None:

@@ -2,50 +2,59 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from sklearn.base import clone
 
 from ..estimator import CurriculumClassifier, with_curriculum
 from ..plugins.registry import OWN
+from ..strategies import orders
 from ..strategies.presets import Strategy
 from ..strategies.recipe import KEYWORDS, resolve
 from .pipelines import ending_in, last_step
 
+Key = tuple[str, str]
 BASELINE = "vanilla"
 CONTROL_ORDERS = {"anti": f"{OWN}:hard_first", "random": f"{OWN}:random"}
-_NOT_PACING = (
-    "focus",
-    "init",
-    "relabel",
-    "shrinkage",
-    "objective",
-    "scales",
-    "practice",
-)
+_SHUFFLED = "{} in a random order"
 
 
-def line_up(
-    models: Any, strategies: Any, options: Mapping[str, Any]
-) -> dict[tuple[str, str], Any]:
-    """Return what to fit, by the prefix of its model and the name of its strategy."""
+class LineUp(NamedTuple):
+    """What to fit. A key is the prefix of a model and the name of a strategy.
+
+    Attributes:
+        twins: For each strategy that has an order, the control that shuffles it.
+    """
+
+    models: dict[Key, Any]
+    twins: dict[Key, Key]
+
+    @property
+    def shown(self) -> list[Key]:
+        """All but the twins that serve only for "against random"."""
+        hidden = {key for key in self.twins.values() if key[1] not in CONTROL_ORDERS}
+        return [key for key in self.models if key not in hidden]
+
+
+def line_up(models: Any, strategies: Any, options: Mapping[str, Any]) -> LineUp:
+    """Return the strategies and the controls of each model."""
     if not isinstance(models, Mapping):
         prefixed = {"": models}
     elif not (prefixed := {f"{name}: ": model for name, model in models.items()}):
         raise ValueError("The dict of models is empty.")
-    return {
-        (prefix, name): ending_in(model, classifier)
-        for prefix, model in prefixed.items()
-        for name, classifier in _contenders(
-            last_step(model), strategies, options
-        ).items()
-    }
+    found = LineUp({}, {})
+    for prefix, model in prefixed.items():
+        classifiers, twins = _contenders(last_step(model), strategies, options)
+        for name, classifier in classifiers.items():
+            found.models[prefix, name] = ending_in(model, classifier)
+        found.twins.update({(prefix, k): (prefix, v) for k, v in twins.items()})
+    return found
 
 
 def _contenders(
     model: Any, strategies: Any, options: Mapping[str, Any]
-) -> dict[str, CurriculumClassifier]:
-    """Return a classifier for each strategy, and then for each control."""
+) -> tuple[dict[str, CurriculumClassifier], dict[str, str]]:
+    """Return a classifier for each strategy and control, and the strategies' twins."""
     usual = "auto"
     if isinstance(model, CurriculumClassifier):
         own = {k: v for k, v in model.get_params(deep=False).items() if v is not None}
@@ -60,19 +69,45 @@ def _contenders(
         elif name not in (BASELINE, *CONTROL_ORDERS):
             found[name] = with_curriculum(model, strategy, **options)
 
-    # The controls turn the first strategy's ranking round, and do nothing else.
-    recipes = (c._recipe() for c in found.values())
-    ranked = (r for r in recipes if r.paced and r.measure == "share")
-    unclaimed = {} if found else {k: v for k, v in options.items() if k in KEYWORDS}
-    first = next(ranked, None) or resolve(f"{OWN}:transfer", unclaimed)
-    plain = {name: getattr(Strategy(), name) for name in _NOT_PACING}
-    pacing = replace(first.choices, end=first.span[1], **plain)
-    found[BASELINE] = with_curriculum(model, f"{OWN}:{BASELINE}", **shared)
-    if "difficulty" in first.given:
-        shared["difficulty"] = first.choices.difficulty
-    for name, order in CONTROL_ORDERS.items():
-        found[name] = with_curriculum(model, replace(pacing, order=order), **shared)
-    return {name: clone(classifier) for name, classifier in found.items()}
+    ordered = [name for name, rival in found.items() if _has_order(rival)]
+    reversible = (n for n in ordered if found[n]._recipe().measure != "absolute")
+    if (first := next(reversible, None)) is None:
+        unclaimed = {} if found else {k: v for k, v in options.items() if k in KEYWORDS}
+        pattern = with_curriculum(model, f"{OWN}:transfer", **shared, **unclaimed)
+    else:
+        pattern = found[first]
+    twins = {
+        name: "random" if name == first else _SHUFFLED.format(name) for name in ordered
+    }
+    controls = {BASELINE: with_curriculum(model, f"{OWN}:{BASELINE}", **shared)}
+    controls |= {
+        name: _in_order(pattern, order) for name, order in CONTROL_ORDERS.items()
+    }
+    for name in ordered:
+        controls.setdefault(
+            twins[name], _in_order(found[name], CONTROL_ORDERS["random"])
+        )
+    if taken := found.keys() & controls.keys():
+        raise ValueError(f"{taken.pop()!r} is the name of a control. Choose another.")
+    return {name: clone(rival) for name, rival in (found | controls).items()}, twins
+
+
+def _has_order(classifier: CurriculumClassifier) -> bool:
+    """Tell whether it paces the rows, in an order that is not random already."""
+    recipe = classifier._recipe()
+    return recipe.paced and recipe.order is not orders.random
+
+
+def _in_order(classifier: CurriculumClassifier, order: str) -> CurriculumClassifier:
+    """Return the same strategy in another order, with all else equal.
+
+    A keyword would ask ``auto`` for a pacing that it may leave out. So the order goes
+    into the strategy, unless the user has set it by keyword too.
+    """
+    if classifier.order is not None:
+        return clone(classifier).set_params(order=order)
+    strategy = resolve(classifier.strategy, {}).choices
+    return clone(classifier).set_params(strategy=replace(strategy, order=order))
 
 
 def _named(strategies: Any) -> dict[str, Any]:

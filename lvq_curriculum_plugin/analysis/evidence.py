@@ -34,7 +34,8 @@ class Evidence:
         scores: Name → the test score of each run.
         intervals: Name → ``(mean, low, high)`` of the gain over ``vanilla``. A
             baseline's is over the first strategy. A single test group has no limits.
-        over_random: Name → a strategy's gain over the ``random`` control.
+        over_random: Name → a strategy's gain over itself in a shuffled order.
+        unordered: The names that have no order to shuffle, and so a gain of 0 there.
         recalls: Name → label → the share of that class's test rows that it found.
         curves: Name → the test score after each step, shape (runs, steps).
         importances: Name → a pandas frame of each run's ``feature_importances_``, whose
@@ -69,6 +70,10 @@ class Evidence:
     risks: Any = None
     n_tested: int = 0
     metadata: Any = None
+    # Those of format 3 lack these.
+    unordered: tuple[str, ...] = ()
+    runs: Any = None
+    tuned: tuple[str, ...] = ()
 
     @property
     def verdicts(self) -> dict[str, str]:
@@ -86,7 +91,8 @@ class Evidence:
     def classifier(self) -> Any:
         """The first strategy, fitted on all of ``X`` when first asked for.
 
-        It is a pipeline if the model was one.
+        It is a pipeline if the model was one. After tuning, it has the settings that
+        most runs chose.
         """
         data, model = self.data, clone(self.example[1])
         table = transformed(model, data.table, data.labels, self.metadata)
@@ -124,8 +130,9 @@ class Evidence:
         return (
             f"Means of {runs} {self.design or usual} ({train:,} training and {test:,} "
             f"{self.tested} rows); gains are over {BASELINE}{unit}."
-            + of_baselines
-            * bool(self.baselines)
+            + of_baselines * bool(self.baselines)
+            + f" Each chose its {' and '.join(self.tuned)} in each run."
+            * bool(self.tuned)
         )
 
     @property
@@ -171,7 +178,9 @@ class Evidence:
         return f"recall of {worst!r} falls {fall}{more}"
 
     def against_random(self, name: str) -> str:
-        """Say whether a strategy did better than its pacing in a random order."""
+        """Say whether a strategy did better than itself in a random order."""
+        if name in self.unordered:
+            return "has no order"
         return _AGAINST_RANDOM.get(self.over_random[name].verdict, "not clearly better")
 
     def rows(self) -> list[list[str]]:

@@ -1,6 +1,8 @@
 """Fit one contender on one split, and test it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from time import perf_counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,6 +60,8 @@ class TestedFit(NamedTuple):
         parts: Values whose mean is the score, as from ``Score.parts``.
         hits: For each label, how many of its rows were found, and how many there are.
         curve: The score after each step.
+        is_paced: Whether the order of the rows had any part in the fit.
+        settings: Those that were chosen by tuning.
     """
 
     parts: NDArray[Any]
@@ -66,6 +70,9 @@ class TestedFit(NamedTuple):
     curve: Any = None
     importances: dict[str, float] | None = None
     n_prototypes: int | None = None
+    is_paced: bool = False
+    seconds: float = np.nan
+    settings: dict[str, Any] | None = None
 
 
 def tested(model: Any, trial: Trial, run: Run, X: Any, y: NDArray[Any]) -> TestedFit:
@@ -84,7 +91,7 @@ def fit_and_test(
     train, (X_test, y_test) = trial.train_rows(run), trial.test_set(run)
     y, score = trial.y[train], trial.score
     model = clone(model)
-    classifier = last_step(model).set_params(random_state=run.seed, progress=False)
+    classifier = last_step(model)
     # The loop itself can follow accuracy. For any other score it has to stop.
     follows = score == Score.of("accuracy") and np.isin(y_test, y).all()
     score_at_step, notices = dict[int, float](), list[Notice]()
@@ -96,12 +103,10 @@ def fit_and_test(
         score_at_step[len(classifier.history_["loss"])] = score(model, X_test, truth())
 
     with noting_warnings(notices):
-        data = _training_rows(data, train)
-        table = transformed(model, data.table, y, trial.metadata_of(train))
-        watched = (transformed(model, X_test), y_test) if follows else None
-        data = classifier._with_features(data.with_table(table), watched)
         observers = [] if follows else [measure] * _TIMES_SCORED
-        classifier._fit(replace(data, steer=False), observers=observers)
+        begun = perf_counter()
+        _fit(model, data, trial, run, (X_test, y_test) if follows else None, observers)
+        seconds = perf_counter() - begun
         measure()
         found = tested(model, trial, run, X_test, truth())
     steps = np.arange(max(score_at_step)) + 1
@@ -111,7 +116,36 @@ def fit_and_test(
         curve=classifier.history_.get("val_accuracy", curve),
         importances=named_importances(model),
         n_prototypes=None if prototypes is None else len(prototypes),
+        is_paced=not classifier.recipe_["pacing"].startswith(("none", "left out")),
+        seconds=seconds,
     ), notices
+
+
+def fit_and_score(model: Any, data: RowData, trial: Trial, run: Run) -> float:
+    """Return only the test score. The fit on all training rows gives the warnings."""
+    X_test, y_test = trial.test_set(run)
+    with noting_warnings([]):
+        _fit(model, data, trial, run)
+        classifier = last_step(model)
+        truth = as_seen_by(adapt(classifier.estimator_), classifier.classes_, y_test)
+        return trial.score(model, X_test, truth)
+
+
+def _fit(
+    model: Any,
+    data: RowData,
+    trial: Trial,
+    run: Run,
+    watched: Any = None,
+    observers: Sequence[Callable[[], None]] = (),
+) -> None:
+    train = trial.train_rows(run)
+    classifier = last_step(model).set_params(random_state=run.seed, progress=False)
+    data = _training_rows(data, train)
+    table = transformed(model, data.table, trial.y[train], trial.metadata_of(train))
+    watched = watched and (transformed(model, watched[0]), watched[1])
+    data = classifier._with_features(data.with_table(table), watched)
+    classifier._fit(replace(data, steer=False), observers=observers)
 
 
 def _training_rows(data: RowData, train: NDArray[Any]) -> RowData:

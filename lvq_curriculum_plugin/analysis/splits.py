@@ -113,6 +113,18 @@ def design(
     return Design(runs, repeats, overlap, words)
 
 
+def inner_run(rows: Rows, run: Run) -> Run:
+    """Split a run's training rows once more, by the same rules, to choose settings."""
+    is_inside = np.zeros(len(rows.y), bool)
+    is_inside[run.train] = True
+    inside = rows._replace(testable=rows.testable & is_inside)
+    try:
+        train, test = _random_split(inside, None, run.seed)
+    except ValueError as error:
+        raise ValueError(f"tune needs held-out training rows. {error}") from error
+    return Run(run.seed, train[is_inside[train]], test)
+
+
 def _overlap(rows: Rows, runs: list[Any]) -> Overlap:
     n_tested = sum(len(run.test) for run in runs)
     n_trained = sum(rows.used[run.train].sum() for run in runs)

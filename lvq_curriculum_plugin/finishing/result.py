@@ -2,16 +2,20 @@
 
 from typing import Any
 
+import jax
 import jax.numpy as jnp
 import numpy as np
+from jax.tree_util import keystr
 from numpy.typing import NDArray
 
 from ..adapter import Params, Rows
 from ..additions.scaled_adapter import ScaledAdapter
 from ..common.later import Later, now
 from ..errors import warn
+from ..inputs.row_data import RowData
 from ..planning.decisions import in_words
 from ..planning.planner import Planned
+from ..strategies.memory import Memory
 from ..strategies.transform import RowFacts, measure_difficulty
 from ..training.blocks import for_each_row
 from ..training.state import Status
@@ -72,7 +76,9 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
         difficulty, weights = selection.difficulty, selection.weights
         entry = selection.entry_step
     else:
-        difficulty = measure_difficulty(plan.ranking.source, rows)
+        # A scorer that is measured as training goes is not asked if nothing is paced.
+        source = plan.ranking.source.replace("latest", "loss")
+        difficulty = measure_difficulty(source, rows)
         weights, entry = table.admitted(last), table.entry_steps(trainer.step)
     weights = weights * plan.weight * factors
     given = plan.adapter.merge_labels(data.y)
@@ -90,6 +96,11 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
     return (
         predicting
         | findings
+        | (
+            _remembered(selection.memory, data)
+            if selection and selection.memory
+            else {}
+        )
         | {
             "difficulty_": data.spread(difficulty, np.nan),
             "sample_weights_": data.spread(weights.astype(np.float32), 0),
@@ -101,6 +112,22 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
             "_reading": notes_on(plan.adapter, data),
         }
     )
+
+
+def _remembered(memory: Memory, data: RowData) -> dict[str, Any]:
+    """Return the rows' history, and the parts of the weighting's state by name."""
+    variance = np.maximum(memory.mean_square - memory.mean_margin**2, 0)
+    parts = jax.tree.leaves_with_path(memory.state)
+    return {
+        "row_history_": {
+            "mean_margin": data.spread(memory.mean_margin, np.nan),
+            "variability": data.spread(np.sqrt(variance), np.nan),
+        },
+        "weighting_state_": {
+            keystr(path, simple=True, separator=".") or "state": np.asarray(values)
+            for path, values in parts
+        },
+    }
 
 
 def _weighed(rows: Rows, y: Any, extra: Any) -> tuple[Any, Any, Any]:

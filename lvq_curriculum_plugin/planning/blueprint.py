@@ -38,6 +38,7 @@ class Blueprint:
     validation: Any
     steer: bool
     rehearsal: Scorer | None
+    remeasured: Scorer | None
 
     def take(self, rows: NDArray[Any]) -> Self:
         """Return the blueprint for some of the rows."""
@@ -66,6 +67,7 @@ class Blueprint:
             ranking=self.ranking,
             validation=self.validation,
             steer=self.steer,
+            remeasured=self.remeasured,
         )
         if self.rehearsal is None:
             return plan

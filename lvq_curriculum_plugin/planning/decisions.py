@@ -16,6 +16,7 @@ _PARTS = (
     "relabel",
     "init",
     "pacing",
+    "weighting",
     "focus",
     "shrinkage",
     "sampling",

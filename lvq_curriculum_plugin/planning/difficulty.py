@@ -11,7 +11,7 @@ from ..adapter import Adapter
 from ..auditing.audit import Audit
 from ..auditing.posterior import MORE_LIKELY_THAN_NOT, Posterior
 from ..auditing.row_audit import audit_rows, features_for
-from ..auditing.teachers.scorer import Scorer
+from ..auditing.teachers.scorer import Scorer, check_scores
 from ..inputs.row_data import RowData
 from ..inputs.teacher_features import Numbers
 from ..plugins.registry import label
@@ -44,7 +44,7 @@ def rank(
     seed: int,
     progress: bool | None,
 ) -> Ranked:
-    """Rank the rows. A scorer that needs the first parameters is left for later."""
+    """Rank the rows. A scorer that needs the model is left for later."""
     y, name = adapter.merge_labels(data.y), label(recipe.choices.difficulty)
     scores, audit, view = data.difficulty, None, TeacherView()
     for_risks = None
@@ -121,20 +121,6 @@ def _with_checks(ranking: Ranking, y: NDArray[Any], truth: NDArray[Any]) -> Rank
             is_checked, 1.0, 1.0 if ranking.trust is None else ranking.trust
         ),
     )
-
-
-def check_scores(scores: Any, n_rows: int, name: str) -> NDArray[Any]:
-    """Refuse what a scorer returned, unless it is one finite number a row."""
-    if np.shape(scores) != (n_rows,):
-        raise ValueError(
-            f"The difficulty {name!r} returned shape {np.shape(scores)} for "
-            f"{n_rows} rows."
-        )
-    scores = np.asarray(scores)
-    scores = scores if scores.dtype == np.float32 else scores.astype(float)
-    if not np.all(np.abs(scores) <= np.finfo(np.float32).max):
-        raise ValueError(f"The difficulty {name!r} returned NaN or infinite scores.")
-    return scores
 
 
 def trusted_rows(

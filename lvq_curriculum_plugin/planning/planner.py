@@ -154,6 +154,8 @@ class _Planner:
         self.note(
             _describe_difficulty(recipe, data), Decision("cut", 0, "none"), *parts
         )
+        if recipe.weighting is not None:
+            self.note(Decision("weighting", recipe.weighting, recipe.weighting_name))
         if data.encoder:
             self.note(_describe_encoding(data.encoder))
 
@@ -248,6 +250,7 @@ class _Planner:
             validation=validation,
             steer=data.steer,
             rehearsal=self.scorer if rehearses and not self.paused else None,
+            remeasured=self.scorer if ranking.source == "latest" else None,
         )
         return blueprint, factors
 

@@ -58,6 +58,7 @@ def check_without_loss(
         "difficulty='loss'": by_loss and recipe.paced,
         f"weight_mode={recipe.mode_name!r}": recipe.mode is not weights.hard,
         "threshold='mean'": recipe.measure == "mean",
+        "weighting": recipe.weighting is not None,
         "focus": "focus" in recipe.given and bool(recipe.choices.focus),
         "sample_weight other than 0 or one value": data.sample_weight is not None
         and data.sample_weight.min() < data.sample_weight.max(),

@@ -42,12 +42,14 @@ _WHEN_OFF = {
     "objective": "host",
     "scales": "standard",
     "practice": 0,
+    "weighting": None,
 }
 _PART_KINDS = {
     "difficulty": "difficulty",
     "schedule": "schedule",
     "weight_mode": "weight mode",
     "order": "order",
+    "weighting": "weighting",
 }
 
 

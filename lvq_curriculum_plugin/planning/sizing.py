@@ -155,6 +155,8 @@ def _padded_plan(adapter: Adapter, blueprint: Blueprint, size: int) -> Plan:
     # The final fit gives the same warnings, once.
     with warnings.catch_warnings(action="ignore", category=CurriculumWarning):
         plan = blueprint.plan(adapter, progress=False)
+    if plan.remeasured:  # That scorer is shown the model, which has no padding.
+        return plan
     objective, params = plan.objective.padded(plan.params, size)
     return replace(plan, objective=objective, params=params)
 

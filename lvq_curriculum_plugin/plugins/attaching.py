@@ -4,6 +4,11 @@ from pkgutil import resolve_name
 from typing import Any, TypeVar
 
 Model = TypeVar("Model", bound=type)
+_WITHOUT_STEPS = "KNN", "NPC"
+_WITHOUT_LABELS = (
+    *("UnsupervisedPrototypeModel", "FuzzyClusteringBase"),
+    *("BGPC", "KMeansPlusPlus", "Kmeans", "SOM"),
+)
 
 
 def with_curriculum(self: Any, strategy: Any = "auto", **options: Any) -> Any:
@@ -29,14 +34,26 @@ def _no_curriculum(self: Any, *arguments: Any, **options: Any) -> Any:
     )
 
 
+def _no_labels(self: Any, *arguments: Any, **options: Any) -> Any:
+    """Raise ``TypeError``: this model takes no labels."""
+    raise TypeError(
+        f"{type(self).__name__} takes no labels, and a curriculum ranks rows by how "
+        "hard their labels are to learn. Use a supervised model, such as GLVQ or SNG."
+    )
+
+
 def attach_to_prosemble(models: Any) -> None:
     """Equip ``prosemble.models``, whose own clone fails in scikit-learn's searches."""
     base = attach(models.SupervisedPrototypeModel)
     if not hasattr(base, "__sklearn_clone__"):
         base.__sklearn_clone__ = _clone
-    for cls in models.KNN, models.NPC:
-        if not hasattr(cls, "with_curriculum"):
-            cls.with_curriculum = _no_curriculum
+    for names, refusal in (
+        (_WITHOUT_STEPS, _no_curriculum),
+        (_WITHOUT_LABELS, _no_labels),
+    ):
+        for cls in (getattr(models, name) for name in names):
+            if not hasattr(cls, "with_curriculum"):
+                cls.with_curriculum = refusal
 
 
 def attach(base: Model) -> Model:

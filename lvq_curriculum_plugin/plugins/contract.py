@@ -16,6 +16,7 @@ NAMING_HOOKS = {
     "weight mode": "lvq_curriculum_weight_modes",
     "difficulty": "lvq_curriculum_scorers",
     "order": "lvq_curriculum_orders",
+    "weighting": "lvq_curriculum_weightings",
 }
 _HOOKS = [name for name in dir(hookspecs) if name.startswith(f"{PROJECT}_")]
 _VERSION_FIELD = f"{PROJECT}_api"
@@ -29,6 +30,12 @@ def closest(name: str, choices: Iterable[str]) -> str:
     """Return a sentence that suggests the nearest choice, if any is near."""
     matches = get_close_matches(name, list(choices), n=1, cutoff=0.5)
     return f" Did you mean {matches[0]!r}?" if matches else ""
+
+
+def is_weighting(part: Any) -> bool:
+    """Tell whether this is an object, and no class, with the two functions."""
+    has_both = all(callable(getattr(part, name, None)) for name in ("init", "update"))
+    return has_both and not isinstance(part, type)
 
 
 def new_manager() -> pluggy.PluginManager:
@@ -50,10 +57,10 @@ def check_contract(plugin: object) -> dict[str, dict[str, Any]]:
 def _check_version(plugin: object) -> None:
     # A plugin that states no version was written before there was a choice.
     version = getattr(plugin, _VERSION_FIELD, 1)
-    if version != API_VERSION:
+    if version not in range(1, API_VERSION + 1):
         raise PluginFault(
             f"it was written for hook API {version!r}, and this release of "
-            f"lvq_curriculum_plugin has hook API {API_VERSION}"
+            f"lvq_curriculum_plugin has hook API {API_VERSION} and the earlier ones"
         )
 
 
@@ -95,7 +102,9 @@ def _parts(manager: pluggy.PluginManager, kind: str) -> dict[str, Any]:
         for name, part in result.items():
             if not isinstance(name, str) or ":" in name:
                 raise PluginFault(f"{hook}: {name!r} is not a string free of ':'")
-            if kind != "strategy" and not callable(part):
+            if kind == "weighting" and not is_weighting(part):
+                raise PluginFault(f"{hook}: {name!r} is no object with init and update")
+            if kind not in ("strategy", "weighting") and not callable(part):
                 raise PluginFault(f"{hook}: the {kind} {name!r} is not callable")
             parts[name] = part
     return parts

@@ -280,6 +280,11 @@ class FittedModel(ModelWrapper):
                 "This fit has no audit_: it asked no teacher for probabilities, or is "
                 "from a file of format 1. Call lvq_curriculum_plugin.audit(X, y)."
             )
+        if name in ("row_history_", "weighting_state_"):
+            raise AttributeError(
+                f"This fit has no {name}, as it had no weighting. With "
+                "weighting='even' a fit notes the rows' history, and changes no weight."
+            )
         is_ours = name == "feature_importances_" and not self._adapter().has_own(name)
         if is_ours and (weights := self._importances()) is not None:
             return weights

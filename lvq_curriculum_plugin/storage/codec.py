@@ -23,10 +23,14 @@ from ..errors import warn
 from ..plugins.registry import label, registered_name
 from ..strategies.presets import Strategy
 from ..strategies.schedules import Staircase
+from ..strategies.weightings import Forgetting, Hardness, Mastery
 from .routing_requests import ATTRIBUTE as _REQUESTS
 from .routing_requests import Requests, flatten_requests, rebuild_requests
 
-_RECORDS = {cls.__name__: cls for cls in (Staircase, Strategy, Teacher)}
+_RECORDS = {
+    cls.__name__: cls
+    for cls in (Staircase, Strategy, Teacher, Hardness, Forgetting, Mastery)
+}
 _FROM_TEXT: dict[str, Any] = {"UUID": UUID, "Decimal": Decimal} | {
     cls.__name__: cls.fromisoformat for cls in (date, datetime, time)
 }
@@ -88,8 +92,8 @@ def encode(value: Any, arrays: dict[str, NDArray[Any]], where: str = "") -> Any:
         return registered
     raise TypeError(
         f"Cannot save {where}={label(value)}: a saved file holds no code. Register a "
-        "schedule, weight mode, order or scorer through a plugin hook and give its "
-        "name, or use pickle."
+        "schedule, weight mode, order, weighting or scorer through a plugin hook and "
+        "give its name, or use pickle."
     )
 
 

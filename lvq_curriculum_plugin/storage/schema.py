@@ -49,7 +49,7 @@ OPTIONS = [
     Field("relabel", ANY, 2),
     Field("sampling", ANY, 2, optional=True),
     *_each("encode prototypes shrinkage", ANY, 3, optional=True),
-    *_each("objective scales practice", ANY, 4, optional=True),
+    *_each("objective scales practice weighting", ANY, 4, optional=True),
     *_each("devices random_state progress", ANY),
 ]
 _HISTORY = [
@@ -60,6 +60,7 @@ _STOPPING = [*_each("running previous best_loss stale", ARRAY), Field("best", AN
 _SELECTION = [
     *_each("difficulty weights mean_weight entry_step threshold admitted", ARRAY),
     Field("count", ARRAY, attribute="times"),
+    Field("memory", list, 4, optional=True),  # The leaves of a weighting's Memory.
 ]
 _ANCHOR = [
     *_each("step due exact margin rows weight", ARRAY, 2),
@@ -152,6 +153,8 @@ RESULT = [
     Field("feature_names_in_", ARRAY, optional=True),
     *_each("classes_ difficulty_ sample_weights_ entry_step_ _labels", ARRAY),
     Field("history_", _HISTORY),
+    Field("row_history_", _each("mean_margin variability", ARRAY, 4), 4, optional=True),
+    Field("weighting_state_", dict, 4, optional=True),
     Field("audit_", _AUDIT, 2, optional=True),
     Field("_calibration", _CALIBRATION, 2, optional=True),
     Field("_encoder", list, 3, optional=True),  # One COLUMN for each.

@@ -13,6 +13,7 @@ from sklearn.utils import check_scalar
 from ..errors import warn
 from ..plugins.registry import label
 from . import batching, weights
+from .memory import faulty_weighting
 from .recipe import resolve
 from .transform import RowFacts, Step, Transform
 from .weighing import as_vector, weighted_mean
@@ -27,7 +28,8 @@ class Curriculum:
     """A strategy with no model attached.
 
     ``wrap`` weighs each batch by its current loss. ``batches`` picks the batches
-    by a ranking that you supply, or by an ``Audit``. Of ``auto``, your loop gets the
+    by a ranking that you supply, or by an ``Audit``. ``init`` and ``update`` weigh all
+    rows, and carry a state, as a ``weighting`` needs. Of ``auto``, your loop gets the
     pacing, the cut and the targets; its other parts are for prototypes.
 
     Args:
@@ -89,18 +91,8 @@ class Curriculum:
         """
         recipe, choices = self._recipe, self._recipe.choices
         check_scalar(total_steps, "total_steps", Integral, min_val=1)
-        if recipe.audits:
-            raise ValueError(
-                "end='auto' and relabel, which 'auto' has, follow an audit of all the "
-                "rows, and wrap sees one batch. Pass audit(X, y) to batches."
-            )
-        difficulty = label(choices.difficulty)
-        if difficulty not in ("loss", "boundary"):
-            raise ValueError(
-                f"wrap ranks by 'loss' or 'boundary', not by {difficulty!r}. For a "
-                "fixed ranking, pass the scores to batches; for a control, set order= "
-                "on a self-paced strategy."
-            )
+        self._refuse_weighting("wrap")
+        difficulty = self._current_difficulty("wrap")
         if (margin is not None) != (difficulty == "boundary" or bool(choices.focus)):
             raise ValueError(
                 "Pass margin= exactly when difficulty='boundary' or focus is set."
@@ -137,6 +129,94 @@ class Curriculum:
 
         return loss
 
+    def init(self, n_rows: int) -> Any:
+        """Return the first state for ``update``: a pytree of arrays, which you keep."""
+        check_scalar(n_rows, "n_rows", Integral, min_val=1)
+        return self._transform(None).init(n_rows)
+
+    def update(
+        self,
+        state: Any,
+        step: ArrayLike,
+        total_steps: int,
+        loss: ArrayLike,
+        *,
+        margin: ArrayLike | None = None,
+        y: ArrayLike | None = None,
+        n_classes: int | None = None,
+    ) -> tuple[Array, Any]:
+        """Look at all rows, and return their weights and the next state.
+
+        It works under ``jit``, with a traced step. There it cannot raise, so faulty
+        weights or labels make all weights NaN. A loop over mini-batches may call it
+        once a pass, and index the weights.
+
+        Args:
+            state: From ``init``, or from the last call.
+            step: The step, from 0.
+            total_steps: The length of the run.
+            loss: Each row's current loss, in the same order at every call.
+            margin: Each row's margin, above 0 where it is misclassified.
+            y: Labels from 0 to ``n_classes`` − 1. With them, a share is taken within
+                each class.
+            n_classes: The number of classes, with ``y``.
+        """
+        recipe, losses = self._recipe, as_vector(loss, "loss")
+        check_scalar(total_steps, "total_steps", Integral, min_val=1)
+        if (y is None) != (n_classes is None):
+            raise ValueError("y and n_classes must be given together.")
+        needs_margin = (
+            recipe.choices.focus or label(recipe.choices.difficulty) != "loss"
+        )
+        transform = self._transform(n_classes)
+        if needs_margin and margin is None:
+            raise ValueError("difficulty='boundary' and focus need margin=.")
+        margins = None if margin is None else as_vector(margin, "margin")
+        labels = jnp.zeros(len(losses), "int32") if y is None else jnp.asarray(y)
+        for name, array in {"loss": losses, "margin": margins, "y": labels}.items():
+            if array is not None and array.shape != state.weights.shape:
+                raise ValueError(
+                    f"{name} has shape {array.shape}, but the state is for "
+                    f"{len(state.weights)} rows."
+                )
+        square = None if margins is None else jnp.mean(margins**2)
+        rows = RowFacts(losses, margins, labels, mean_square=square)
+        now = Step(step, *recipe.at(step, total_steps))
+        weights, state = transform.update(state, now, rows)
+        if state.memory is not None:
+            is_faulty = state.memory.is_faulty
+            if not isinstance(is_faulty, jax.core.Tracer) and is_faulty:
+                raise faulty_weighting(recipe.weighting_name)
+            weights = jnp.where(is_faulty, jnp.nan, weights)
+        return weights * _one_if_valid(labels, n_classes or 1), state
+
+    def _transform(self, n_classes: int | None) -> Transform:
+        difficulty = self._current_difficulty("update")
+        return Transform.of(self._recipe, difficulty, n_classes, jax.random.key(0))
+
+    def _current_difficulty(self, method: str) -> str:
+        """Refuse a strategy that does not go by the rows' current losses or margins."""
+        if self._recipe.audits:
+            raise ValueError(
+                "end='auto' and relabel, which 'auto' has, follow an audit of all the "
+                f"rows, and {method} sees none. Pass audit(X, y) to batches."
+            )
+        difficulty = label(self._recipe.choices.difficulty)
+        if difficulty not in ("loss", "boundary"):
+            raise ValueError(
+                f"{method} ranks by 'loss' or 'boundary', not by {difficulty!r}. For a "
+                "fixed ranking, pass the scores to batches; for a control, set order= "
+                "on a self-paced strategy."
+            )
+        return difficulty
+
+    def _refuse_weighting(self, method: str) -> None:
+        if self._recipe.weighting is not None:
+            raise ValueError(
+                f"The weighting {self._recipe.weighting_name!r} remembers each row, "
+                f"and {method} keeps no state. Use init and update."
+            )
+
     def batches(
         self,
         scores: ArrayLike | batching.Audited,
@@ -165,6 +245,7 @@ class Curriculum:
             key: A JAX random key.
         """
         recipe = self._recipe
+        self._refuse_weighting("batches")
         check_scalar(batch_size, "batch_size", Integral, min_val=1)
         check_scalar(total_steps, "total_steps", Integral, min_val=1)
         if recipe.measure == "mean" or recipe.choices.focus:

@@ -23,6 +23,7 @@ class Strategy:
     schedule: Any = f"{OWN}:linear"
     weight_mode: Any = f"{OWN}:hard"
     order: Any = f"{OWN}:easy_first"
+    weighting: Any = None
     start: float | str = USUAL_START
     end: float | str = 1.0
     ramp: float = 1.0
@@ -40,7 +41,7 @@ class Strategy:
 
 @hookimpl
 def lvq_curriculum_strategies() -> dict[str, Strategy]:
-    hard = Strategy(sampling=True)
+    hard, vanilla = Strategy(sampling=True), Strategy(start=1.0, ramp=0.6)
     transfer = replace(hard, difficulty=f"{OWN}:teacher", ramp=0.6)
     return {
         "auto": replace(
@@ -61,7 +62,11 @@ def lvq_curriculum_strategies() -> dict[str, Strategy]:
         "soft": replace(hard, weight_mode=f"{OWN}:soft"),
         "linear": replace(hard, weight_mode=f"{OWN}:linear"),
         "superloss": Strategy(weight_mode=f"{OWN}:superloss", threshold="mean"),
-        "vanilla": Strategy(start=1.0, ramp=0.6),
+        **{
+            name: replace(vanilla, weighting=f"{OWN}:{name}", sampling=True)
+            for name in ("hardness", "forgetting", "mastery")
+        },
+        "vanilla": vanilla,
         "anti": replace(transfer, order=f"{OWN}:hard_first"),
         "random": replace(transfer, order=f"{OWN}:random"),
     }

@@ -19,7 +19,7 @@ class Ranking:
     """How the rows are ranked.
 
     Attributes:
-        source: ``"fixed"``, or the current ``"loss"``, ``"boundary"`` or ``"aum"``.
+        source: As in ``Pacing``.
         kept: False for rows that are never admitted.
         scores: The fixed difficulties, if any.
         labels: The labels to train on, if any differ from those given.

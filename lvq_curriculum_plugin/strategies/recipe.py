@@ -12,6 +12,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from ..errors import warn
+from ..plugins.contract import is_weighting
 from ..plugins.registry import label, lookup
 from . import orders, schedules, weights
 from .presets import USUAL_START, Strategy
@@ -40,6 +41,7 @@ class Recipe:
     schedule: Schedule
     mode: weights.WeightMode
     order: orders.Order
+    weighting: Any = None
 
     @property
     def cuts(self) -> bool:
@@ -100,6 +102,12 @@ class Recipe:
     def mode_name(self) -> str:
         return label(self.choices.weight_mode)
 
+    @property
+    def weighting_name(self) -> str:
+        choice = self.choices.weighting
+        is_plain = type(choice).__repr__ is object.__repr__
+        return type(choice).__name__ if is_plain else label(choice)
+
     def at(self, step: ArrayLike, total_steps: int) -> tuple[Array, Array]:
         """Return the share or absolute threshold at a step, and the ramp's progress."""
         progress = progress_at(step, total_steps, self.choices.ramp)
@@ -152,6 +160,7 @@ def resolve(
         _part("schedule", choices.schedule),
         _part("weight mode", choices.weight_mode),
         _part("order", choices.order),
+        _weighting(choices.weighting),
     )
     _check_agreement(recipe)
     check_schedule(recipe.schedule, label(choices.schedule), *recipe.span)
@@ -204,6 +213,16 @@ def _part(kind: str, choice: Any) -> Any:
     if not callable(part):
         raise TypeError(f"The {kind} must be a name or a callable, got {choice!r}.")
     return part
+
+
+def _weighting(choice: Any) -> Any:
+    weighting = lookup("weighting", choice)
+    if weighting is not None and not is_weighting(weighting):
+        raise TypeError(
+            "The weighting must be a name, or an object with init and update, got "
+            f"{choice!r}."
+        )
+    return weighting
 
 
 def _is_number(value: Any, low: float = -np.inf, high: float = np.inf) -> bool:
@@ -270,7 +289,7 @@ def _check_agreement(recipe: Recipe) -> None:
     active = set(recipe.given)
     if recipe.cuts:
         active.discard("end")
-    if choices.focus:
+    if choices.focus or recipe.weighting is not None:
         active.discard("ramp")
     if not choices.balance:
         active.discard("balance")

@@ -14,6 +14,7 @@ import numpy as np
 from jax import Array, lax
 
 from ..common.static import Static
+from .memory import Remembering
 from .recipe import Recipe
 from .weighing import share_threshold, weigh
 
@@ -54,7 +55,11 @@ class RowFacts(NamedTuple):
 
 
 class Selection(NamedTuple):
-    """The transform's state: how it last weighed all rows, and how often it has."""
+    """The transform's state: how it last weighed all rows, and how often it has.
+
+    Attributes:
+        memory: That of a weighting, if there is one.
+    """
 
     difficulty: Any
     weights: Any
@@ -63,6 +68,7 @@ class Selection(NamedTuple):
     threshold: Any
     admitted: Any
     times: Any
+    memory: Any = None
 
 
 class Link(Protocol):
@@ -85,8 +91,8 @@ class Pacing:
     """Ranks the rows, and finds the threshold that the schedule asks for.
 
     Attributes:
-        source: ``"fixed"`` scores, or the current ``"loss"``, ``"boundary"`` or
-            ``"aum"``.
+        source: ``"fixed"`` scores; the current ``"loss"``, ``"boundary"`` or
+            ``"aum"``; or the ``"latest"`` that was put into the state.
         n_classes: How many classes share out the quantile; None for one quantile.
     """
 
@@ -119,7 +125,9 @@ class Pacing:
 
 
 def measure_difficulty(source: str, rows: RowFacts, state: Any = None) -> Any:
-    """Return each row's difficulty. Only ``"aum"``, a mean over steps, has a state."""
+    """Return each row's difficulty. ``"aum"`` and ``"latest"`` need the state."""
+    if source == "latest":
+        return state.difficulty
     if source == "aum":
         return state.difficulty + (rows.margin - state.difficulty) / (state.times + 1)
     if source == "boundary":
@@ -145,9 +153,12 @@ class Mode:
         ranked, threshold, _ = rows.limits
         own = jnp.where(rows.kept, weigh(self.mode.value, self.name, *rows.limits), 0)
         inside = own > 0 if self.admits_by_weight else rows.kept & (ranked <= threshold)
+        weight = rows.weight * own
+        if state.memory is not None:  # A weighting has come before this link.
+            own, inside = weight, inside & (rows.weight > 0)
         entering = inside & (state.entry_step < 0)
         index = jnp.asarray(step.index, "int32")
-        return rows._replace(weight=rows.weight * own), state._replace(
+        return rows._replace(weight=weight), state._replace(
             weights=own,
             mean_weight=jnp.mean(own * rows.sample_weight),
             entry_step=jnp.where(entering, index, state.entry_step),
@@ -207,6 +218,9 @@ class Transform:
             Pacing(key, source, Static(recipe.order), measure, groups),
             Mode(Static(recipe.mode), recipe.mode_name, measure == "mean"),
         ]
+        if recipe.weighting is not None:
+            weighting, name = Static(recipe.weighting), recipe.weighting_name
+            links.insert(1, Remembering(weighting, name, n_classes or 1))
         if recipe.choices.focus == "auto":
             links.append(AutoFocus())
         elif recipe.choices.focus:
@@ -219,7 +233,9 @@ class Transform:
             return None
         blank, zero, count = np.zeros(n_rows, np.float32), np.float32(0), np.int32(0)
         never = np.full(n_rows, -1, np.int32)
-        return Selection(blank, blank, zero, never, zero, count, count)
+        remembering = (k for k in self.links if isinstance(k, Remembering))
+        memory = next((link.first(n_rows) for link in remembering), None)
+        return Selection(blank, blank, zero, never, zero, count, count, memory)
 
     def update(self, state: Any, step: Step, rows: RowFacts) -> tuple[Array, Any]:
         """Return the rows' weights at a step, and the next state."""

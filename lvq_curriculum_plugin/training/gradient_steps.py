@@ -28,8 +28,9 @@ class GradientSteps:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         recipe, size = plan.recipe, plan.settings.batch_size
-        selects, mesh = recipe.cuts or recipe.paced, mesh_of(plan.settings.devices)
-        is_hard = recipe.mode is weights.hard or not recipe.paced
+        remembers, mesh = recipe.weighting is not None, mesh_of(plan.settings.devices)
+        selects = recipe.cuts or recipe.paced or remembers
+        is_hard = (recipe.mode is weights.hard or not recipe.paced) and not remembers
         weighs = selects or plan.transform.part(rowwise=True).links
         n, rows = (
             len(plan.y),
@@ -106,7 +107,11 @@ def resized(state: State, n_weighed: int, n_laid_out: int) -> State:
     def resize(values: Any, length: int) -> Any:
         return padded(values[:length], length) if np.ndim(values) else values
 
-    selection = jax.tree.map(lambda v: resize(v, n_weighed), state.selection)
+    if (selection := state.selection) is not None:
+        # A weighting sees no padding, so its memory stays as it is.
+        own = selection._replace(memory=None)
+        own = jax.tree.map(lambda values: resize(values, n_weighed), own)
+        selection = own._replace(memory=selection.memory)
     if (anchor := state.anchor) is not None:
         anchor = anchor._replace(margin=resize(anchor.margin, n_laid_out))
     return state._replace(selection=selection, anchor=anchor)
@@ -127,10 +132,11 @@ def _data(plan: Plan, mesh: Any, room: int) -> Data:
     else:
         train, places = lay_out(plan.X, plan.y, weight, size, mesh, order, room), None
     validation = plan.validation and _validation(*plan.validation, usual, mesh)
-    # Other orders and modes may read all rows at once, and so must see no padding.
+    # Other orders, modes and weightings may read all rows, so they must see no padding.
     pads = (
         plan.recipe.order in orders.ROW_BY_ROW and plan.recipe.mode in weights.BUILT_IN
     )
+    pads = pads and plan.recipe.weighting is None
     length = room if pads or order is not None else len(plan.y)
     flat = [padded(plan.y.astype(np.int32), length), padded(ranking.kept, length), None]
     if order is None and ranking.scores is not None:

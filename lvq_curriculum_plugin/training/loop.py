@@ -82,6 +82,8 @@ def _step(program: Program, state: State, tick: Tick) -> tuple[State, Record]:
         record = record._replace(threshold=now.threshold, admitted=now.admitted)
         bad = faulty(now.difficulty, now.weights)
         status = jnp.where(bad, Status.BAD_WEIGHTS, status)
+        if now.memory is not None:
+            status = jnp.where(now.memory.is_faulty, Status.BAD_WEIGHTING, status)
     after = state._replace(
         step=state.step + 1,
         status=status,

@@ -48,6 +48,7 @@ class Plan:
         y: The labels to train on.
         weight: Sample weight times class weight, times the trust in the label.
         steer: False if the validation data is only watched.
+        remeasured: The scorer that gives the ranking's ``"latest"`` difficulties.
     """
 
     adapter: Adapter
@@ -62,6 +63,7 @@ class Plan:
     ranking: Ranking
     validation: tuple[NDArray[Any], NDArray[Any]] | None = None
     steer: bool = True
+    remeasured: Any = None
 
     @classmethod
     def begin(cls, adapter: Adapter, X: Any, y: Any, start: Start, **rest: Any) -> Self:
@@ -116,7 +118,8 @@ class Plan:
 
     @cached_property
     def timetable(self) -> Timetable:
-        ramps = bool(self._chain.part(rowwise=True).links)
+        has_focus = bool(self._chain.part(rowwise=True).links)
+        ramps = has_focus or self.recipe.weighting is not None
         arguments = self.recipe, self.ranking, self.settings, self.y, self.seed
         return tabulate(*arguments, ramps, bool(self.sample_size))
 

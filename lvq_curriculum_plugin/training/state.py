@@ -24,6 +24,7 @@ class Status(IntEnum):
     PATIENCE = 2
     NOT_FINITE = 3
     BAD_WEIGHTS = 4
+    BAD_WEIGHTING = 5
 
 
 class Data(NamedTuple):

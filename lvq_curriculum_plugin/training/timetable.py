@@ -106,11 +106,12 @@ def tabulate(
     rows = thresholds = None
     admitted = np.full(total, len(y), np.int32)
     is_hard = recipe.mode is weights.hard and recipe.measure != "mean"
-    if not recipe.paced and ranking.source != "aum":
+    can_queue = recipe.weighting is None
+    if can_queue and not recipe.paced and ranking.source != "aum":
         rows = np.argsort(~ranking.kept, kind="stable")
         admitted[:] = ranking.kept.sum()
         thresholds = np.full(total, np.inf, np.float32)
-    elif ranking.scores is not None and is_hard:
+    elif can_queue and ranking.scores is not None and is_hard:
         line, ranked = line_up(recipe, ranking.scores, ranking.kept, y, seed)
         rows = np.concatenate([line.rows, np.flatnonzero(~ranking.kept)])
         held = levels[np.maximum.accumulate(steps * reweigh)] if samples else levels

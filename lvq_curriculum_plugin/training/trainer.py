@@ -12,6 +12,7 @@ from ..common.collectives import gather, together
 from ..common.progress import progress_bar
 from ..common.shards import ShardedRows
 from ..errors import DivergenceError
+from ..strategies.memory import faulty_weighting
 from ..strategies.transform import Selection
 from ..strategies.weighing import faulty_weights
 from .gradient_steps import GradientSteps, resized
@@ -84,7 +85,11 @@ class Trainer:
                 n_steps = min(stride, last - first)
                 if classes is not None:
                     n_steps = min(n_steps, per_pass - first % per_pass)
-                state, records = self._stepper.advance(self.progress.state, n_steps)
+                state = self.progress.state
+                if scorer := self._scorer():
+                    n_steps = min(n_steps, scorer.every - first % scorer.every)
+                    state = state if first % scorer.every else self._remeasured()
+                state, records = self._stepper.advance(state, n_steps)
                 self.progress = Progress(state, (*self.progress.records, records))
                 self._check()
                 stride = _next_stride(n_steps, time.perf_counter() - begun)
@@ -97,8 +102,26 @@ class Trainer:
                 if classes is not None and self.step % per_pass == 0:
                     self.notify("iteration", classes, state.params)
 
+    def _scorer(self) -> Any:
+        """Return the scorer that is called between steps, if there is one."""
+        is_used = self.plan.ranking.source == "latest"
+        return (
+            self.plan.remeasured if is_used and self.progress.state.selection else None
+        )
+
+    def _remeasured(self) -> State:
+        """Return the state with that scorer's difficulties for the model as it is."""
+        state = self.state()
+        key = jax.random.fold_in(jax.random.key(self.plan.seed), self.step)
+        scores = self._scorer().measure(self.plan, state.params, key)
+        assert state.selection is not None
+        selection = state.selection._replace(difficulty=scores.astype(np.float32))
+        return state._replace(selection=selection)
+
     def _check(self) -> None:
         where = f" at step {self.step - 1}"
+        if self.status == Status.BAD_WEIGHTING:
+            raise faulty_weighting(self.plan.recipe.weighting_name, where)
         if self.status == Status.BAD_WEIGHTS:
             raise faulty_weights(self.plan.recipe.mode_name, where)
         if self.status == Status.NOT_FINITE:
@@ -179,11 +202,14 @@ class Trainer:
     def checkpoint(self) -> dict[str, Any]:
         """Return the progress as plain containers of NumPy arrays."""
         state = self.state()
+        selection = state.selection and state.selection._asdict()
+        if selection and selection["memory"]:
+            selection["memory"] = jax.tree.leaves(selection["memory"])
         return {
             **state._asdict(),
             "opt_state": jax.tree.leaves(state.opt_state),
             "stopping": state.stopping._asdict(),
-            "selection": state.selection and state.selection._asdict(),
+            "selection": selection,
             "anchor": state.anchor and state.anchor._asdict(),
             "records": self.records()._asdict(),
         }
@@ -196,10 +222,25 @@ class Trainer:
         state = state._replace(
             opt_state=jax.tree.unflatten(structure, checkpoint["opt_state"]),
             stopping=EarlyStopping(**checkpoint["stopping"]),
-            selection=checkpoint["selection"] and Selection(**checkpoint["selection"]),
+            selection=checkpoint["selection"]
+            and self._selection(checkpoint["selection"]),
             anchor=state.anchor and Anchor(**checkpoint["anchor"]),
         )
         self.progress = Progress(state, (np.stack(Record(**checkpoint["records"]), 1),))
+
+    def _selection(self, stored: dict[str, Any]) -> Selection:
+        selection, fresh = Selection(**stored), self.progress.state.selection
+        if selection.memory is None or fresh is None:
+            return selection
+        leaves, structure = jax.tree.flatten(fresh.memory)
+        if list(map(np.shape, leaves)) != list(map(np.shape, selection.memory)):
+            raise ValueError(
+                f"Cannot resume: the weighting {self.plan.recipe.weighting_name!r} now "
+                "keeps another state than when the fit stopped."
+            )
+        return selection._replace(
+            memory=jax.tree.unflatten(structure, selection.memory)
+        )
 
 
 def _next_stride(n_steps: int, seconds: float) -> int:

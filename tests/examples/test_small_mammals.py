@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from helpers import ROOT, run
 from scipy import stats
-from talk import network, protocol, runs
+from talk import network, paper, protocol, runs
 from talk.findings import Interval, contrast, interval, verdict
 
 RNG = np.random.default_rng
@@ -121,3 +121,41 @@ def test_a_whole_study_learns_an_easy_problem_and_resumes(tmp_path, optimised):
     _, _, upside_down, tuned_again = study(2, y_test=1 - y[:20])
     assert tuned_again == tuned
     assert upside_down[0]["vanilla"][-1] < 10
+
+
+def test_the_papers_network_has_its_size_and_its_rates():
+    params = jax.eval_shape(lambda key: paper.initialize(key, 32, 5), jax.random.key(0))
+    assert [kernel.shape[-1] for kernel, _ in params] == [
+        *(32, 32, 64, 64, 128, 128, 256, 256),
+        *(512, 5),
+    ]
+    assert params[-2][0].shape == (2 * 2 * 256, 512)
+    rates = [paper.RATES["vanilla"].at(step) for step in (599, 600, 3499)]
+    np.testing.assert_allclose(rates, [0.035, 0.035 / 1.8, 0.035 / 1.8**5], rtol=1e-6)
+
+
+def test_a_few_steps_of_the_papers_network_lower_its_loss(optimised):
+    y = np.arange(8) % 2
+    x = np.float32(RNG(0).normal(size=(8, 32, 32, 3)) + 4 * y[:, None, None, None] - 2)
+    params = paper.initialize(jax.random.key(0), 32, 2)
+
+    def loss():
+        return -jax.nn.log_softmax(jax.jit(paper.logits)(params, x))[range(8), y].mean()
+
+    before = loss()
+    for t in range(12):
+        params = paper.step(
+            params, paper.RATES["vanilla"].at(t), x, y, jax.random.key(t)
+        )
+    assert loss() < before / 2
+
+
+@pytest.mark.slow
+def test_a_short_run_of_the_papers_protocol_gives_no_verdict(tmp_path, optimised):
+    y = np.arange(60) % 2
+    images = RNG(0).integers(40, size=(60, 8, 8, 3)) + 100 * y[:, None, None, None]
+    arrays = {"images": images, "y": y, "images_test": images[:20], "y_test": y[:20]}
+    np.savez(tmp_path / "data.npz", teacher_features=images.mean(axis=(1, 2)), **arrays)
+    command = sys.executable, ROOT / "examples" / "small_mammals.py", "data.npz"
+    printed = run(*command, "--paper", "--steps=2", "--seeds=2", cwd=tmp_path)
+    assert printed.count("not the paper's length") == 3

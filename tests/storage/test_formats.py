@@ -142,7 +142,8 @@ class Presets:
 
 
 def test_the_schema_lists_every_attribute():
-    clf = glvq().with_curriculum().fit(pd.DataFrame(X, columns=list("abcd")), Y)
+    rows = pd.DataFrame(X, columns=list("abcd"))
+    clf = glvq().with_curriculum(weighting="even").fit(rows, Y)
     assert schema.attributes(schema.OPTIONS) == set(clf.get_params(deep=False))
     assert schema.attributes(schema.OPTIONS + schema.RESULT) == set(vars(clf))
 

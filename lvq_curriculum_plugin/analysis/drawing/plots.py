@@ -184,6 +184,29 @@ def plot_entry(classifier: CurriculumClassifier, ax: "Axes | None" = None) -> "A
     return ax
 
 
+def plot_data_map(classifier: CurriculumClassifier, ax: "Axes | None" = None) -> "Axes":
+    """Draw each row's mean margin in training against how much that margin varied.
+
+    This is the data map of Swayamdipta et al. (2020). Easy rows lie at the bottom left,
+    ambiguous ones to the right, and wrong labels at the top left. The fit needs a
+    ``weighting``; ``"even"`` changes nothing else.
+    """
+    classifier = fitted_classifier(classifier)
+    history, rows = classifier.row_history_, shown_rows(classifier)
+    is_suspect = np.zeros(len(classifier._labels), bool)
+    is_suspect[classifier.label_issues()["row"]] = True
+    fates = {"trusted": ~is_suspect & (classifier._labels >= 0), "suspect": is_suspect}
+    ax = axes(ax)
+    ax.axhline(0, color="0.6", lw=1)
+    _scatter_by_fate(
+        ax, fates, rows, history["variability"][rows], history["mean_margin"][rows]
+    )
+    ax.set(xlabel="Standard deviation of the margin", title="Each row's history")
+    ax.set(ylabel="Mean margin (above 0 is misclassified)")
+    legend_beside(ax, markerscale=1.5)
+    return ax
+
+
 def shown_rows(classifier: CurriculumClassifier) -> NDArray[Any]:
     """Return the rows to draw: all that were used, or a sample of very many."""
     rows = np.flatnonzero(classifier._labels >= 0)

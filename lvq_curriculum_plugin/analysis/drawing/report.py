@@ -25,7 +25,7 @@ def page(comparison: Evidence) -> str:
     parts = [["Part", "What it did"], *map(list, classifier.recipe_.items())]
     curves = figure(
         partial(plots.plot_learning_curves, comparison),
-        "If the order itself matters, the anti and random controls fall behind.",
+        "The anti and random controls differ from their strategy only in the order.",
     )
     if comparison.recalls:
         caption = "A score can rise while a rare class is found less often."
@@ -72,7 +72,9 @@ def _verdicts(comparison: Evidence) -> str:
         text = f"{mean} {unit} test {comparison.score_name} against {against}"
         text += f" (interval: {comparison.limits(name)})."
         if comparison.over_random and not is_baseline:
-            text += f" Against the random control: {comparison.against_random(name)}."
+            text += (
+                f" Against itself in a random order: {comparison.against_random(name)}."
+            )
         if cost := comparison.recall_cost(name):
             text += f" But the {cost}."
         kind = "" if is_baseline else "costly" if cost else verdict

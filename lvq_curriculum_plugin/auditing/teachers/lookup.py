@@ -39,7 +39,7 @@ def as_scorer(difficulty: Any) -> Scorer:
 
 def check_takes_shards(scorer: Scorer, name: str) -> None:
     """Refuse a measure of difficulty, or a teacher, that must see the whole table."""
-    if scorer.needs == "rows" and scorer != Teacher():
+    if scorer.needs in ("rows", "rows and model") and scorer != Teacher():
         raise ValueError(
             f"{name} cannot work on sharded rows, as it needs the whole table. Use the "
             "built-in teacher, or give fit(difficulty=scores) or "

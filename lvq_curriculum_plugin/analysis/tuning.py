@@ -1,0 +1,90 @@
+"""Choose a contender's settings inside one split, on its training rows alone."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.model_selection import ParameterGrid
+
+from ..errors import DivergenceError
+from ..inputs.row_data import RowData
+from ..strategies.recipe import KEYWORDS
+from .notices import Notice
+from .paired_fits import TestedFit, Trial, fit_and_score, fit_and_test
+from .pipelines import last_step
+from .splits import Run, inner_run
+
+Settings = dict[str, Any]
+_NOT_TUNED = {
+    "order": "the controls set it",
+    "strategy": "the controls follow from it",
+    "random_state": "it comes from seeds",
+}
+
+
+def check_tune(tune: Any) -> dict[str, list[Any]]:
+    """Return the values to try for each name."""
+    if tune is None:
+        return {}
+    if not isinstance(tune, Mapping) or not tune:
+        raise TypeError(
+            "tune must be a dict from the names of settings to the values to try, such "
+            f"as {{'estimator__lr': [0.01, 0.1]}}, got {tune!r}."
+        )
+    ParameterGrid(tune)  # This refuses what is no list of values.
+    for name in tune:
+        if why := _NOT_TUNED.get(name.rpartition("__")[2]):
+            raise ValueError(f"{name} cannot be tuned, as {why}.")
+    return {name: list(values) for name, values in tune.items()}
+
+
+def candidates(model: Any, tune: Mapping[str, Any], is_plain: bool) -> list[Settings]:
+    """Return the settings to try. Plain training takes no keyword of a strategy."""
+
+    def is_of_strategy(name: str) -> bool:
+        path = name.split("__")
+        return "estimator" not in path and not set(path).isdisjoint(KEYWORDS)
+
+    own = {k: v for k, v in tune.items() if not (is_plain and is_of_strategy(k))}
+    found = list(ParameterGrid(own))
+    for settings in found:  # A wrong name or value shows now, before any fit.
+        last_step(with_settings(model, settings))._recipe()
+    return found
+
+
+def with_settings(model: Any, settings: Settings) -> Any:
+    """Return a copy. A name is the classifier's; in a pipeline it may be a step's."""
+    model = clone(model)
+    steps = dict(getattr(model, "steps", ()))
+    for name, value in settings.items():
+        owner = model if name.partition("__")[0] in steps else last_step(model)
+        owner.set_params(**{name: clone(value, safe=False)})
+    return model
+
+
+def tune_and_test(
+    model: Any, data: RowData, tried: list[Settings], trial: Trial, run: Run
+) -> tuple[TestedFit, list[Notice]]:
+    """Take the settings that score best on held-out training rows; then fit on all."""
+    chosen = tried[0]
+    if len(tried) > 1:
+        inner = inner_run(trial.rows, run)
+        scores = [_score(with_settings(model, s), data, trial, inner) for s in tried]
+        chosen = tried[int(np.argmax(scores))]
+    found, notices = fit_and_test(with_settings(model, chosen), data, trial, run)
+    return found._replace(settings=chosen), notices
+
+
+def commonest(fits: list[TestedFit]) -> Settings:
+    """Return the settings that most runs chose."""
+    chosen = [fit.settings or {} for fit in fits]
+    texts = list(map(repr, chosen))
+    return chosen[texts.index(max(texts, key=texts.count))]
+
+
+def _score(model: Any, data: RowData, trial: Trial, run: Run) -> float:
+    try:
+        return fit_and_score(model, data, trial, run)
+    except DivergenceError:  # A rate that is too high is just a bad candidate.
+        return -np.inf
