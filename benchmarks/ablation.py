@@ -51,6 +51,8 @@ WITHOUT: dict[str, dict[str, Any]] = {
         "pairs_weight": 1e-300,
         "one_way_weight": 1e-300,
     },
+    "The test for a plateau": {"minority_share": 0.0},
+    "The test for mere confusions": {"chance_if_apart": 0.0},
     "Its back flow": {"back_flow": 0.0},
     "The cost of a pair": {"pair_cost": -1.0},
     "The lead of low rates": {"low_rate_weight": 0.0},

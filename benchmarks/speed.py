@@ -91,7 +91,11 @@ def fresh_process(function: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def glvq(data: Path) -> Iterator[Row]:
-    X, y = rows_of(data, "letter")
+    for n_rows in 20_000, 14_000:
+        yield from _glvq_on(*rows_of(data, "letter", n_rows))
+
+
+def _glvq_on(X: Any, y: Any) -> Iterator[Row]:
     fit = partial(fit_seconds, "GLVQ", X=X, y=y, n_prototypes_per_class=3, max_iter=200)
     fit(None, max_iter=2)
 
@@ -106,7 +110,9 @@ def glvq(data: Path) -> Iterator[Row]:
         "`soft`": partial(fit, "soft"),
         "`soft`, `sampling=False`": partial(fit, "soft", how={"sampling": False}),
     }
-    return side_by_side(partial(fit, None), {f"GLVQ, {k}": v for k, v in ours.items()})
+    return side_by_side(
+        partial(fit, None), {f"GLVQ, {len(y):,} rows, {k}": v for k, v in ours.items()}
+    )
 
 
 def letter(data: Path) -> Iterator[Row]:
@@ -176,13 +182,13 @@ def memory() -> None:
     print(f"Peak MiB after 100, 200 and 300 fits of new shapes: {peaks}.\n")
 
 
-def large_fit(n: int) -> tuple[float, float]:
+def large_fit(n: int, **how: Any) -> tuple[float, float]:
     """Return the seconds of a fit, and the peak memory of its process in GiB."""
     rng = np.random.default_rng(0)
     y = rng.integers(10, size=n)
     X = rng.standard_normal((n, 32), "float32")
     X += rng.normal(0, 0.6, (10, 32)).astype("float32")[y]
-    seconds = fit_seconds("GMLVQ", "auto", X, y)
+    seconds = fit_seconds("GMLVQ", "auto", X, y, how)
     return seconds, peak_gib()
 
 
@@ -192,6 +198,10 @@ def scaling() -> None:
         f"`auto` GMLVQ: {small:.1f} s for 100,000 rows and {large:.1f} s for "
         f"1,000,000 ({large / small:.1f} times as long), with {peak:.2f} GiB at peak.\n"
     )
+    seconds, peak = fresh_process(
+        partial(large_fit, encode=True, objective="likelihood"), 10**6
+    )
+    print(f"With `encode=True` and the likelihood: {seconds:.1f} s, {peak:.2f} GiB.\n")
 
 
 PARTS = {part.__name__: part for part in (glvq, letter, own_loss, first_fits, quantile)}

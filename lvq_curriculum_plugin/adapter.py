@@ -161,6 +161,7 @@ class Settings:
         takes_gains: Whether ``Objective.with_gains`` is defined.
         takes_offsets: Whether ``Adapter.with_offsets`` is.
         shares_metric: Whether one quadratic metric serves all prototypes.
+        needs_all_columns: Whether it is built for rows of one shape, as images are.
         loss_options: The options of the model's own loss that the user has set.
         trusted_start: How ``Start.trusted`` is used, in words; None if it is not.
         own_initializer: Whether the user chose how the prototypes start.
@@ -189,6 +190,7 @@ class Settings:
     takes_gains: bool = False
     takes_offsets: bool = False
     shares_metric: bool = False
+    needs_all_columns: bool = False
     loss_options: tuple[str, ...] = ()
     trusted_start: str | None = None
     own_initializer: bool = False

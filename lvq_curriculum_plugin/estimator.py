@@ -40,16 +40,23 @@ from .inputs.reader import read_rows
 from .inputs.row_data import RowData
 from .inputs.validation import validation_pair
 from .planning.decisions import Commitments
+from .planning.narrowing import narrowed, short_list
 from .planning.planner import plan_fit
 from .planning.resuming import check_same, identify, pin, pinned
 from .plugins.registry import adapt, registry
-from .serving.fitted import FittedModel
+from .serving.reviewed import ReviewedModel
 from .storage import files, snapshots
 from .strategies.recipe import KEYWORDS, Recipe, resolve
 from .training.trainer import Trainer
 
+_OF_SOME_FITS = (
+    *("feature_names_in_", "audit_", "row_history_", "weighting_state_"),
+    "_referral",
+)
+"""A new fit must not inherit these from the last."""
 
-class CurriculumClassifier(ClassifierMixin, FittedModel):
+
+class CurriculumClassifier(ClassifierMixin, ReviewedModel):
     """Trains a copy of a prototype model, easy rows first.
 
     A keyword left at None takes the strategy's value. Public attributes that the
@@ -96,6 +103,11 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
             place of the model's ``n_prototypes_per_class``.
         encode: Take a table as it comes, with categories, dates, blanks and IDs. The
             classifier then encodes and scales the columns itself.
+        max_columns: The model reads at most this many of your columns, which the fit
+            chooses. Where columns have names, ``predict`` needs no others.
+        costs: What it costs to miss a row of each class, as a dict; or a pandas frame
+            with true classes down and predicted ones across. ``predict`` then takes
+            the class of least expected cost. They may be changed after the fit.
         devices: The JAX devices for the fit and its predictions. Training splits the
             rows over them. Default: the model's own, or else those that hold ``X``.
         random_state: The seed. Default: the model's own.
@@ -154,6 +166,8 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         practice: float | str | None = None,
         prototypes: str | None = None,
         encode: bool = False,
+        max_columns: int | None = None,
+        costs: Any = None,
         devices: Any = None,
         random_state: Any = None,
         progress: bool | None = None,
@@ -180,6 +194,8 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         self.practice = practice
         self.prototypes = prototypes
         self.encode = encode
+        self.max_columns = max_columns
+        self.costs = costs
         self.devices = devices
         self.random_state = random_state
         self.progress = progress
@@ -272,6 +288,13 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
         # The columns are noted on a stand-in, so that a failure changes no fit.
         blank = CurriculumClassifier(None)
         data = with_features(data, blank, encoder)
+        # A resumed fit keeps its columns: in its encoder, or else by their positions.
+        is_chosen = vars(self).get("_is_chosen") if resume else None
+        if self.max_columns is not None and not resume:
+            is_chosen = short_list(self.estimator, self.max_columns, data)
+        if is_chosen is not None and len(is_chosen) == blank.n_features_in_:
+            data = narrowed(data, is_chosen)
+            blank.__dict__.update(data.columns)
         return with_validation(data, blank, validation, validation_name)
 
     def __sklearn_tags__(self) -> Any:
@@ -313,7 +336,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
                 check_is_fitted(self, msg="There is no fit to resume. Call fit first.")
             paused = self._checkpoint if resume else None
             recipe = self._recipe(paused)
-        own = {"random_state": self.random_state, "prototypes": self.prototypes}
+        own = {k: vars(self)[k] for k in ("random_state", "prototypes", "max_columns")}
         identity = identify(adapt(self.estimator), recipe, own, data)
         if is_sharded:
             call = {
@@ -347,12 +370,7 @@ class CurriculumClassifier(ClassifierMixin, FittedModel):
                     "preset": pin(self.strategy, recipe)
                 }
                 checkpoint = first | {"progress": trainer.checkpoint()}
-            for name in (
-                "feature_names_in_",
-                "audit_",
-                "row_history_",
-                "weighting_state_",
-            ):
+            for name in _OF_SOME_FITS:
                 self.__dict__.pop(name, None)
             self.__dict__.update(result, _identity=identity, _checkpoint=checkpoint)
 

@@ -8,11 +8,14 @@ from typing import Any
 import numpy as np
 from sklearn import get_config
 from sklearn.base import clone, is_classifier
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
 from ..common.tables import take
+from ..errors import warn
+from ..inputs.costs import cost_matrix
 from ..plugins.registry import adapt
 from .contenders import BASELINE, CONTROL_ORDERS
 from .notices import Notice, noting_warnings
@@ -70,6 +73,8 @@ def fit_and_test_baseline(
             begun = perf_counter()
             model.fit(take(trial.X, train), y, **arguments)
             seconds = perf_counter() - begun
+            if (costs := last_step(first).costs) is not None:
+                model = _by_costs(name, model, costs)
             found = tested(model, trial, run, X_test, y_test)
         except Exception as error:
             error.add_note(
@@ -78,6 +83,27 @@ def fit_and_test_baseline(
             )
             raise
     return found._replace(seconds=seconds), notices
+
+
+class _ByCosts(FrozenEstimator):
+    """A fitted classifier that takes the class of least expected cost."""
+
+    matrix: Any
+
+    def predict(self, X: Any) -> Any:
+        expected = self.estimator.predict_proba(X) @ self.matrix
+        return self.estimator.classes_[expected.argmin(axis=1)]
+
+
+def _by_costs(name: str, model: Any, costs: Any) -> Any:
+    if not hasattr(model, "predict_proba"):
+        warn(
+            f"The baseline {name!r} states no risks, so it cannot decide by the costs."
+        )
+        return model
+    deciding = _ByCosts(model)
+    deciding.matrix = cost_matrix(costs, np.asarray(model.classes_))
+    return deciding
 
 
 def _fit_arguments(name: str, model: Any, metadata: dict[str, Any]) -> dict[str, Any]:

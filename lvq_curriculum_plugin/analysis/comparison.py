@@ -19,6 +19,7 @@ from ..common.markup import html_table, text_table
 from ..common.progress import progress_bar
 from ..common.tables import encode
 from ..estimator import CurriculumClassifier
+from ..inputs.costs import cost_matrix
 from ..inputs.labels import read_pair
 from ..inputs.reader import read_rows
 from ..inputs.row_data import RowData
@@ -119,7 +120,8 @@ def compare(
             values to try. In each split, each strategy and control takes those that
             score best on 30% of its training rows. Baselines are not tuned.
         scoring: One of scikit-learn's names or scorers. Default: accuracy, or
-            balanced accuracy if a model has a ``class_weight``.
+            balanced accuracy if a model has a ``class_weight``. With ``costs`` it is
+            ``neg_cost``, minus the mean cost, and baselines decide by those costs too.
         groups: Each row's subject. It stays on one side of a split, and the teacher
             is told of it. Without groups, a row's exact copies stay with it.
         cv: A number of folds, a splitter or a list of splits, as in scikit-learn.
@@ -187,7 +189,7 @@ def compare(
         unused = all(getattr(taken, name) is None for taken in usable.values())
         if unused and getattr(data, name) is not None:
             raise ValueError(f"No strategy has a teacher that {name} could serve.")
-    score = Score.of(_usual_score(found.values()) if scoring is None else scoring)
+    score = _usual_score(found.values(), data) if scoring is None else Score.of(scoring)
 
     metadata = {"sample_weight": data.sample_weight, "groups": rows.users_groups}
     metadata = {k: v for k, v in metadata.items() if v is not None}
@@ -327,10 +329,15 @@ def _where_known(fits: dict[str, list[TestedFit]], field: str) -> dict[str, list
     return {name: values for name, values in found.items() if values[0] is not None}
 
 
-def _usual_score(rivals: Any) -> str:
+def _usual_score(rivals: Any, data: RowData) -> Score:
+    costs = (last_step(rival).costs for rival in rivals)
+    if matrices := [cost_matrix(c, data.classes) for c in costs if c is not None]:
+        if np.ptp(matrices, axis=0).any():
+            raise ValueError("The strategies have different costs, so give a scoring.")
+        return Score("neg_cost", None, (data.classes, matrices[0]))
     options = (adapt(last_step(rival).estimator).get_params() for rival in rivals)
     weighted = any(found.get("class_weight") is not None for found in options)
-    return "balanced_accuracy" if weighted else "accuracy"
+    return Score.of("balanced_accuracy" if weighted else "accuracy")
 
 
 def _gain(

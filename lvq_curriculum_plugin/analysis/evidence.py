@@ -143,7 +143,9 @@ class Evidence:
     @property
     def in_percent(self) -> bool:
         """Whether the score is shown in percent, as it is if it stays within [0, 1]."""
-        return all(s.min() >= 0 and s.max() <= 1 + 1e-9 for s in self.scores.values())
+        return self.scoring != "neg_cost" and all(
+            s.min() >= 0 and s.max() <= 1 + 1e-9 for s in self.scores.values()
+        )
 
     def number(self, value: float, sign: str = "") -> str:
         """Return a score or a gain as it is shown."""

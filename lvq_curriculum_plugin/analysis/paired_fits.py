@@ -93,7 +93,8 @@ def fit_and_test(
     model = clone(model)
     classifier = last_step(model)
     # The loop itself can follow accuracy. For any other score it has to stop.
-    follows = score == Score.of("accuracy") and np.isin(y_test, y).all()
+    is_accuracy = (score.name, score.scorer) == ("accuracy", None)
+    follows = is_accuracy and classifier.costs is None and np.isin(y_test, y).all()
     score_at_step, notices = dict[int, float](), list[Notice]()
 
     def truth() -> NDArray[Any]:

@@ -8,16 +8,21 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.metrics import get_scorer
 
-from ..common.tables import take
+from ..common.tables import encode, take
 
 _BLOCKS = 12
 
 
 class Score(NamedTuple):
-    """A name, and a scikit-learn scorer; None where the hits alone give the score."""
+    """A name, and a scikit-learn scorer; None where the predictions give the score.
+
+    Attributes:
+        costs: For the score ``neg_cost``: the classes, and their matrix of costs.
+    """
 
     name: str
     scorer: Callable[..., float] | None
+    costs: tuple[NDArray[Any], NDArray[Any]] | None = None
 
     @classmethod
     def of(cls, scoring: Any) -> Self:
@@ -37,7 +42,7 @@ class Score(NamedTuple):
 
     def __call__(self, model: Any, X: Any, y: NDArray[Any]) -> float:
         if self.scorer is None:
-            return float(self._by_row(model.predict(X) == y, y).mean())
+            return float(self._by_row(model.predict(X), y).mean())
         present = np.unique(y).tolist()
         undefined = (
             f"The score {self.name} is undefined on a split whose test rows have the "
@@ -63,7 +68,7 @@ class Score(NamedTuple):
         """
         units = np.unique(units, return_inverse=True)[1]
         if self.scorer is None:
-            rows = self._by_row(model.predict(X) == y, y)
+            rows = self._by_row(model.predict(X), y)
             pulls = np.bincount(units, rows - rows.mean())
             return rows.mean() + pulls * len(pulls) / len(y)
         score, label = self(model, X, y), np.empty(units.max() + 1, y.dtype)
@@ -73,7 +78,11 @@ class Score(NamedTuple):
         found = np.array([self._or(score, model, take(X, r), y[r]) for r in rests])
         return score + (len(found) - 1) * (found.mean() - found)
 
-    def _by_row(self, hits: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
+    def _by_row(self, predicted: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
+        if self.costs is not None:
+            classes, matrix = self.costs
+            return -matrix[encode(y, classes, "y"), encode(predicted, classes, "y")]
+        hits = predicted == y
         if self.name == "accuracy":
             return hits.astype(float)
         _, codes, sizes = np.unique(y, return_inverse=True, return_counts=True)

@@ -22,6 +22,13 @@ section table { font-size: .9rem }
 caption, figcaption { caption-side: bottom; text-align: left; color: #555;
                       font-size: .9rem; padding: .4rem 0 }
 figure { margin: 1.5rem 0; max-width: 52rem } svg { width: 100%; height: auto }
+.pairs { display: grid; grid-template-columns: repeat(auto-fit, minmax(19rem, 1fr));
+         gap: 0 2rem }
+.pairs figure { display: flex; flex-direction: column-reverse; justify-content: start;
+                margin: .6rem 0; max-width: 30rem }
+.pairs figcaption { color: #222; font-weight: 600 }
+@media print { body { font-size: 11pt; margin: 0 } figure, tr { break-inside: avoid }
+               h2 { break-after: avoid } .table { overflow: visible } }
 .verdict { padding: .6rem 1rem; border-left: 5px solid #888; background: #f4f4f4 }
 .helps { border-color: #009E73; background: #e8f6f1 }
 .hurts, .costly { border-color: #D55E00; background: #fcefe6 }
@@ -66,12 +73,17 @@ def paragraphs(texts: Iterable[str]) -> str:
     return "".join(f"<p>{escape(text)}</p>" for text in texts)
 
 
-def figure(draw: Callable[..., Any], caption: str, height: float = SIZE[1]) -> str:
+def figure(
+    draw: Callable[..., Any],
+    caption: str,
+    height: float = SIZE[1],
+    width: float = SIZE[0],
+) -> str:
     """Return what ``draw(ax=...)`` draws, as part of a page."""
     from matplotlib import rc_context
     from matplotlib.figure import Figure
 
-    sheet, drawing = Figure(figsize=(SIZE[0], height), layout="constrained"), StringIO()
+    sheet, drawing = Figure(figsize=(width, height), layout="constrained"), StringIO()
     # Text stays text, so that it can be searched, and drawn in any script.
     with rc_context({"svg.fonttype": "none", "svg.image_inline": True}):
         draw(ax=sheet.subplots())

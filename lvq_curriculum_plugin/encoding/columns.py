@@ -38,6 +38,21 @@ class Parsed(NamedTuple):
     unread: Any = ()
 
 
+class Encoded(NamedTuple):
+    """What a column makes of some cells.
+
+    Attributes:
+        features: Shape (rows, features).
+        numbers: One for each row, before any limit; for a category, its position. NaN
+            stands for a blank, and for what is unknown.
+        notes: What is worth telling of these cells.
+    """
+
+    features: NDArray[Any]
+    numbers: NDArray[Any]
+    notes: list[str]
+
+
 class Column(NamedTuple):
     """How a column is read and encoded.
 
@@ -164,10 +179,8 @@ class Column(NamedTuple):
                 "pd.to_timedelta(values, unit='s')."
             )
 
-    def encode(
-        self, cells: Cells, limited: bool = True
-    ) -> tuple[NDArray[Any], list[str]]:
-        """Return shape (rows, features), and what is worth telling of these cells."""
+    def encode(self, cells: Cells, limited: bool = True) -> Encoded:
+        """Return the features of some cells."""
         if self.kind == CATEGORY:
             return self._encode_categories(Distinct.of(cells))
         numbers, sides, unread = self.parse(cells)
@@ -184,7 +197,7 @@ class Column(NamedTuple):
             angle = RADIANS_A_SECOND * (filled % times.DAY)
             features += [np.sin(angle), np.cos(angle)]
         features += [is_blank] * self.marks_blanks
-        return np.column_stack(features), self._notes(numbers, unread)
+        return Encoded(np.column_stack(features), numbers, self._notes(numbers, unread))
 
     def _notes(self, numbers: NDArray[Any], unread: Any) -> list[str]:
         notes = []
@@ -203,16 +216,20 @@ class Column(NamedTuple):
             )
         return notes
 
-    def _encode_categories(self, distinct: Distinct) -> tuple[NDArray[Any], list[str]]:
+    def _encode_categories(self, distinct: Distinct) -> Encoded:
         positions = look_up(distinct.texts, self.known, self.is_literal)[distinct.codes]
         unknown = distinct.codes[positions < 0]
         usual = self.rare_share * len(positions)
+        numbers = [i if text else np.nan for i, text in enumerate(self.known)] + [
+            np.nan
+        ]
+        found = self.table[positions], np.array(numbers, float)[positions]
         if len(unknown) <= usual + _DEVIATIONS * usual**0.5:
-            return self.table[positions], []
+            return Encoded(*found, [])
         texts = sorted(set(distinct.texts_without(BLANKS)[unknown]))
         which = "new or rare" if self.rare_share else "new"
         note = f"has the {which} categories {listed(texts)}, read as a mix of the known"
-        return self.table[positions], [note]
+        return Encoded(*found, [note])
 
     def decode(self, features: NDArray[Any]) -> Any:
         """Return the values that some points stand for; of categories, the heaviest."""

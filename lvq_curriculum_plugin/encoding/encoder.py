@@ -12,11 +12,11 @@ from numpy.typing import NDArray
 
 from ..common.tables import listed, with_reasons
 from ..errors import warn
-from . import cells as read
+from .cells import Cells, read_columns
 from .column_inference import infer_column
 from .column_scales import with_scales
 from .columns import Column
-from .kinds import NUMBER, SCALED
+from .kinds import NOT_CHOSEN, NUMBER, SCALED
 
 _MOST_NAMED = 10
 
@@ -30,7 +30,7 @@ class Encoder:
     @classmethod
     def fit(cls, X: Any) -> Self:
         """Learn each column's kind, its scale and its categories."""
-        names, table = read.read_columns(X)
+        names, table = read_columns(X)
         inferred = list(map(infer_column, names, table))
         has_names = hasattr(X, "columns")
         columns = [column._replace(has_name=has_names) for column, _ in inferred]
@@ -72,6 +72,21 @@ class Encoder:
         return [column.name for column in self.columns]
 
     @cached_property
+    def used(self) -> list[Column]:
+        """The columns that are encoded."""
+        return [column for column in self.columns if column.is_used]
+
+    def only(self, is_chosen: NDArray[np.bool_]) -> Self:
+        """Return an encoder that uses, and knows of, only some of the columns."""
+        columns = (
+            Column(column.name, NOT_CHOSEN, has_name=column.has_name)
+            if column.is_used and not is_kept
+            else column
+            for column, is_kept in zip(self.columns, is_chosen, strict=True)
+        )
+        return type(self)(tuple(columns))
+
+    @cached_property
     def features(self) -> list[str]:
         """The names of the features."""
         return [name for column in self.columns for name in column.features]
@@ -110,25 +125,32 @@ class Encoder:
 
         Unless ``limited``, extreme values stay as far out as they are.
         """
-        parts, notes = [], []
+        return self.read(X, quiet, limited=limited)[0]
+
+    def read(
+        self, X: Any, quiet: bool = False, *, limited: bool = True
+    ) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Return the features, and the ``Encoded.numbers`` of each used column."""
+        parts, numbers, notes = [], [], []
         for column, cells in self.cells_of(X):
-            features, said = column.encode(cells, limited)
+            features, own, said = column.encode(cells, limited)
             parts.append(features)
+            numbers.append(own)
             notes += [f"The column {column.name!r} {note}." for note in said]
         if notes and not quiet:
             more = [f"And {len(notes) - _MOST_NAMED} more."] * (
                 len(notes) > _MOST_NAMED
             )
             warn(" ".join(notes[:_MOST_NAMED] + more))
-        return np.hstack(parts)
+        return np.hstack(parts), np.array(numbers).T
 
     def goes_by_name(self, X: Any) -> bool:
         """Tell whether both ``X`` and the table of the fit name their columns."""
         return self.columns[0].has_name and hasattr(X, "columns")
 
-    def cells_of(self, X: Any) -> list[tuple[Column, read.Cells]]:
+    def cells_of(self, X: Any) -> list[tuple[Column, Cells]]:
         """Find the used columns: by name, or by position if one side has no names."""
-        names, table = read.read_columns(X)
+        names, table = read_columns(X)
         if names == self.names or not self.goes_by_name(X):
             if len(names) != len(self.columns):
                 raise ValueError(
@@ -140,7 +162,7 @@ class Encoder:
                 for pair in zip(self.columns, table, strict=True)
                 if pair[0].is_used
             ]
-        used, count = [c for c in self.columns if c.is_used], Counter(names)
+        used, count = self.used, Counter(names)
         if absent := [column.name for column in used if not count[column.name]]:
             raise ValueError(f"X lacks the columns {listed(absent)}.")
         count.update(self.names)
@@ -157,7 +179,7 @@ class Encoder:
 
     def decode(self, points: NDArray[Any]) -> Any:
         """Return points as a pandas frame of the used columns, in the user's units."""
-        used = [column for column in self.columns if column.is_used]
+        used = self.used
         cuts = np.flatnonzero(np.diff(self.owners)) + 1
         parts = np.split(np.asarray(points, float), cuts, axis=1)
         values = dict(enumerate(map(Column.decode, used, parts)))

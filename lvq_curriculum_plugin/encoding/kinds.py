@@ -12,6 +12,7 @@ DATE, TIME, CLOCK = "date", "date and time", "time of day"
 SCALED = NUMBER, BOOLEAN, DURATION, DATE, TIME, CLOCK
 """The kinds that become a number."""
 
+NOT_CHOSEN = "not among the max_columns"
 EMPTY, CONSTANT = "empty", "constant"
 SELDOM_REPEATED = "too few of its values repeat"
 ROW_NUMBER, ID, FREE_TEXT = "a row number", "an ID", "free text or an ID"

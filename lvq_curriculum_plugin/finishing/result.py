@@ -12,6 +12,7 @@ from ..adapter import Params, Rows
 from ..additions.scaled_adapter import ScaledAdapter
 from ..common.later import Later, now
 from ..errors import warn
+from ..inputs.model_features import profile_of
 from ..inputs.row_data import RowData
 from ..planning.decisions import in_words
 from ..planning.planner import Planned
@@ -110,6 +111,7 @@ def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:
             "_labels": data.spread(data.y, -1),
             "_calibration": _calibration(planned, params),
             "_reading": notes_on(plan.adapter, data),
+            "_profile": profile_of(data)._asdict(),
         }
     )
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from ..adapter import Adapter
 from ..common.collectives import gather
+from ..common.outliers import spaced
 from ..common.rows import fill_rows
 from ..common.shards import ShardedRows
 from ..inputs.row_data import RowData
@@ -25,7 +26,27 @@ def notes_on(adapter: Adapter, data: RowData) -> dict[str, Any]:
     """Return the importances, and how the rows lie among the prototypes."""
     weights = by_contribution(adapter, data.X, data.encoder)
     weights = _by_metric(adapter, data) if weights is None else weights
-    return {"importances": weights} | _places(adapter, data)
+    return (
+        {"importances": weights}
+        | _places(adapter, data)
+        | _for_scorecard(adapter, data)
+    )
+
+
+def _for_scorecard(adapter: Adapter, data: RowData) -> dict[str, Any]:
+    """Return the mean row, and how often each prototype is the nearest of its class."""
+    rows = spaced(data.X)
+    notes = {"mean_row": rows.mean(axis=0, dtype=float)}
+    if not adapter.settings().shares_metric:
+        return notes
+    if (distances := adapter.prototype_distances(rows)) is None:
+        return notes
+    codes = adapter.prototype_codes()
+    shares = np.zeros(len(codes))
+    for own in (np.flatnonzero(codes == k) for k in np.unique(codes)):
+        nearest = distances[:, own].argmin(axis=1)
+        shares[own] = np.bincount(nearest, minlength=len(own)) / len(distances)
+    return notes | {"shares_of_class": shares}
 
 
 def _by_metric(adapter: Adapter, data: RowData) -> NDArray[Any] | None:

@@ -29,6 +29,8 @@ def note_on_shortfall(planned: Planned) -> list[Decision[None]]:
     if share @ lost < max(_LEAST_SHORTFALL, _STANDARD_ERRORS * error):
         return []
     remedy = "prototypes='auto'" if plan.settings.resizable else "a larger model"
+    if any(decision.part == "max_columns" for decision in planned.decisions):
+        remedy = f"a larger max_columns, {remedy}"
     reason = (
         "as given, and well short of the teacher: the model agrees with "
         f"{share @ ours:.0%} of its training labels, and the teacher, which did not "

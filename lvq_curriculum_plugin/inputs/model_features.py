@@ -1,5 +1,6 @@
 """Read a table as the model's float32 features: for a fit, and for new rows."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -10,17 +11,20 @@ from sklearn.utils.validation import validate_data
 
 from ..common.collectives import require_equal, together
 from ..common.shards import ShardedRows, spans_processes, whole
-from ..common.tables import encode, listed, with_reasons
+from ..common.tables import encode, listed, names_or_default, take, with_reasons
 from ..encoding import cells
 from ..encoding.encoder import Encoder
+from ..encoding.kinds import NUMBER
+from ..encoding.scalers import steps_of
 from ..errors import warn
 from .containers import columns_with_hidden_blanks, refuse_lazy
+from .drift import Profile
 from .labels import read_pair
 from .magnitudes import check_size, checked_shards, warn_of_lost_digits
 from .row_data import RowData
 from .sharded_rows import refuse_sharded
 
-_COLUMNS = "n_features_in_", "feature_names_in_", "_encoder"
+_COLUMNS = "n_features_in_", "feature_names_in_", "_encoder", "_is_chosen"
 _USE_ENCODE = "Fit with_curriculum(encode=True), which takes a table as it comes."
 
 
@@ -33,7 +37,7 @@ def with_features(data: RowData, blank: Any, encoder: Encoder | None) -> RowData
         encoder: With ``encode=True``, the one that has learned the columns.
     """
     X: Any
-    blank._encoder = encoder
+    blank._encoder, blank._is_chosen = encoder, None
     if isinstance(data.table, ShardedRows):
         blank.n_features_in_ = data.table.shape[1]
         X = checked_shards(ShardedRows(data.table.array), "X")
@@ -73,13 +77,76 @@ def read_new_rows(classifier: Any, X: Any, may_be_sharded: bool = False) -> Any:
     refuse_lazy(X, "X")
     if spans_processes(X):
         return _new_shards(classifier, X, may_be_sharded)
-    if encoder := vars(classifier).get("_encoder"):
-        X = encoder.transform(X)
-        check_size(X, encoder.features)
-        return X.astype(np.float32)
-    X = _plain_numbers(classifier, X, reset=False)
-    check_size(X, vars(classifier).get("feature_names_in_"))
-    return X
+    features, numbers = features_and_numbers(classifier, X)
+    if profile := vars(classifier).get("_profile"):
+
+        def names() -> list[str]:
+            return [column.name for column in encoder_of(vars(classifier)).used]
+
+        Profile(**profile).warn_of_breaks(numbers, names)
+    return features
+
+
+def features_and_numbers(
+    classifier: Any, X: Any, quiet: bool = False
+) -> tuple[Any, Any]:
+    """Return the features of new rows, and their numbers for a ``Profile``."""
+    noted = vars(classifier)
+    if encoder := noted.get("_encoder"):
+        features, numbers = encoder.read(X, quiet)
+        check_size(features, encoder.features)
+        return features.astype(np.float32), numbers
+    names, is_chosen = noted.get("feature_names_in_"), noted.get("_is_chosen")
+    if is_chosen is None:
+        rows = _plain_numbers(classifier, X, reset=False)
+    elif names is not None and hasattr(X, "columns"):
+        rows = _chosen_by_name(encoder_of(noted), X)
+    else:
+        rows = np.ascontiguousarray(_plain_numbers(classifier, X, False)[:, is_chosen])
+    check_size(rows, names if names is None or is_chosen is None else names[is_chosen])
+    return rows, rows
+
+
+def encoder_of(noted: Mapping[str, Any], scaler: Any = None) -> Encoder:
+    """Return a fit's encoder; or else the one that its plain columns amount to.
+
+    Args:
+        noted: The classifier's attributes that describe the columns.
+        scaler: The one that stands in front of the classifier, if any does.
+    """
+    if encoder := noted.get("_encoder"):
+        return encoder
+    count = noted["n_features_in_"]
+    names = getattr(scaler, "feature_names_in_", noted.get("feature_names_in_"))
+    steps = () if scaler is None else steps_of(scaler, count)
+    encoder = Encoder.of_numbers(names_or_default(names, count), *steps)
+    if (is_chosen := noted.get("_is_chosen")) is None:
+        return encoder
+    named = (column._replace(has_name=names is not None) for column in encoder.columns)
+    return Encoder(tuple(named)).only(is_chosen)
+
+
+def profile_of(data: RowData) -> Profile:
+    """Note what the used columns of the training rows are like."""
+    if not (encoder := data.encoder):
+        return Profile.of(lambda rows: data.X[rows], data.y, [NUMBER] * data.X.shape[1])
+    positions = np.flatnonzero(data.used)
+    return Profile.of(
+        lambda rows: encoder.read(take(data.table, positions[rows]), quiet=True)[1],
+        data.y,
+        [column.kind for column in encoder.used],
+    )
+
+
+def _chosen_by_name(encoder: Encoder, X: Any) -> NDArray[np.float32]:
+    numbers = encoder.read(X, quiet=True)[1]
+    has_gaps = np.isnan(numbers).any(axis=0)
+    if names := [c.name for c, has in zip(encoder.used, has_gaps, strict=True) if has]:
+        raise ValueError(
+            f"X must hold numbers, but has blanks or text in the columns "
+            f"{listed(names)}. {_USE_ENCODE}"
+        )
+    return check_array(numbers, dtype=np.float32, order="C", input_name="X")
 
 
 def with_validation(data: RowData, blank: Any, pair: Any, name: str) -> RowData:
@@ -102,6 +169,9 @@ def with_start(data: RowData, prototypes: Any, labels: Any) -> RowData:
     prototypes = check_array(
         prototypes, dtype=np.float32, allow_nd=True, input_name="initial_prototypes"
     )
+    is_chosen = data.columns.get("_is_chosen")
+    if is_chosen is not None and prototypes.shape[1:] == is_chosen.shape:
+        prototypes = prototypes[:, is_chosen]
     if labels is not None and len(labels) != len(prototypes):
         raise ValueError(
             f"There are {len(labels)} initial_labels for {len(prototypes)} "
@@ -142,7 +212,8 @@ def _sharded_validation(data: RowData, blank: Any, pair: Any, name: str) -> Any:
 
 
 def _new_shards(classifier: Any, X: Any, may_be_sharded: bool) -> ShardedRows:
-    if not may_be_sharded or vars(classifier).get("_encoder"):
+    is_narrowed = vars(classifier).get("_is_chosen") is not None
+    if not may_be_sharded or is_narrowed or vars(classifier).get("_encoder"):
         raise ValueError(
             "This cannot take rows that are sharded over processes. Let each process "
             "give it its own rows, as a NumPy array."

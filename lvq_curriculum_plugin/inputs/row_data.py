@@ -79,7 +79,8 @@ class RowData:
         """The names of the columns of ``X``, if they have any."""
         if self.encoder:
             return np.array(self.encoder.features, object)
-        return self.columns.get("feature_names_in_")
+        names, is_chosen = map(self.columns.get, ("feature_names_in_", "_is_chosen"))
+        return names if names is None or is_chosen is None else names[is_chosen]
 
     @property
     def has_weight(self) -> NDArray[np.bool_]:

@@ -41,8 +41,11 @@ def numbers_of(data: RowData, quiet: bool) -> Numbers:
     table = data.of_used_rows(data.table)
     rows = _plain_numbers(table)
     if rows is None:
-        encoder = data.encoder or Encoder.fit(table)
-        rows = data.X if data.encoder else _float32(encoder.transform(table, quiet))
+        # A teacher also sees the columns that max_columns keeps from the model.
+        own = data.encoder
+        is_whole = own is not None and kinds.NOT_CHOSEN not in own.left_out.values()
+        encoder = own if own and is_whole else Encoder.fit(table)
+        rows = data.X if is_whole else _float32(encoder.transform(table, quiet))
         return Numbers(rows, encoder.owners, encoder.names, encoder.left_out)
     names = column_names(table, rows.shape[1])
     # The columns of sharded rows stay as they are.

@@ -12,7 +12,7 @@ from ..common.threads import one_thread
 
 _MAX_ROWS = 10_000
 _STARTS, _ROWS_FOR_ONE_START = 3, 150
-"""k-means starts only once if it has so many rows for each centre."""
+"""On a larger table, k-means starts only once if it has so many rows a centre."""
 
 
 def class_centres(
@@ -46,7 +46,9 @@ def class_centres(
             rows = np.flatnonzero(mass)
             if len(rows) > _MAX_ROWS:
                 rows = rng.choice(rows, _MAX_ROWS, replace=False)
-            found = _centres(X[rows].astype(float), mass[rows], count, seed)
+            found = _centres(
+                X[rows].astype(float), mass[rows], count, seed, len(y) > _MAX_ROWS
+            )
             if medoids:
                 found = X[rows[cdist(found, X[rows]).argmin(axis=1)]]
             centres.append(found)
@@ -54,7 +56,9 @@ def class_centres(
     return np.concatenate(centres).astype(np.float32), labels.astype(np.int32)
 
 
-def _centres(X: NDArray[Any], weight: NDArray[Any], count: int, seed: int) -> Any:
+def _centres(
+    X: NDArray[Any], weight: NDArray[Any], count: int, seed: int, is_large: bool
+) -> Any:
     if count == 1:
         return np.average(X, axis=0, weights=weight)[None]
     if len(np.unique(X[:, 0])) <= count:  # Only then may there be too few rows.
@@ -63,6 +67,6 @@ def _centres(X: NDArray[Any], weight: NDArray[Any], count: int, seed: int) -> An
             return np.resize(distinct, (count, X.shape[1]))
     from sklearn.cluster import KMeans  # Slow to import, and few strategies need it.
 
-    n_starts = 1 if len(X) >= _ROWS_FOR_ONE_START * count else _STARTS
+    n_starts = 1 if is_large and len(X) >= _ROWS_FOR_ONE_START * count else _STARTS
     means = KMeans(count, n_init=n_starts, random_state=seed)
     return means.fit(X, sample_weight=weight).cluster_centers_

@@ -24,6 +24,7 @@ _PARTS = (
     "scales",
     "practice",
     "encode",
+    "max_columns",
     "prototypes",
 )
 

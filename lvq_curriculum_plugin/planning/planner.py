@@ -15,6 +15,7 @@ from ..common.outliers import Fences
 from ..common.shards import ShardedRows
 from ..common.tables import listed, with_reasons
 from ..encoding.encoder import Encoder
+from ..encoding.kinds import NOT_CHOSEN
 from ..errors import warn
 from ..inputs.label_copies import warn_of_label_copies
 from ..inputs.row_arguments import seed_of
@@ -40,6 +41,7 @@ from .class_weights import class_factors
 from .decisions import Commitments, Decision, applied
 from .difficulty import Ranked, rank, trusted_rows
 from .growing import first_plan
+from .narrowing import describe_short_list
 from .odd_scales import outlying_rows, warn_of_scales
 from .placement import with_devices
 from .resuming import USED_ONCE
@@ -130,6 +132,8 @@ class _Planner:
             check_takes_shards(self.scorer, f"The difficulty {difficulty!r}")
         refusals.check_model_is_updated(settings, len(data.y), name)
         class_factors(settings.class_weight, data.y, None, len(data.classes))
+        if self.classifier.costs is not None:
+            refusals.check_costs(self.classifier.costs, self.adapter, settings, data)
         check_prototypes(prototypes, settings, data, name)
         refusals.check_sources(recipe, self.scorer, data, prototypes is not None)
         if not settings.has_loss:
@@ -158,6 +162,8 @@ class _Planner:
             self.note(Decision("weighting", recipe.weighting, recipe.weighting_name))
         if data.encoder:
             self.note(_describe_encoding(data.encoder))
+        if self.classifier.max_columns is not None:
+            self.note(describe_short_list(data))
 
     def rank_rows(self) -> tuple[int, Ranked]:
         """Return the seed, and the ranking with the audit behind it."""
@@ -326,8 +332,8 @@ def _describe_difficulty(recipe: Recipe, data: RowData) -> Decision[Any]:
 
 def _describe_encoding(encoder: Encoder) -> Decision[Encoder]:
     reason = f"{len(encoder.columns)} columns as {len(encoder.features)} numbers"
-    if encoder.left_out:
-        reason += f"; left out: {with_reasons(encoder.left_out)}"
+    if unusable := {k: v for k, v in encoder.left_out.items() if v != NOT_CHOSEN}:
+        reason += f"; left out: {with_reasons(unusable)}"
     return Decision("encode", encoder, reason)
 
 

@@ -4,10 +4,11 @@ from typing import Any
 
 import numpy as np
 
-from ..adapter import Settings
+from ..adapter import Adapter, Settings
 from ..auditing.teachers.scorer import Scorer
 from ..common.tables import listed
 from ..errors import warn
+from ..inputs.costs import cost_matrix
 from ..inputs.row_data import RowData
 from ..plugins.registry import label
 from ..strategies import weights
@@ -69,6 +70,24 @@ def check_without_loss(
             f"{model} has no loss, which is needed for {' and '.join(refused)} "
             f"(strategy {recipe.name!r}). Use 'auto' or 'transfer', or 'hard' with "
             "difficulty='boundary'."
+        )
+
+
+def check_costs(
+    costs: Any, adapter: Adapter, settings: Settings, data: RowData
+) -> None:
+    """Refuse faulty costs, and a model whose risks they cannot be applied to."""
+    cost_matrix(costs, data.classes)
+    model = type(adapter.model).__name__
+    if len(np.unique(adapter.merge_labels(data.y))) < len(data.classes):
+        raise ValueError(
+            f"costs cannot apply: {model} tells only its target from all other "
+            "classes. Give it labels of two classes."
+        )
+    if settings.class_weight is not None and adapter.has_own("predict_proba"):
+        raise ValueError(
+            f"costs cannot be combined with class_weight: {model} has its own "
+            "predict_proba, from which the weights cannot be taken out again."
         )
 
 

@@ -43,6 +43,7 @@ _WHEN_OFF = {
     "scales": "standard",
     "practice": 0,
     "weighting": None,
+    "max_columns": None,
 }
 _PART_KINDS = {
     "difficulty": "difficulty",

@@ -46,8 +46,8 @@ class Reader(NamedTuple):
             ours |= {"wins": self.notes["wins"], "nearest_row": nearest}
         return pd.concat([pd.DataFrame(ours, frame.index), frame], axis=1)
 
-    def explain(self, X: Any, rows: NDArray[Any]) -> Explanation:
-        """``rows`` is ``X`` as the model sees it."""
+    def explain(self, X: Any, rows: NDArray[Any], cheapest: Any = None) -> Explanation:
+        """``rows`` is ``X`` as the model sees it; ``cheapest`` the classes by costs."""
         adapter = self.adapter
         if (distances := adapter.prototype_distances(rows)) is None:
             raise ValueError(
@@ -56,7 +56,8 @@ class Reader(NamedTuple):
                 "says."
             )
         codes, positions = adapter.prototype_codes(), np.arange(len(rows))
-        predicted = adapter.predict(rows)  # In a near tie, predict's rounding decides.
+        nearest = adapter.predict(rows)  # In a near tie, predict's rounding decides.
+        predicted = nearest if cheapest is None else cheapest
         is_predicted = codes == predicted[:, None]
         winner = np.where(is_predicted, finite(distances), np.inf).argmin(axis=1)
         rival = np.where(is_predicted, np.inf, distances).argmin(axis=1)
@@ -73,6 +74,7 @@ class Reader(NamedTuple):
             rival=rival,
             rival_label=self.classes[codes[rival]],
             lead=lead,
+            by_costs=predicted != nearest,
             contributions=contributions,
             unusual=self._unusual(X, distances),
             values=values,

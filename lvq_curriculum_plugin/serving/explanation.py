@@ -25,6 +25,8 @@ class Explanation:
         label: Its class, which is the prediction.
         rival: The nearest prototype of another class, and ``rival_label`` that class.
         lead: The rival's distance less the winner's. Distances are squared.
+        by_costs: Where ``costs`` made another class the prediction than the nearest.
+            ``prototype`` is then the nearest of that class, and ``lead`` is negative.
         contributions: A pandas frame with each column's part in ``lead``. A positive
             one speaks for ``label``. None if the model's distance has no exact split.
         unusual: Whether a row is farther from every prototype than 99% of the training
@@ -42,6 +44,7 @@ class Explanation:
     unusual: NDArray[np.bool_] | None
     values: Any
     prototypes: Any
+    by_costs: NDArray[np.bool_] | None = None
 
     def position(self, row: Any) -> int:
         """Return the position of a row that is given by its name, or else by that."""
@@ -63,6 +66,13 @@ class Explanation:
             f"{self.prototype[i]} than to prototype {self.rival[i]}, of the class "
             f"{rival_label!r}, by {self.lead[i]:.3g}."
         ]
+        if self.by_costs is not None and self.by_costs[i]:
+            said = [
+                f"Row {self.values.index[i]} is {label!r}, since that has the least "
+                f"expected cost. It is nearer to prototype {self.rival[i]}, of the "
+                f"class {rival_label!r}, than to prototype {self.prototype[i]}, by "
+                f"{-self.lead[i]:.3g}."
+            ]
         if self.contributions is None:
             said.append("This model's distance cannot be split by column.")
         else:

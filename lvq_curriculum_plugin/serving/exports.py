@@ -21,6 +21,7 @@ from ..encoding.encoder import Encoder
 from ..encoding.scalers import steps_of
 from ..finishing.sharpness import Calibration
 from ..storage.drafts import replace_file
+from .decision_rule import DecisionRule
 
 _OUTPUTS = "predictions", "label", "probabilities"
 
@@ -35,16 +36,47 @@ class Export(NamedTuple):
     names: NDArray[Any] | None
     scaler: Any
     encoder: Encoder | None
+    is_chosen: NDArray[np.bool_] | None
+    rule: DecisionRule
+
+    @property
+    def inputs(self) -> NDArray[Any]:
+        """The plain columns that it takes. Those without names go by their position."""
+        if self.is_chosen is None or self._names is None:
+            return np.arange(self.n_features)
+        return np.flatnonzero(self.is_chosen)
+
+    @property
+    def input_names(self) -> list[str]:
+        names = names_or_default(self._names, self.n_features)
+        return [names[j] for j in self.inputs]
+
+    @property
+    def _names(self) -> Any:
+        return getattr(self.scaler, "feature_names_in_", self.names)
 
     def function(self) -> Callable[[Array], tuple[Array, Array]]:
-        """Return ``X -> (scores, plain logits)``, with the scaler in front."""
-        traced = self.adapter.traceable()
-        if self.scaler is None:
-            return traced
-        centre, width = np.array(steps_of(self.scaler, self.n_features), np.float32)[
-            :, None
-        ]
-        return lambda X: traced((X - centre) / width)
+        """Return ``X -> (codes, logits)``. A row that is not finite gets −1."""
+        traced, inputs = self.adapter.traceable(), self.inputs
+        if self.scaler is not None:
+            steps = np.array(steps_of(self.scaler, self.n_features), np.float32)
+
+        def answer(X: Array) -> tuple[Array, Array]:
+            if self.scaler is not None:
+                X = (X - steps[:1, inputs]) / steps[1:, inputs]
+            if self.is_chosen is not None and not self.is_chosen[inputs].all():
+                chosen = np.flatnonzero(self.is_chosen).tolist()
+                X = jnp.concatenate([X[:, j : j + 1] for j in chosen], axis=1)
+            scores, logits = traced(X)
+            if self.calibration:
+                logits = self.calibration.logits(scores)
+            codes = scores.argmax(axis=1)
+            if self.rule.costs is not None:
+                codes = self.rule.cheapest(logits)
+            size = jnp.abs(X).sum(axis=1) + jnp.abs(scores).sum(axis=1)
+            return jnp.where(size < jnp.inf, codes, -1), logits
+
+        return answer
 
 
 def _rows(batch_size: int | None) -> int | None:
@@ -53,12 +85,6 @@ def _rows(batch_size: int | None) -> int | None:
         return None
     check_scalar(batch_size, "batch_size", Integral)
     return int(batch_size) if batch_size > 0 else None
-
-
-def _codes(X: Array, scores: Array) -> Array:
-    """Return each row's class; −1 if a value or a score is NaN or infinite."""
-    size = jnp.abs(X).sum(axis=1) + jnp.abs(scores).sum(axis=1)
-    return jnp.where(size < jnp.inf, scores.argmax(axis=1), -1)
 
 
 def to_jax(
@@ -81,8 +107,8 @@ def to_jax(
     rows = _rows(batch_size) or export.symbolic_shape("batch")[0]
     held = held.astype(np.int8) if held.dtype == bool else held  # Room for no class.
     outputs = np.append(held, np.array(_no_label(held), held.dtype))
-    predict = jax.jit(lambda X: jnp.asarray(outputs)[_codes(X, function(X)[0])])
-    shape = jax.ShapeDtypeStruct((rows, parts.n_features), np.float32)
+    predict = jax.jit(lambda X: jnp.asarray(outputs)[function(X)[0]])
+    shape = jax.ShapeDtypeStruct((rows, len(parts.inputs)), np.float32)
     return export.export(predict, platforms=platforms)(shape)
 
 
@@ -96,29 +122,31 @@ def to_onnx(
     from .onnx_columns import add_columns, least_opset
     from .onnx_graph import Graph
 
-    function, calibration, classes = parts.function(), parts.calibration, parts.classes
+    function, rule, classes = parts.function(), parts.rule, parts.classes
+    has_referral = rule.least_odds is not None
 
-    def answers(X: Array) -> tuple[Array, Array]:
-        scores, plain = function(X)
-        found = calibration.logits(scores) if calibration else plain
-        codes, shares = _codes(X, scores), jax.nn.softmax(found, axis=1)
-        return codes, jnp.where(codes[:, None] >= 0, shares, jnp.nan)
+    def answers(X: Array) -> list[Array]:
+        codes, logits = function(X)
+        shares = jnp.where(codes[:, None] >= 0, jax.nn.softmax(logits, axis=1), jnp.nan)
+        if not has_referral:
+            return [codes, shares]
+        return [codes, shares, (codes < 0) | rule.refers(logits, codes)]
 
     name = type(parts.adapter.model).__name__
-    width = len(parts.encoder.features) if parts.encoder else parts.n_features
+    width = len(parts.encoder.features) if parts.encoder else len(parts.inputs)
     graph = Graph(name, _rows(batch_size), width)
     if parts.encoder:
-        _check_input_names(parts.encoder)
+        _check_input_names(parts.encoder, [*_OUTPUTS, *["referred"] * has_referral])
         add_columns(graph, parts.encoder)
-    codes, shares = graph.trace(answers)
+    codes, shares, *referred = graph.trace(answers)
     labels = _as_tensor(classes)
     code_dtype = parts.adapter.code_dtype
     graph.output("predictions", graph.cast(codes, code_dtype), code_dtype)
     graph.output("label", _labels_of(graph, labels, codes), labels.dtype)
     graph.output("probabilities", graph.cast(shares, "f4"), "f4", len(classes))
-    names = getattr(parts.scaler, "feature_names_in_", parts.names)
-    names = names_or_default(names, parts.n_features)
-    metadata = {"feature_names": names, "classes": labels.tolist()}
+    if has_referral:
+        graph.output("referred", referred[0], bool)
+    metadata = {"feature_names": parts.input_names, "classes": labels.tolist()}
     texts = {key: json.dumps(value) for key, value in metadata.items()}
     model = graph.model(
         opset_version, texts, least_opset(parts.encoder) if parts.encoder else 0
@@ -128,13 +156,13 @@ def to_onnx(
     return model
 
 
-def _check_input_names(encoder: Encoder) -> None:
+def _check_input_names(encoder: Encoder, outputs: list[str]) -> None:
     names = [column.name for column in encoder.columns if column.is_used]
-    uses = Counter([*names, *_OUTPUTS, ""])
+    uses = Counter([*names, *outputs, ""])
     if taken := [name for name in dict.fromkeys(names) if uses[name] > 1]:
         raise ValueError(
             f"An ONNX input cannot be called {taken}: each needs a name of its own, "
-            f"other than those of the outputs, {list(_OUTPUTS)}. Rename the column, "
+            f"other than those of the outputs, {outputs}. Rename the column, "
             "and fit again."
         )
 

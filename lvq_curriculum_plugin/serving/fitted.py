@@ -1,5 +1,6 @@
 """What a fitted classifier can be asked."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import wraps
@@ -20,13 +21,14 @@ from ..common.devices import devices_of, own_jax_settings, working_on
 from ..common.forks import refuse_in_fork
 from ..common.later import now
 from ..common.rows import map_rows
-from ..common.tables import finite, names_or_default
-from ..encoding.encoder import Encoder
-from ..encoding.scalers import steps_of
+from ..common.tables import finite
+from ..errors import CurriculumWarning
 from ..finishing.sharpness import Calibration
-from ..inputs.model_features import read_new_rows
+from ..inputs.costs import cost_matrix
+from ..inputs.model_features import encoder_of, read_new_rows
 from ..plugins.registry import adapt
 from . import exports
+from .decision_rule import DecisionRule, in_stated_risks
 from .explaining import Reader
 from .explanation import Explanation
 from .wrapper import ModelWrapper
@@ -94,16 +96,40 @@ class FittedModel(ModelWrapper):
         calibration = self._calibrated()
         return calibration.logits(scores) if calibration else scores
 
+    def _log_chances(self, X: Any) -> NDArray[Any]:
+        """Return the logarithms of ``predict_proba``, up to a constant for each row."""
+        if self._calibrated():
+            return self._logits(X)
+        return np.log(np.maximum(self.predict_proba(X), np.finfo(float).tiny))
+
+    def _rule(self) -> DecisionRule:
+        check_is_fitted(self)
+        costs, referral = vars(self)["costs"], vars(self).get("_referral")
+        if costs is not None:
+            calibration = self._calibrated()
+            factors = calibration and calibration.class_factors
+            costs = in_stated_risks(cost_matrix(costs, self.classes_), factors)
+        return DecisionRule(costs, referral and referral["least_odds"])
+
+    def _codes(self, X: Any) -> NDArray[Any]:
+        if (rule := self._rule()).costs is None:
+            return self._for_each_row(self._adapter().predict, X)
+        return rule.cheapest(self._log_chances(X))
+
     def predict(self, X: Any) -> NDArray[Any]:
-        """Return each row's label, by the metric that the model learned."""
-        codes = self._for_each_row(self._adapter().predict, X)
+        """Return each row's likeliest class; with ``costs``, the cheapest on average.
+
+        It warns if a column is grossly unlike that of training; see ``drift``.
+        """
+        codes = self._codes(X)
         return self.classes_[codes]
 
     def predict_proba(self, X: Any) -> NDArray[Any]:
         """Return calibrated chances, shape (n, K), with columns as in ``classes_``.
 
-        The largest is that of ``predict``'s class. With ``class_weight`` they hold for
-        a population whose classes are as common as their weights make them.
+        The largest is that of ``predict``'s class, unless there are ``costs``, which
+        leave them as they are. With ``class_weight`` they hold for a population
+        whose classes are as common as their weights make them.
         """
         if self._calibrated() is None:
             return self._for_each_row(self._adapter().predict_proba, X)
@@ -159,9 +185,13 @@ class FittedModel(ModelWrapper):
             ValueError: If the model does not decide by its nearest prototype.
         """
         reader = self._reader(scaler)
-        rows = self._rows(X if scaler is None else scaler.transform(X))
+        table, cheapest = X if scaler is None else scaler.transform(X), None
+        rows = self._rows(table)
+        if self._rule().costs is not None:
+            with warnings.catch_warnings(action="ignore", category=CurriculumWarning):
+                cheapest = self._codes(table)  # The rows have had their warnings.
         with own_jax_settings(), self._on_devices(X):
-            return reader.explain(X, rows)
+            return reader.explain(X, rows, cheapest)
 
     def prototype_frame(self, *, scaler: Any = None) -> Any:
         """Return the prototypes as a pandas frame, in your own columns and units.
@@ -175,14 +205,9 @@ class FittedModel(ModelWrapper):
         return self._reader(scaler).prototype_frame()
 
     def _reader(self, scaler: Any = None) -> Reader:
-        adapter, state = self._adapter(), vars(self)
+        adapter = self._adapter()
         self._refuse_two_scalings(scaler)
-        if not (encoder := state.get("_encoder")):
-            count = self.n_features_in_
-            names = getattr(scaler, "feature_names_in_", state.get("feature_names_in_"))
-            names = names_or_default(names, count)
-            steps = () if scaler is None else steps_of(scaler, count)
-            encoder = Encoder.of_numbers(names, *steps)
+        encoder = encoder_of(vars(self), scaler)
         return Reader(adapter, self.classes_, encoder, self._notes())
 
     def _notes(self) -> dict[str, Any]:
@@ -200,8 +225,8 @@ class FittedModel(ModelWrapper):
         if weights is None:
             return None
         weights = weights if weights.any() else np.ones(len(weights))
-        if encoder := vars(self).get("_encoder"):
-            weights = encoder.by_column(weights)
+        if vars(self).get("_encoder") or vars(self).get("_is_chosen") is not None:
+            weights = encoder_of(vars(self)).by_column(weights)
         return weights / weights.sum()
 
     @_unless_own
@@ -217,7 +242,8 @@ class FittedModel(ModelWrapper):
 
         It takes float32 rows as ``X``; with ``encode=True``, one input for each column
         that is used. It gives ``predictions`` (positions in ``classes_``), ``label``
-        and ``probabilities``. Its metadata has ``feature_names`` and ``classes``.
+        and ``probabilities``; after ``with_referral``, also ``referred``. Its metadata
+        has ``feature_names`` and ``classes``.
 
         Args:
             batch_size: How many rows it takes. Default: any number.
@@ -268,6 +294,8 @@ class FittedModel(ModelWrapper):
             self.__dict__.get("feature_names_in_"),
             scaler,
             self.__dict__.get("_encoder"),
+            self.__dict__.get("_is_chosen"),
+            self._rule(),
         )
 
     def __getattr__(self, name: str) -> Any:

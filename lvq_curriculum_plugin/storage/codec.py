@@ -15,6 +15,7 @@ from uuid import UUID
 
 import jax
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils.discovery import all_estimators
 
@@ -72,6 +73,8 @@ def encode(value: Any, arrays: dict[str, NDArray[Any]], where: str = "") -> Any:
         return {"bfloat16": stored(value.astype("float32"))}  # NumPy has no such type.
     if isinstance(value, np.ndarray | jax.Array):
         return {"jax" if isinstance(value, jax.Array) else "array": stored(value)}
+    if isinstance(value, pd.DataFrame | pd.Series):
+        return {type(value).__name__: inner(value.to_dict())}
     if isinstance(value, np.random.RandomState):
         return {"random_state": inner(value.get_state())}
     if isinstance(value, type) and issubclass(value, np.number):
@@ -114,6 +117,8 @@ def decode(value: Any, arrays: Mapping[str, NDArray[Any]]) -> Any:
             if content and isinstance(content[0], tuple):
                 return np.fromiter(content, object)
             return np.array(content, object)
+        case "DataFrame" | "Series":
+            return getattr(pd, kind)(content)
         case "text":
             return _FROM_TEXT[content[0]](content[1])
         case "bytes":

@@ -50,6 +50,7 @@ OPTIONS = [
     Field("sampling", ANY, 2, optional=True),
     *_each("encode prototypes shrinkage", ANY, 3, optional=True),
     *_each("objective scales practice weighting", ANY, 4, optional=True),
+    *_each("max_columns costs", ANY, 4, optional=True),
     *_each("devices random_state progress", ANY),
 ]
 _HISTORY = [
@@ -113,6 +114,7 @@ _READING = [
     *_each("importances wins nearest_row", ARRAY, 3, optional=True),
     Field("nearest_index", _INDEX, 3, optional=True),
     Field("usual_distance", float, 3, optional=True),
+    *_each("mean_row shares_of_class", ARRAY, 4, optional=True),
 ]
 COLUMN = [
     *_each("name kind", str, 3),
@@ -147,6 +149,8 @@ _ADDITIONS = [
     Field("has_offsets", bool, 4),
     Field("sharpness", float, 4, optional=True),
 ]
+_PROFILE = _each("quantiles below up_to blanks most_blanks bounds sizes", ARRAY, 4)
+_REFERRAL = [Field("max_error", float, 4), *_each("least_odds counts", ARRAY, 4)]
 RESULT = [
     Field("estimator_", ANY),
     Field("n_features_in_", Integral),
@@ -160,6 +164,9 @@ RESULT = [
     Field("_encoder", list, 3, optional=True),  # One COLUMN for each.
     Field("_additions", _ADDITIONS, 4, optional=True),
     Field("_reading", _READING, 3, optional=True),
+    Field("_is_chosen", ARRAY, 4, optional=True),
+    Field("_profile", _PROFILE, 4, optional=True),
+    Field("_referral", _REFERRAL, 4, optional=True),
     Field("recipe_", dict),
     Field("stop_reason_", str),
     Field("_issues", _each("row label suggested score", ARRAY)),

@@ -140,7 +140,9 @@ def test_a_few_steps_of_the_papers_network_lower_its_loss(optimised):
     params = paper.initialize(jax.random.key(0), 32, 2)
 
     def loss():
-        return -jax.nn.log_softmax(jax.jit(paper.logits)(params, x))[range(8), y].mean()
+        return -jax.nn.log_softmax(jax.jit(paper.logits)(params, x))[
+            np.arange(8), y
+        ].mean()
 
     before = loss()
     for t in range(12):

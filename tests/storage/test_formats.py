@@ -144,6 +144,7 @@ class Presets:
 def test_the_schema_lists_every_attribute():
     rows = pd.DataFrame(X, columns=list("abcd"))
     clf = glvq().with_curriculum(weighting="even").fit(rows, Y)
+    clf = clf.with_referral(rows + 0.1, Y)
     assert schema.attributes(schema.OPTIONS) == set(clf.get_params(deep=False))
     assert schema.attributes(schema.OPTIONS + schema.RESULT) == set(vars(clf))
 

@@ -82,6 +82,7 @@ def read_settings(model: Any, family: Family) -> Settings:
         takes_gains=_takes_gains(model, family),
         takes_offsets=_takes_offsets(model, family),
         shares_metric=family.tuned and family.metric in SHARED_METRICS,
+        needs_all_columns=family.on_manifold or family.descends(*_IMAGE_MODELS),
         loss_options=_loss_options(model, family),
         trusted_start=trusted_start(family),
         own_initializer=model.prototypes_initializer is not None

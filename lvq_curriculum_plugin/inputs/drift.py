@@ -1,0 +1,166 @@
+"""What the training rows' columns were like, and how other rows differ from that.
+
+All goes by ``Encoder.read``'s numbers: one for each used column, in which a category is
+its position, and NaN stands for a blank or for what cannot be read.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import bdtrc
+
+from ..common.outliers import spaced
+from ..common.tables import with_reasons
+from ..encoding.columns import Column
+from ..encoding.kinds import BOOLEAN, CATEGORY, DURATION, NUMBER
+from ..errors import warn
+
+LEVELS = np.array([0.01, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99])
+"""The quantiles that are kept."""
+
+_CLASS_ROWS, _LEAST_CLASS_ROWS, _TAIL = 4000, 20, 0.03
+_OTHER_SIZE, _MOSTLY = 3.0, 0.7
+"""A column is in other units if so much of it is too large or small by that factor."""
+
+_NEARLY_ALL, _LEAST_ROWS, _BY_CHANCE = 0.9, 5, 1e-6
+_CHECKED_ROWS, _CHECKED_CELLS, _LEAST_CHECKED_ROWS = 256, 2**13, 16
+_WITH_UNITS = NUMBER, BOOLEAN, DURATION
+"""Dates move on with time, so a later one is no break."""
+
+
+class Profile(NamedTuple):
+    """Each field has an entry for each used column, along its last axis. None is a row.
+
+    The limits of a break are those of the most extreme class, so that a sound batch of
+    one class stays within them.
+
+    Attributes:
+        quantiles: Those at ``LEVELS``; ``below`` and ``up_to`` are their exact shares.
+        blanks: The share of blanks, and ``most_blanks`` the highest of any class.
+        bounds: The values, and ``sizes`` the absolute values but for 0, beyond which a
+            column looks broken.
+    """
+
+    quantiles: NDArray[Any]
+    below: NDArray[Any]
+    up_to: NDArray[Any]
+    blanks: NDArray[Any]
+    most_blanks: NDArray[Any]
+    bounds: NDArray[Any]
+    sizes: NDArray[Any]
+
+    @classmethod
+    def of(
+        cls, read: Callable[[NDArray[Any]], Any], y: NDArray[Any], kinds: Sequence[str]
+    ) -> Self:
+        """``read`` gives the numbers of some rows, by their positions."""
+        of_all, members = spaced(np.arange(len(y))), _some_of_each_class(y)
+        rows = np.union1d(of_all, np.concatenate(members))
+        numbers = np.asarray(read(rows), float)
+        usual, *by_class = (
+            numbers[np.searchsorted(rows, r)] for r in (of_all, *members)
+        )
+
+        def widest(tables: list[NDArray[Any]]) -> tuple[NDArray[Any], NDArray[Any]]:
+            ends = np.array(
+                [_quantiles(t, np.array([_TAIL, 1 - _TAIL])) for t in tables]
+            )
+            return np.fmin.reduce(ends[:, 0]), np.fmax.reduce(ends[:, 1])
+
+        low, high = widest(by_class)
+        least, most = widest([np.where(t == 0, np.nan, np.abs(t)) for t in by_class])
+        has_units = np.where(np.isin(kinds, _WITH_UNITS), 1, np.nan)
+        quantiles = _quantiles(usual, LEVELS)
+        # One blank more and one cell more allow for what a small class has not shown.
+        blanks = [(np.isnan(t).sum(axis=0) + 1) / (len(t) + 2) for t in by_class]
+        return cls(
+            quantiles,
+            *_shares_below(usual, quantiles),
+            blanks=np.isnan(usual).mean(axis=0),
+            most_blanks=np.max(blanks, axis=0),
+            bounds=has_units * [2 * low - high, 2 * high - low],
+            sizes=has_units * [least / _OTHER_SIZE, most * _OTHER_SIZE],
+        )
+
+    def breaks(self, numbers: NDArray[Any]) -> dict[int, str]:
+        """Say which used columns are grossly unlike those of training, and how."""
+        n_rows = len(numbers)
+        if n_rows < _LEAST_ROWS:
+            return {}
+        size, n_blank = np.abs(numbers), np.isnan(numbers).sum(axis=0)
+        n_zero = (size == 0).sum(axis=0)
+        many = np.maximum(_MOSTLY * (n_rows - n_blank - n_zero), _LEAST_ROWS)
+        nearly_all = np.maximum(_NEARLY_ALL * (n_rows - n_blank), _LEAST_ROWS)
+        n_outside = ((numbers < self.bounds[0]) | (numbers > self.bounds[1])).sum(
+            axis=0
+        )
+        is_blank = n_blank >= n_rows * (1 + self.most_blanks) / 2
+        if is_blank.any():
+            is_blank &= bdtrc(n_blank - 1, n_rows, self.most_blanks) < _BY_CHANCE
+        n_small = (size < self.sizes[0]).sum(axis=0) - n_zero
+        signs = {
+            "far outside its usual range": n_outside >= nearly_all,
+            "far smaller than usual": n_small >= many,
+            "far larger than usual": (size > self.sizes[1]).sum(axis=0) >= many,
+            "mostly blank or unknown": is_blank,
+        }
+        return {int(j): how for how, has in signs.items() for j in np.flatnonzero(has)}
+
+    def warn_of_breaks(self, numbers: NDArray[Any], names: Callable[[], Any]) -> None:
+        """Look at a few of the rows, evenly spread. ``names`` gives the columns'."""
+        most = min(_CHECKED_ROWS, _CHECKED_CELLS // numbers.shape[1])
+        stride = max(1, len(numbers) // max(most, _LEAST_CHECKED_ROWS))
+        if broken := self.breaks(numbers[::stride]):
+            used = names()
+            said = with_reasons(
+                {str(used[j]): how for j, how in sorted(broken.items())}
+            )
+            warn(
+                f"These columns are unlike those of training: {said}. They may be in "
+                "other units, or their source may be broken, and then the predictions "
+                "are wrong. drift(X) compares all columns."
+            )
+
+    def changes(self, numbers: NDArray[Any], columns: Sequence[Column]) -> NDArray[Any]:
+        """Return the largest share of the rows that has moved, from 0 to 1."""
+        below, up_to = _shares_below(numbers, self.quantiles)
+        moved = np.maximum(np.abs(below - self.below), np.abs(up_to - self.up_to))
+        found = np.nan_to_num(moved).max(axis=0)
+        for j, column in enumerate(columns):
+            if column.kind == CATEGORY:
+                found[j] = _change_of_categories(numbers[:, j], column)
+        return np.maximum(found, np.abs(np.isnan(numbers).mean(axis=0) - self.blanks))
+
+
+def _change_of_categories(positions: NDArray[Any], column: Column) -> float:
+    """Return the total variation distance. Blanks and rare values count as one."""
+    is_named = np.array([bool(text) for text in column.categories])
+    usual = is_named * column.shares * (1 - column.rare_share)
+    known = positions[positions < len(usual)].astype(int)
+    differences = np.bincount(known, minlength=len(usual)) / len(positions) - usual
+    return float(np.abs(differences).sum() + abs(differences.sum())) / 2
+
+
+def _some_of_each_class(y: NDArray[Any]) -> list[NDArray[Any]]:
+    order, sizes = np.argsort(y, kind="stable"), np.bincount(y)
+    most = max(_LEAST_CLASS_ROWS, _CLASS_ROWS // len(sizes))
+    members = np.split(order, np.cumsum(sizes)[:-1])
+    return [rows[:: -(-len(rows) // most)] for rows in members if len(rows)]
+
+
+def _quantiles(numbers: NDArray[Any], levels: NDArray[Any]) -> NDArray[Any]:
+    """Do what ``np.nanquantile`` does by the nearest rank, without its loop."""
+    last = np.maximum(np.sum(~np.isnan(numbers), axis=0) - 1, 0)
+    ranks = np.round(levels[:, None] * last).astype(int)
+    return np.take_along_axis(np.sort(numbers, axis=0), ranks, axis=0)
+
+
+def _shares_below(numbers: NDArray[Any], cuts: NDArray[Any]) -> tuple[Any, Any]:
+    """Return the shares of the filled cells below each cut, and up to it."""
+    filled = np.sum(~np.isnan(numbers), axis=0).astype(float)
+    filled[filled == 0] = np.nan
+    below = np.array([np.sum(numbers < cut, axis=0) for cut in cuts])
+    up_to = np.array([np.sum(numbers <= cut, axis=0) for cut in cuts])
+    return below / filled, up_to / filled

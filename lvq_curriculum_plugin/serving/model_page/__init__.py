@@ -1,0 +1,1 @@
+"""A fitted model on one page, for a reviewer who does not program."""
