@@ -1,4 +1,4 @@
-"""What weightings and tuning cost in time, and how often a shuffled order "beats random".
+"""Time weightings and tuning, and count how often a shuffled order "beats random".
 
     python benchmarks/adapting.py --data DIR
 

@@ -388,6 +388,7 @@ class CurriculumClassifier(ClassifierMixin, ReviewedModel):
             if trainer.step and not is_sharded:  # Other processes may not have stopped.
                 keep(result_of(trainer, planned))
             raise
+        trainer.release_rows()
         result = result_of(trainer, planned)
         if trainer.finished:
             warn_of_idle_options(trainer)

@@ -64,6 +64,12 @@ def working_on(devices: Sequence[Any] | None) -> Iterator[None]:
         yield
 
 
+def raw_key(seed: int) -> jax.Array:
+    """Return ``jax.random.PRNGKey(seed)`` by the program that made the model's."""
+    with jax.default_matmul_precision(None):
+        return jax.random.PRNGKey(seed)
+
+
 def array_namespace(n_rows: int) -> Any:
     """Return ``jax.numpy`` for many rows on an accelerator, and NumPy otherwise.
 

@@ -27,7 +27,8 @@ figure { margin: 1.5rem 0; max-width: 52rem } svg { width: 100%; height: auto }
 .pairs figure { display: flex; flex-direction: column-reverse; justify-content: start;
                 margin: .6rem 0; max-width: 30rem }
 .pairs figcaption { color: #222; font-weight: 600 }
-@media print { body { font-size: 11pt; margin: 0 } figure, tr { break-inside: avoid }
+@media print { body { font-size: 11pt; margin: 0 }
+               figure, .table { break-inside: avoid }
                h2 { break-after: avoid } .table { overflow: visible } }
 .verdict { padding: .6rem 1rem; border-left: 5px solid #888; background: #f4f4f4 }
 .helps { border-color: #009E73; background: #e8f6f1 }

@@ -18,7 +18,7 @@ RADIANS_A_SECOND = 2 * np.pi / times.DAY
 BEYOND_LIMIT = 0.25
 """``<5`` lies so many of the column's scales below 5, but at most halfway to 0."""
 
-_UNBOUNDED = -np.inf, np.inf
+_UNBOUNDED, _ROUNDING = (-np.inf, np.inf), 1e-5
 _DEVIATIONS = 3
 """Unknown categories are reported once they exceed their usual count by so many."""
 
@@ -239,12 +239,17 @@ class Column(NamedTuple):
             return (
                 pd.Categorical(heaviest, self.levels, True) if self.levels else heaviest
             )
-        numbers = self.centre + self.scale * features[:, 0]
+        numbers = self.unscaled(features[:, 0])
         if self.has_time_of_day:  # Move to the nearest moment with the dial's time.
             on_dial = np.arctan2(features[:, 1], features[:, 2]) / RADIANS_A_SECOND
             numbers = on_dial + times.DAY * np.round((numbers - on_dial) / times.DAY)
         is_blank = self.marks_blanks & (features[:, -1] > 0.5)
         return self.in_own_units(np.where(is_blank, np.nan, numbers))
+
+    def unscaled(self, scaled: NDArray[Any]) -> NDArray[Any]:
+        """Undo the scaling. What float32 has left of a zero is zero again."""
+        numbers = self.centre + self.scale * scaled
+        return np.where(np.abs(numbers) < _ROUNDING * abs(self.centre), 0, numbers)
 
     def in_own_units(self, numbers: NDArray[Any]) -> Any:
         """Undo ``parse``: return numbers as dates, durations and so on."""

@@ -90,7 +90,7 @@ def _lines(column: Column, points: NDArray[Any], mean: NDArray[Any]) -> Iterator
         yield column.name, values[is_listed], column.table[is_listed]
         return
     points = np.unique([0, 1] if column.kind == BOOLEAN else points).astype(float)
-    values = list(column.in_own_units(column.centre + column.scale * points))
+    values = list(column.in_own_units(column.unscaled(points)))
     features = np.tile(mean, (len(points) + column.marks_blanks, 1))
     features[: len(points), 0] = points
     if column.marks_blanks:

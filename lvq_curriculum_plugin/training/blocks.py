@@ -17,7 +17,7 @@ from ..common.rows import map_rows
 from ..common.shards import ShardedRows
 from .caching import compiled, is_small
 
-_FEW_CELLS, _CELLS_AT_ONCE = 1024, 2**22
+_FEW_CELLS, _CELLS_AT_ONCE, _ALIGNMENT = 1024, 2**22, 64
 
 
 class Blocks(NamedTuple):
@@ -107,8 +107,19 @@ def lay_out(
     index = np.resize(np.arange(n) if order is None else order, (n_blocks, size))
     weights = np.ones(index.shape) if weight is None else weight[index]
     weights.reshape(-1)[n:] = 0
-    blocks = Blocks(X[index], y[index].astype("int32"), weights.astype("float32"))  # type: ignore[arg-type]
+    blocks = Blocks(
+        _aligned_rows(X, index), y[index].astype("int32"), weights.astype("float32")
+    )
     return place(blocks, mesh, None, AXIS)
+
+
+def _aligned_rows(X: NDArray[Any], index: NDArray[Any]) -> NDArray[Any]:
+    """Return ``X[index]`` at an address where JAX on a CPU takes it without a copy."""
+    n_bytes = index.size * X[:1].nbytes
+    memory = np.empty(n_bytes + _ALIGNMENT, np.uint8)
+    first = -memory.ctypes.data % _ALIGNMENT
+    rows = memory[first : first + n_bytes].view(X.dtype).reshape(*index.shape, -1)
+    return np.take(X, index, axis=0, out=rows, mode="clip")
 
 
 def lay_out_shards(

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..adapter import Objective, Params
-from ..common.devices import mesh_of, platform_of
+from ..common.devices import mesh_of, platform_of, raw_key
 from ..common.shards import ShardedRows
 from ..strategies import orders, weights
 from . import sampling
@@ -161,7 +161,7 @@ def _controls(plan: Plan) -> Controls:
     shrinkage = plan.recipe.choices.shrinkage * min(1, _SHRUNK_IN_FULL / len(plan.y))
     return Controls(
         n_rows=np.int32(len(plan.y)),
-        key=jax.random.PRNGKey(plan.seed),
+        key=raw_key(plan.seed),
         period=np.int32(passes * table.steps_per_pass),
         settled=np.int32(table.settled),
         earliest=np.int32(earliest),

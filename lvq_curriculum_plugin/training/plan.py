@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..adapter import Adapter, Objective, Params, Settings, Start
 from ..common.collectives import require_equal
+from ..common.devices import raw_key
 from ..common.shards import ShardedRows
 from ..strategies import orders
 from ..strategies.presets import Strategy
@@ -99,7 +100,7 @@ class Plan:
 
     @cached_property
     def _chain(self) -> Transform:
-        key = jax.random.PRNGKey(self.seed)
+        key = raw_key(self.seed)
         if self.settings.has_loss and self.recipe.order not in orders.ROW_BY_ROW:
             key = jax.random.split(key)[1]  # The seed's own key draws the batches.
         return Transform.of(

@@ -131,6 +131,10 @@ class Trainer:
                 "standardise the features."
             )
 
+    def release_rows(self) -> None:
+        """Free the copy of the rows that training works on. No step may follow."""
+        del self._stepper
+
     def is_observed(self) -> bool:
         """Tell whether the model has callbacks; on sharded rows, in any process."""
         observed = self.plan.settings.observed

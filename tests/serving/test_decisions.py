@@ -135,7 +135,7 @@ def test_the_referred_rows_are_those_of_mapies_sets_class_by_class(max_error):
     is_predicted = clf.predict(rows)[:, None] == np.arange(3)
     expected = (np.transpose(sets) != is_predicted).any(axis=1)
     found = clf.with_referral(held, y, max_error).refers(rows)
-    # MAPIE rounds the rank of its quantile up once more, which moves a limit by one row.
+    # MAPIE rounds its quantile up once more, which moves a limit by one row.
     assert np.mean(found != expected) < 0.015
     assert 0.05 < found.mean() < 0.9
 

@@ -110,8 +110,7 @@ def _write_ends(ax: "Axes", line: int, column: Any, values: NDArray[Any]) -> Non
     if column.kind == CATEGORY:
         texts = [f"{share:.0%}" for share in ends.clip(0, 1)]
     else:
-        numbers = column.centre + column.scale * ends
-        texts = list(map(shown, column.in_own_units(numbers)))
+        texts = list(map(shown, column.in_own_units(column.unscaled(ends))))
     for text, end, side, shift in zip(
         texts, ends, ("right", "left"), (-6, 6), strict=True
     ):

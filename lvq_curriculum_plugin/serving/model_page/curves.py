@@ -21,7 +21,7 @@ _N_TICKS = 5
 def height_of(values: list[Any], n_curves: int) -> tuple[float, float]:
     """Return the height and the width of the drawing."""
     lines = 0 if _is_quantity(values[0]) else min(len(values), _MOST_CATEGORIES)
-    legend = _LINE * (n_curves > 1) * -(-n_curves // 3)
+    legend = _LINE * (n_curves > 1) * -(-n_curves // 2)
     return max(_HEIGHT, 1 + _LINE * lines) + legend, _WIDTH
 
 
@@ -35,7 +35,7 @@ def draw_effects(
     draw(values, curves, colours, limits, ax)
     ax.spines[["top", "right"]].set_visible(False)
     if len(curves) > 1:
-        ax.figure.legend(loc="outside lower center", ncols=3, frameon=False, fontsize=8)
+        ax.figure.legend(loc="outside lower center", ncols=2, frameon=False, fontsize=8)
 
 
 def _is_quantity(value: Any) -> bool:

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 from ...common.markup import document, figure, html_table, paragraphs, shown
 from ...common.tables import encode
 from ...encoding.kinds import NOT_CHOSEN
-from ..scorecard import TIME_OF_DAY
+from ..scorecard import EXACT, TIME_OF_DAY
 from . import results
 from .curves import MOST_CLASSES, draw_effects, height_of
 
 _MOST_CURVES, _MOST_COLUMNS, _MOST_LEFT_OUT = 8, 12, 12
 _PROTOTYPES_ACROSS, _MOST_PROTOTYPES = 4, 16
+_ADDS_UP = "The effects of all columns add up. The model has no other rule."
 
 
 def page(classifier: Any, X: Any, labels: NDArray[Any], scaler: Any) -> str:
@@ -38,7 +39,7 @@ def page(classifier: Any, X: Any, labels: NDArray[Any], scaler: Any) -> str:
         "Whether its risks come true": results.reliability(test),
         "How a decision is made": results.decisions(classifier, test),
     }
-    body = results.summary(test, len(ranked))
+    body = results.summary(test, len(ranked), classifier.costs is not None)
     body += "".join(
         f"<h2>{title}</h2>{html}" for title, html in sections.items() if html
     )
@@ -84,16 +85,13 @@ def _label_changes(classifier: Any) -> list[str]:
         )
     if audit is not None and not audit.verified[used].all():
         said.append(
-            f"An automatic check found {len(audit.suspects):,} given classes that are "
-            "more likely wrong than right. It cannot see mistakes that follow a "
-            "pattern."
+            "An automatic check looked for rows whose given class is more likely wrong "
+            f"than right, and found {len(audit.suspects) or 'none'}. It cannot see "
+            "mistakes that follow a pattern."
         )
     if n_unused:
-        return [
-            *said,
-            f"{n_unused:,} rows were not learned as they were given: each was left "
-            "out, or was counted for the class that seemed likelier.",
-        ]
+        changed = "Rows that were left out, or counted for a class that seemed likelier"
+        return [*said, f"{changed}: {n_unused:,}."]
     return [*said, "No row was left out, and no row's class was changed."]
 
 
@@ -106,13 +104,14 @@ def _prototypes(classifier: Any, ranked: list[str], scaler: Any) -> str:
     values = values.loc[:, ~values.columns.duplicated()][ranked[:_MOST_COLUMNS]]
     wins = frame["wins"].to_numpy() if "wins" in frame else np.ones(len(frame))
     chosen = np.sort(np.argsort(-wins, kind="stable")[:_MOST_PROTOTYPES])
+    chosen = chosen[wins[chosen] > 0]
     said = [
         f"The model holds {len(frame):,} typical cases, called prototypes, and "
         "compares a new row with each. A prototype is a summary of many rows, and no "
         "real case."
     ]
     if len(chosen) < len(frame):
-        said.append(f"These are the {len(chosen)} that stand for the most rows.")
+        said.append(f"Only the {len(chosen)} that are nearest to most rows are shown.")
     if len(ranked) > _MOST_COLUMNS:
         said.append(f"Only the {_MOST_COLUMNS} columns that matter most are shown.")
     html = paragraphs(said)
@@ -148,7 +147,8 @@ def _effects(classifier: Any, card: Any, ranked: dict[str, float]) -> str:
         if len(commonest) < len(classes):
             said.append(f"Only the {len(commonest)} commonest classes are drawn.")
     said += [
-        card.attrs["note"],
+        _ADDS_UP if card.attrs["note"] == EXACT else card.attrs["note"],
+        "Numbers are spaced by how common they are, and not by their size.",
         "These show what the model goes by, and not what causes what.",
     ]
     names = list(ranked)[:_MOST_CURVES]

@@ -54,7 +54,7 @@ class Test(NamedTuple):
             )
 
 
-def summary(test: Test, n_columns: int) -> str:
+def summary(test: Test, n_columns: int, has_costs: bool) -> str:
     """Return the result in a few sentences, and any reason not to trust it."""
     counts = np.bincount(test.y)
     text = (
@@ -64,6 +64,8 @@ def summary(test: Test, n_columns: int) -> str:
         f"Always saying '{test.classes[counts.argmax()]}' would get "
         f"{counts.max() / len(test.y):.1%}."
     )
+    if has_costs:
+        text += " It accepts more cheap mistakes, in order to make fewer costly ones."
     doubts = []
     if test.is_training:
         doubts.append(
