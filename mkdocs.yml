@@ -37,11 +37,14 @@ nav:
       - Tables as they come: tables.md
       - Risks on a real table: likelihood.md
       - Choosing a strategy: strategies.md
+      - Curricula that adapt: adapting.md
       - Noisy labels: noisy-labels.md
       - Checks and raters: checking.md
       - Did it help?: comparing.md
       - The estimator: estimator.md
       - Predicting, explaining and exporting: predicting.md
+      - From a risk to a decision: decisions.md
+      - Recipes: recipes.md
       - Several devices and machines: sharding.md
       - Any JAX loop: jax-loop.md
       - Supported models: models.md
@@ -49,6 +52,7 @@ nav:
   - Evidence:
       - Is my model more accurate?: accuracy.md
       - Where does the gain come from?: gains.md
+      - When does the order matter?: order.md
       - Where does it not help?: limits.md
       - Does it find the wrong labels?: finding-errors.md
       - How many labels are wrong?: counting-errors.md
@@ -56,6 +60,7 @@ nav:
       - Can I trust the probabilities?: calibration.md
       - Can I trust a verdict?: verdicts.md
       - How does it do on real tables?: real-tables.md
+      - How good are its decisions?: real-decisions.md
       - Is it as accurate as others?: other-classifiers.md
       - What do encoding and sampling cost?: shortcuts.md
       - Which parts of the noise model matter?: ablation.md

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 from sklearn.utils import check_scalar
 from sklearn.utils.parallel import Parallel, delayed
 
@@ -36,8 +35,17 @@ from .paired_fits import TestedFit, Trial
 from .pipelines import last_step
 from .scores import Score
 from .splits import Design, Rows, design
+from .summaries import (
+    count_tested,
+    importances_of,
+    lines_of,
+    paired_gain,
+    recalls_of,
+    stacked,
+    where_known,
+)
 from .tuning import candidates, check_tune, commonest, tune_and_test, with_settings
-from .verdicts import Interval, paired_interval
+from .verdicts import Interval
 
 
 class Comparison(Evidence):
@@ -213,7 +221,7 @@ def compare(
     ours, first_name = {name: fits[name] for name in names}, "".join(first_key)
 
     def gain(name: str, control: str) -> Interval:
-        return _gain(fits[name], all_fits[control], plan, confidence)
+        return paired_gain(fits[name], all_fits[control], plan, confidence)
 
     over_plain = {name: gain(name, key[0] + BASELINE) for name, key in names.items()}
     twins = {"".join(key): "".join(twin) for key, twin in lined_up.twins.items()}
@@ -230,18 +238,18 @@ def compare(
             for name in names
         },
         unordered=tuple(name for name in names if name not in twins),
-        runs=_lines(all_fits, plan, score.name),
+        runs=lines_of(all_fits, plan, score.name),
         tuned=tuple(tune),
-        recalls={name: _recalls(ts) for name, ts in fits.items()},
-        curves={name: _stack([t.curve for t in ts]) for name, ts in ours.items()},
-        importances={name: _importances(ts) for name, ts in ours.items()},
-        n_prototypes=_where_known(ours, "n_prototypes"),
-        risks=_where_known(fits, "risks"),
+        recalls={name: recalls_of(ts) for name, ts in fits.items()},
+        curves={name: stacked([t.curve for t in ts]) for name, ts in ours.items()},
+        importances={name: importances_of(ts) for name, ts in ours.items()},
+        n_prototypes=where_known(ours, "n_prototypes"),
+        risks=where_known(fits, "risks"),
         baselines=tuple(baselines),
         scoring=score.name,
         confidence=confidence,
         sizes=(len(plan.runs[0].train), n_test),
-        n_tested=n_test if plan.overlap is None else _count_tested(plan.runs),
+        n_tested=n_test if plan.overlap is None else count_tested(plan.runs),
         fixed_test_set=plan.overlap is None,
         design=plan.words,
         tested="verified test" if rows.known_by and test_data is None else "test",
@@ -270,25 +278,6 @@ def _run_all(
     warn_once(notices + [notice for _, noted in done for notice in noted])
     fits = (fit for fit, _ in done)
     return {name: list(islice(fits, len(plan.runs))) for name in contenders}
-
-
-def _lines(fits: dict[str, list[TestedFit]], plan: Design, scoring: str) -> list[Any]:
-    """Return the lines of ``Comparison.to_frame``."""
-    is_one_split = plan.overlap is None
-    return [
-        {
-            "strategy": name,
-            "split": 0 if is_one_split else i // plan.repeats,
-            "seed": run.seed,
-            scoring: float(fit.parts.mean()),
-            **{f"recall of {k}": hit / count for k, (hit, count) in fit.hits.items()},
-            "n_prototypes": fit.n_prototypes,
-            "seconds": fit.seconds,
-            **(fit.settings or {}),
-        }
-        for name, of_one in fits.items()
-        for i, (run, fit) in enumerate(zip(plan.runs, of_one, strict=True))
-    ]
 
 
 def _check_columns(data: RowData, test_data: Any, rivals: Any) -> None:
@@ -320,15 +309,6 @@ def _rows(data: RowData) -> Rows:
     )
 
 
-def _count_tested(runs: list[Any]) -> int:
-    return len(np.unique(np.concatenate([run.test for run in runs])))
-
-
-def _where_known(fits: dict[str, list[TestedFit]], field: str) -> dict[str, list[Any]]:
-    found = {name: [getattr(fit, field) for fit in runs] for name, runs in fits.items()}
-    return {name: values for name, values in found.items() if values[0] is not None}
-
-
 def _usual_score(rivals: Any, data: RowData) -> Score:
     costs = (last_step(rival).costs for rival in rivals)
     if matrices := [cost_matrix(c, data.classes) for c in costs if c is not None]:
@@ -338,34 +318,6 @@ def _usual_score(rivals: Any, data: RowData) -> Score:
     options = (adapt(last_step(rival).estimator).get_params() for rival in rivals)
     weighted = any(found.get("class_weight") is not None for found in options)
     return Score.of("balanced_accuracy" if weighted else "accuracy")
-
-
-def _gain(
-    ours: list[TestedFit], theirs: list[TestedFit], plan: Design, confidence: float
-) -> Interval:
-    """Runs on one split share its luck, so they count once."""
-    if ours is theirs:
-        return Interval(0.0, 0.0, 0.0)
-    gains = [a.parts - b.parts for a, b in zip(ours, theirs, strict=True)]
-    starts = range(0, len(gains), plan.repeats)
-    by_split = [np.mean(gains[i : i + plan.repeats], axis=0) for i in starts]
-    return paired_interval(by_split, plan.overlap, confidence)
-
-
-def _recalls(fits: list[TestedFit]) -> dict[Any, float]:
-    labels = sorted({label for fit in fits for label in fit.hits})
-    counts = (np.sum([fit.hits.get(k, (0, 0)) for fit in fits], axis=0) for k in labels)
-    return {k: float(hit / n) for k, (hit, n) in zip(labels, counts, strict=True)}
-
-
-def _importances(fits: list[TestedFit]) -> Any:
-    """A column that a split's pipeline did not make had no importance there."""
-    import pandas as pd
-
-    found = [fit.importances for fit in fits]
-    if any(weights is None for weights in found):
-        return None
-    return pd.DataFrame(found).fillna(0.0).rename_axis("run")
 
 
 def _usable(classifier: CurriculumClassifier, data: RowData) -> RowData:
@@ -383,9 +335,3 @@ def _usable(classifier: CurriculumClassifier, data: RowData) -> RowData:
     return replace(
         data, difficulty=scores, teacher_features=None, groups=groups, votes=None
     )
-
-
-def _stack(curves: list[NDArray[Any]]) -> NDArray[Any]:
-    """A run that stopped early keeps its last score."""
-    longest = max(map(len, curves))
-    return np.array([np.pad(c, (0, longest - len(c)), mode="edge") for c in curves])

@@ -51,6 +51,7 @@ def calibrate(
     audit: Audit | None,
     commitments: Commitments,
     params: Any,
+    by_lead: bool,
 ) -> Later:
     """Return the fields of a ``Calibration``. Only the work on the rows is done now."""
     present, y = np.unique(plan.adapter.merge_labels(data.y), return_inverse=True)
@@ -93,7 +94,6 @@ def calibrate(
         targets += (prior_targets - targets) * blend_share
 
     weight = 1 if data.sample_weight is None else data.sample_weight[rows, None]
-    by_lead = plan.adapter.scores_are_distances
     fit = partial(
         fit_calibration, scores, targets * factors * weight, is_weighted, by_lead
     )

@@ -56,7 +56,10 @@ def _calibration(planned: Planned, params: Params) -> Later | dict[str, Any] | N
         return Calibration(np.ones(len(factors)), factors)._asdict()
     if plan.adapter.has_own("predict_proba"):
         return None
-    return calibrate(plan, planned.data, planned.audit, commitments, params)
+    # A margin loss trains the distances' ratio, and the bare lead ranks risks worse.
+    # That costs little where a fit chose this loss, as the classes then lie apart.
+    by_lead = planned.chose_objective and plan.adapter.scores_are_distances
+    return calibrate(plan, planned.data, planned.audit, commitments, params, by_lead)
 
 
 def result_of(trainer: Trainer, planned: Planned) -> dict[str, Any]:

@@ -1,8 +1,8 @@
 """Probabilities as the softmax of a model's scores, at a fitted sharpness.
 
 Each class has a sharpness for the rows that it wins, so the top class never changes.
-If the nearest prototype decides, a class's score is −log(1 + lead / usual lead), with
-the lead that ``explain`` splits. So whatever adds to that lead adds to the risk.
+If the risks are to follow the lead that ``explain`` splits, a class's score is first
+turned into −log(1 + lead / usual lead).
 """
 
 from typing import Any, NamedTuple
@@ -23,7 +23,7 @@ class Calibration(NamedTuple):
     Attributes:
         sharpness: One for each class. A sharpness of 0 rules a class out.
         class_factors: The class weights under which the probabilities hold.
-        usual_lead: If the nearest prototype decides, the training rows' median lead.
+        usual_lead: If the risks follow the lead, the training rows' median lead.
     """
 
     sharpness: NDArray[Any]

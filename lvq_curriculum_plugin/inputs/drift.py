@@ -30,7 +30,7 @@ _WITH_UNITS = NUMBER, BOOLEAN, DURATION
 """Dates move on with time, so a later one is no break."""
 
 
-class Profile(NamedTuple):
+class ColumnProfile(NamedTuple):
     """Each field has an entry for each used column, along its last axis. None is a row.
 
     The limits of a break are those of the most extreme class, so that a sound batch of

@@ -18,7 +18,7 @@ from ..encoding.kinds import NUMBER
 from ..encoding.scalers import steps_of
 from ..errors import warn
 from .containers import columns_with_hidden_blanks, refuse_lazy
-from .drift import Profile
+from .drift import ColumnProfile
 from .labels import read_pair
 from .magnitudes import check_size, checked_shards, warn_of_lost_digits
 from .row_data import RowData
@@ -83,14 +83,14 @@ def read_new_rows(classifier: Any, X: Any, may_be_sharded: bool = False) -> Any:
         def names() -> list[str]:
             return [column.name for column in encoder_of(vars(classifier)).used]
 
-        Profile(**profile).warn_of_breaks(numbers, names)
+        ColumnProfile(**profile).warn_of_breaks(numbers, names)
     return features
 
 
 def features_and_numbers(
     classifier: Any, X: Any, quiet: bool = False
 ) -> tuple[Any, Any]:
-    """Return the features of new rows, and their numbers for a ``Profile``."""
+    """Return the features of new rows, and their numbers for a ``ColumnProfile``."""
     noted = vars(classifier)
     if encoder := noted.get("_encoder"):
         features, numbers = encoder.read(X, quiet)
@@ -126,12 +126,14 @@ def encoder_of(noted: Mapping[str, Any], scaler: Any = None) -> Encoder:
     return Encoder(tuple(named)).only(is_chosen)
 
 
-def profile_of(data: RowData) -> Profile:
+def profile_of(data: RowData) -> ColumnProfile:
     """Note what the used columns of the training rows are like."""
     if not (encoder := data.encoder):
-        return Profile.of(lambda rows: data.X[rows], data.y, [NUMBER] * data.X.shape[1])
+        return ColumnProfile.of(
+            lambda rows: data.X[rows], data.y, [NUMBER] * data.X.shape[1]
+        )
     positions = np.flatnonzero(data.used)
-    return Profile.of(
+    return ColumnProfile.of(
         lambda rows: encoder.read(take(data.table, positions[rows]), quiet=True)[1],
         data.y,
         [column.kind for column in encoder.used],

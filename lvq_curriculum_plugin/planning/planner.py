@@ -58,6 +58,7 @@ class Planned(NamedTuple):
         decisions: What each part of the fit will do, and why.
         issues: What the teacher of a paused fit named, which format 1 kept in the
             place of an audit.
+        chose_objective: Whether the choice of the loss was left to the fit.
     """
 
     plan: Plan
@@ -66,6 +67,7 @@ class Planned(NamedTuple):
     commitments: Commitments
     decisions: list[Decision[Any]]
     issues: Any
+    chose_objective: bool
 
 
 def plan_fit(
@@ -76,6 +78,7 @@ def plan_fit(
     planner = _Planner(classifier, recipe, data, paused)
     planner.check_options()
     planner.tailor_recipe()
+    chooses = planner.decisions["objective"].choice == "auto"
     seed, ranked = planner.recall_ranking(paused) if paused else planner.rank_rows()
     ranked, additions = planner.decide_additions(ranked)
     planner.follow_audit(ranked)
@@ -93,7 +96,7 @@ def plan_fit(
     )
     decisions = list(planner.decisions.values())
     issues = classifier._issues if paused and planner.has_teacher else None
-    return Planned(plan, data, ranked.audit, commitments, decisions, issues)
+    return Planned(plan, data, ranked.audit, commitments, decisions, issues, chooses)
 
 
 class _Planner:

@@ -15,7 +15,7 @@ from ..common.devices import own_jax_settings
 from ..common.tables import encode
 from ..encoding.columns import Column
 from ..encoding.kinds import CATEGORY
-from ..inputs.drift import Profile
+from ..inputs.drift import ColumnProfile
 from ..inputs.labels import read_pair
 from ..inputs.model_features import features_and_numbers
 from ..planning.resuming import is_training_data
@@ -147,14 +147,14 @@ class ReviewedModel(FittedModel):
             self._identity, rows[is_used]
         )
 
-    def _profile_of_rows(self) -> Profile:
+    def _profile_of_rows(self) -> ColumnProfile:
         check_is_fitted(self)
         if (stored := vars(self).get("_profile")) is None:
             raise ValueError(
                 "This classifier is from a file of format 3 or before, which notes "
                 "nothing of its training columns. Fit it again."
             )
-        return Profile(**stored)
+        return ColumnProfile(**stored)
 
 
 def _usual_value(column: Column, median: float) -> Any:

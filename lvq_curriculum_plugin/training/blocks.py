@@ -107,9 +107,8 @@ def lay_out(
     index = np.resize(np.arange(n) if order is None else order, (n_blocks, size))
     weights = np.ones(index.shape) if weight is None else weight[index]
     weights.reshape(-1)[n:] = 0
-    blocks = Blocks(
-        _aligned_rows(X, index), y[index].astype("int32"), weights.astype("float32")
-    )
+    parts: Any = _aligned_rows(X, index), y[index].astype("int32"), weights.astype("f4")
+    blocks = Blocks(*parts)
     return place(blocks, mesh, None, AXIS)
 
 

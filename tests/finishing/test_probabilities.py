@@ -83,13 +83,18 @@ def test_weighted_risks_have_no_floor(family):
 
 
 @pytest.mark.parametrize("model", [GLVQ, GMLVQ])
-def test_under_the_own_loss_the_risk_rises_with_the_lead(model):
-    X, y, _ = gaussians(400, gap=1.5)
-    clf = model(n_prototypes_per_class=2, max_iter=30).with_curriculum().fit(X, y)
-    why = clf.explain(3 * FRESH)
-    lead = np.where(why.label == 1, why.lead, -why.lead)
-    risks = clf.predict_proba(3 * FRESH)[np.argsort(lead), 1]
-    assert np.diff(risks).min() > -1e-5
+def test_where_auto_chooses_the_own_loss_the_odds_rise_with_the_lead(model):
+    y, noise = np.arange(200) % 4, np.random.default_rng(0).normal(size=(2, 200, 4))
+    clf = (
+        model(max_iter=30)
+        .with_curriculum(encode=True)
+        .fit(5 * np.eye(4)[y] + noise[0], y)
+    )
+    assert clf.recipe_["objective"].startswith("the model's own loss")
+    rows = 5 * np.eye(4)[0] + 2 * noise[1]
+    why, logs = clf.explain(rows), clf.decision_function(rows)
+    odds, wins = logs[:, 0] - logs[np.arange(200), why.rival_label], why.label == 0
+    assert np.diff(odds[wins][np.argsort(why.lead[wins])]).min() > -1e-4
 
 
 def test_verified_outcomes_keep_their_low_risks_under_the_own_loss():
