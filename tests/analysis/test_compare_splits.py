@@ -13,7 +13,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from lvq_curriculum_plugin import CurriculumWarning, compare
-from lvq_curriculum_plugin.analysis import comparison
+from lvq_curriculum_plugin.analysis import summaries
 from lvq_curriculum_plugin.analysis.cases import cases_of
 from lvq_curriculum_plugin.analysis.scores import Score
 from lvq_curriculum_plugin.analysis.verdicts import Overlap, paired_interval
@@ -67,7 +67,7 @@ def test_the_ratio_counts_all_training_rows(monkeypatch):
         overlaps.append(overlap)
         return paired_interval(differences, overlap, confidence)
 
-    monkeypatch.setattr(comparison, "paired_interval", spy)
+    monkeypatch.setattr(summaries, "paired_interval", spy)
     cv = [(ROWS[6:], ROWS[:6]), (ROWS[12:], ROWS[:6])]
     compare(glvq(), X, Y, "soft", cv=cv, verified=ROWS < 6)
     assert overlaps[0] == pytest.approx(Overlap(12 / (84 + 78), 1, 6))

@@ -22,7 +22,7 @@ def test_help_imports_no_jax():
 def test_plugins_lists_parts_and_origins(capsys):
     main(["plugins"])
     printed = capsys.readouterr().out
-    assert printed.startswith("Hook API 1\n")
+    assert printed.startswith("Hook API 2\n")
     assert "strategies.weights)\n  weight mode: hard, soft, linear," in printed
     assert "hosts.prosemble)\n  hooks: lvq_curriculum_adapt" in printed
 

@@ -274,6 +274,7 @@ def test_neither_the_order_of_the_rows_nor_the_library_changes_the_encoder():
         )
 
 
+@pytest.mark.filterwarnings("ignore:These columns are unlike")
 @pytest.mark.parametrize("in_training", [0, 1, 25])
 def test_an_extreme_value_in_an_idle_column_does_not_decide(in_training):
     rng, y = np.random.default_rng(0), np.arange(N) % 2

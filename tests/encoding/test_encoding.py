@@ -158,6 +158,7 @@ def test_columns_are_found_by_name_and_a_missing_one_is_refused(clf):
         clf.predict(TABLE.assign(age=np.inf))
 
 
+@pytest.mark.filterwarnings("ignore:These columns are unlike")
 def test_unexpected_cells_are_handled_and_reported(clf):
     with pytest.warns(lvq.CurriculumWarning, match=r"'site' has the new .* \['west'\]"):
         assert clf.score(TABLE.assign(site="west"), Y) > 0.9

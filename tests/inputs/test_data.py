@@ -161,6 +161,7 @@ def test_awkward_data_just_works(strategy, rows, options):
     assert model.with_curriculum(strategy).fit(rows, Y).score(rows, Y) > 0.75
 
 
+@pytest.mark.filterwarnings("ignore:These columns are unlike")
 def test_rows_that_are_all_alike():
     with pytest.warns(CurriculumWarning, match="no better than the class sizes"):
         clf = fit(np.ones((90, 4)))

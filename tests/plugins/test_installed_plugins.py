@@ -24,9 +24,9 @@ FAULTS = {
         "no hook 'lvq_curriculum_shedules'. Did you mean 'lvq_curriculum_schedules'",
     ),
     "future": (
-        "lvq_curriculum_api = 2\n" + SCHEDULES + "{}",
-        "written for hook API 2, and this release of lvq_curriculum_plugin has hook "
-        "API 1",
+        "lvq_curriculum_api = 3\n" + SCHEDULES + "{}",
+        "written for hook API 3, and this release of lvq_curriculum_plugin has hook "
+        "API 2",
     ),
 }
 MODES = """
