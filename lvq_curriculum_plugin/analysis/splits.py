@@ -20,6 +20,7 @@ from ..errors import warn
 from .verdicts import Overlap
 
 _SEEDS, _TEST_SIZE = 5, 0.3
+_ENOUGH_TO_TUNE, _MOST_INNER_SPLITS, _SEEDS_APART = 80, 5, 1000
 _MANY_COPIES = 0.02
 """A warning is due if this share of the test rows have a copy that is trained on."""
 
@@ -113,16 +114,25 @@ def design(
     return Design(runs, repeats, overlap, words)
 
 
-def inner_run(rows: Rows, run: Run) -> Run:
-    """Split a run's training rows once more, by the same rules, to choose settings."""
+def inner_runs(rows: Rows, run: Run) -> list[Run]:
+    """Split a run's training rows again, by the same rules, to choose settings.
+
+    A small table is split several times, or the luck of a few rows would choose.
+    """
     is_inside = np.zeros(len(rows.y), bool)
     is_inside[run.train] = True
     inside = rows._replace(testable=rows.testable & is_inside)
-    try:
-        train, test = _random_split(inside, None, run.seed)
-    except ValueError as error:
-        raise ValueError(f"tune needs held-out training rows. {error}") from error
-    return Run(run.seed, train[is_inside[train]], test)
+    runs = list[Run]()
+    for i in range(_MOST_INNER_SPLITS):
+        seed = (run.seed + i * _SEEDS_APART) % 2**31
+        try:
+            train, test = _random_split(inside, None, seed)
+        except ValueError as error:
+            raise ValueError(f"tune needs held-out training rows. {error}") from error
+        runs.append(Run(seed, train[is_inside[train]], test))
+        if len(runs[0].test) >= _ENOUGH_TO_TUNE:
+            break
+    return runs
 
 
 def _overlap(rows: Rows, runs: list[Any]) -> Overlap:

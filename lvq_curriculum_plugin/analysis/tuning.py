@@ -13,7 +13,7 @@ from ..strategies.recipe import KEYWORDS
 from .notices import Notice
 from .paired_fits import TestedFit, Trial, fit_and_score, fit_and_test
 from .pipelines import last_step
-from .splits import Run, inner_run
+from .splits import Run, inner_runs
 
 Settings = dict[str, Any]
 _NOT_TUNED = {
@@ -69,8 +69,11 @@ def tune_and_test(
     """Take the settings that score best on held-out training rows; then fit on all."""
     chosen = tried[0]
     if len(tried) > 1:
-        inner = inner_run(trial.rows, run)
-        scores = [_score(with_settings(model, s), data, trial, inner) for s in tried]
+        inner = inner_runs(trial.rows, run)
+        scores = [
+            sum(_score(with_settings(model, settings), data, trial, r) for r in inner)
+            for settings in tried
+        ]
         chosen = tried[int(np.argmax(scores))]
     found, notices = fit_and_test(with_settings(model, chosen), data, trial, run)
     return found._replace(settings=chosen), notices

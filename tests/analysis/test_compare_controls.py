@@ -59,9 +59,9 @@ def test_each_contender_chooses_its_rate_without_the_test_rows():
 
 
 def test_the_inner_split_keeps_to_the_training_rows_and_their_groups(plug):
-    seen, groups = [], np.arange(90) // 3
+    seen, groups = [], np.arange(450) // 3
     plug(lvq_curriculum_fit_start=lambda X: seen.append({row.tobytes() for row in X}))
-    rows, y = clouds()
+    rows, y = clouds(450)
     lvq.compare(glvq(), rows, y, ["soft"], tune=RATES, groups=groups, seeds=2)
     assert len(seen) == 4 * 2 * 3
     for first, second, whole in zip(*[iter(seen)] * 3, strict=True):
