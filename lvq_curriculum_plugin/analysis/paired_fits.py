@@ -122,14 +122,20 @@ def fit_and_test(
     ), notices
 
 
-def fit_and_score(model: Any, data: RowData, trial: Trial, run: Run) -> float:
-    """Return only the test score. The fit on all training rows gives the warnings."""
+def fit_and_score(
+    model: Any, data: RowData, trial: Trial, run: Run, with_brier: bool
+) -> tuple[float, float]:
+    """Return the test score and the Brier score. The final fit gives the warnings."""
     X_test, y_test = trial.test_set(run)
     with noting_warnings([]):
         _fit(model, data, trial, run)
         classifier = last_step(model)
         truth = as_seen_by(adapt(classifier.estimator_), classifier.classes_, y_test)
-        return trial.score(model, X_test, truth)
+        score = trial.score(model, X_test, truth)
+        if not with_brier:
+            return score, np.nan
+        errors = model.predict_proba(X_test) - (truth[:, None] == classifier.classes_)
+        return score, float(np.sum(errors**2, axis=1).mean())
 
 
 def _fit(

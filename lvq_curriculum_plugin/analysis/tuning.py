@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
@@ -70,11 +71,11 @@ def tune_and_test(
     chosen = tried[0]
     if len(tried) > 1:
         inner = inner_runs(trial.rows, run)
-        scores = [
-            sum(_score(with_settings(model, settings), data, trial, r) for r in inner)
+        results = [
+            _scores(with_settings(model, settings), data, trial, inner)
             for settings in tried
         ]
-        chosen = tried[int(np.argmax(scores))]
+        chosen = tried[_best(*np.moveaxis(results, -1, 0))]
     found, notices = fit_and_test(with_settings(model, chosen), data, trial, run)
     return found._replace(settings=chosen), notices
 
@@ -86,8 +87,23 @@ def commonest(fits: list[TestedFit]) -> Settings:
     return chosen[texts.index(max(texts, key=texts.count))]
 
 
-def _score(model: Any, data: RowData, trial: Trial, run: Run) -> float:
+def _best(scores: NDArray[Any], brier: NDArray[Any]) -> int:
+    """Pick a candidate. Both arrays have the shape (candidates, inner splits).
+
+    On a small table a score such as accuracy hangs on one or two rows. So among those
+    within a standard error of the best, the one with the best probabilities wins.
+    """
+    best, n_splits = int(scores.mean(axis=1).argmax()), scores.shape[1]
+    if n_splits == 1 or not np.isfinite(scores[best]).all():
+        return best
+    (sound,) = np.nonzero(np.isfinite(scores).all(axis=1))
+    gaps = scores[best] - scores[sound]
+    close = sound[gaps.mean(axis=1) <= gaps.std(axis=1, ddof=1) / n_splits**0.5]
+    return int(close[brier[close].mean(axis=1).argmin()])
+
+
+def _scores(model: Any, data: RowData, trial: Trial, runs: list[Run]) -> list[Any]:
     try:
-        return fit_and_score(model, data, trial, run)
+        return [fit_and_score(model, data, trial, run, len(runs) > 1) for run in runs]
     except DivergenceError:  # A rate that is too high is just a bad candidate.
-        return -np.inf
+        return [(-np.inf, np.inf)] * len(runs)

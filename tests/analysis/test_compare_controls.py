@@ -9,6 +9,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 import lvq_curriculum_plugin as lvq
+from lvq_curriculum_plugin.analysis import tuning
 
 X, Y, _ = mislabelled()
 TEST = clouds(300, seed=1)
@@ -115,3 +116,12 @@ def test_a_model_without_labels_is_refused_by_name(model):
         model.with_curriculum()
     with pytest.raises(TypeError, match=name):
         lvq.compare(model, X, Y)
+
+
+def test_on_a_small_table_a_near_tie_goes_to_the_better_probabilities():
+    scores = np.array(
+        [[0.9, 0.8, 0.9], [0.8, 0.9, 0.85], [0.5, 0.4, 0.5], [-np.inf] * 3]
+    )
+    brier = np.array([[0.3] * 3, [0.2] * 3, [0.1] * 3, [np.inf] * 3])
+    assert tuning._best(scores, brier) == 1
+    assert tuning._best(scores[:, :1], brier[:, :1]) == 0
