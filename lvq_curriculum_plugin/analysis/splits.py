@@ -130,7 +130,7 @@ def inner_runs(rows: Rows, run: Run) -> list[Run]:
         except ValueError as error:
             raise ValueError(f"tune needs held-out training rows. {error}") from error
         runs.append(Run(seed, train[is_inside[train]], test))
-        if len(runs[0].test) >= _ENOUGH_TO_TUNE:
+        if i == 0 and len(test) >= _ENOUGH_TO_TUNE:
             break
     return runs
 

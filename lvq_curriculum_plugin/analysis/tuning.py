@@ -75,7 +75,7 @@ def tune_and_test(
             _scores(with_settings(model, settings), data, trial, inner)
             for settings in tried
         ]
-        chosen = tried[_best(*np.moveaxis(results, -1, 0))]
+        chosen = tried[_best(*np.moveaxis(np.array(results), -1, 0))]
     found, notices = fit_and_test(with_settings(model, chosen), data, trial, run)
     return found._replace(settings=chosen), notices
 
