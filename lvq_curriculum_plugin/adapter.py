@@ -105,6 +105,10 @@ class Objective(ABC):
         """Return shape (prototypes, n), if the settings have ``by_nearest``."""
         raise NotImplementedError(f"{type(self).__name__} has no prototype_distances.")
 
+    def relative_distances(self, params: Params, X: Array) -> Array:
+        """Return those distances, less any term that is the same for all prototypes."""
+        return self.prototype_distances(params, X)
+
     def points(self, params: Params) -> Array:
         """Return the prototypes as rows, if the settings have ``has_points``."""
         raise NotImplementedError(f"{type(self).__name__} has no points.")
@@ -116,6 +120,14 @@ class Objective(ABC):
     def with_gains(self, params: Params, gains: Array) -> Params:
         """Multiply each feature by its gain in the metric, if it ``takes_gains``."""
         raise NotImplementedError(f"{type(self).__name__} has no with_gains.")
+
+    def matrix(self, params: Params) -> NDArray[Any]:
+        """Return the metric's Λ, if the settings have ``takes_matrix``."""
+        raise NotImplementedError(f"{type(self).__name__} has no matrix.")
+
+    def with_matrix(self, params: Params, matrix: NDArray[Any]) -> Params:
+        """Return the parameters with another Λ."""
+        raise NotImplementedError(f"{type(self).__name__} has no with_matrix.")
 
     def padded(self, params: Params, size: int) -> tuple["Objective", Params]:
         """Fill each class up to ``size`` prototypes with idle ones, if that is exact.
@@ -161,6 +173,8 @@ class Settings:
         takes_gains: Whether ``Objective.with_gains`` is defined.
         takes_offsets: Whether ``Adapter.with_offsets`` is.
         shares_metric: Whether one quadratic metric serves all prototypes.
+        takes_matrix: Whether that is a full matrix, and both it and the prototypes may
+            be replaced. ``Objective.matrix`` and ``with_matrix`` are then defined.
         needs_all_columns: Whether it is built for rows of one shape, as images are.
         loss_options: The options of the model's own loss that the user has set.
         trusted_start: How ``Start.trusted`` is used, in words; None if it is not.
@@ -190,6 +204,7 @@ class Settings:
     takes_gains: bool = False
     takes_offsets: bool = False
     shares_metric: bool = False
+    takes_matrix: bool = False
     needs_all_columns: bool = False
     loss_options: tuple[str, ...] = ()
     trusted_start: str | None = None

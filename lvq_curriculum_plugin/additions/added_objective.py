@@ -35,7 +35,8 @@ class Strengths(NamedTuple):
         prior: The factor on the next three, which falls as the rows grow in number.
         slopes: On the squared slopes of the log-odds.
         roughness: On bends in the scales.
-        typical: On the squared distance of each prototype from its rows' centre.
+        typical: On the squared distance of each prototype from its rows' centre. None
+            if the prototypes are moved there afterwards.
         speed: The factor on the steps of the model's own optimizer.
         rates: Adam's rate for each added parameter.
     """
@@ -151,7 +152,7 @@ class AddedObjective(Objective):
 
     def _scores(self, params: Params, X: Array) -> Array:
         """Return each prototype's score, shape (prototypes, rows)."""
-        distances = self.model.prototype_distances(self.model_params(params), X)
+        distances = self.model.relative_distances(self.model_params(params), X)
         scores = -jnp.exp(params["sharpness"]) * distances
         return scores + params["offsets"][:, None] if "offsets" in params else scores
 
@@ -164,7 +165,7 @@ class AddedObjective(Objective):
         softness = jnp.maximum(1 - hardened, _LEAST_SOFTNESS)
         scores, shares = self.classes.class_scores(self._scores(params, X), softness)
         loss = -jnp.sum(targets * jax.nn.log_softmax(scores, axis=0), axis=0)
-        if self.extremes is None:
+        if self.strengths.typical is None:
             return loss, scores
         # Only the gradient of this pull counts, so the loss stays the cross-entropy.
         points = self.model.points(params["model"])

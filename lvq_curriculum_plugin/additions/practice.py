@@ -19,7 +19,7 @@ MOST_TAUGHT = 8000
 """The teacher learns from at most so many rows, and only those get practice rows."""
 
 _MOST_ROWS, _MOST_CELLS = 64_000, 2**24
-_NEIGHBOURS = 20
+_NEIGHBOURS, _KEPT_COLUMNS = 20, 0.5
 _TEACHERS_SHARE = 0.3
 """So much of a real row's target is the teacher's out-of-fold view, not its label."""
 
@@ -84,7 +84,8 @@ def set_practice(
     ranked = _by_rank(X, encoder.is_numeric, y)
     donors = _neighbours(ranked, rng, parents)
     owners = encoder.owners
-    from_parent = (rng.random((len(parents), owners.max() + 1)) < 0.5)[:, owners]
+    is_kept = rng.random((len(parents), owners.max() + 1)) < _KEPT_COLUMNS
+    from_parent = is_kept[:, owners]
     made, made_ranked = (
         np.where(from_parent, rows[parents], rows[donors]) for rows in (X, ranked)
     )

@@ -1,8 +1,8 @@
-"""The teacher that marks the practice rows: a mix of three quick classifiers.
+"""The teacher that marks the practice rows: a mix of four quick classifiers.
 
-Trees find thresholds and interactions, a logistic regression
-finds sums, and a kernel regression finds smooth shapes. They are mixed by their
-out-of-fold likelihood.
+A logistic regression finds sums, and a kernel regression finds smooth shapes. Boosted
+trees find thresholds and interactions, and a forest finds small pockets. They are mixed
+by their out-of-fold likelihood.
 """
 
 from typing import Any, NamedTuple
@@ -22,16 +22,17 @@ from ..common.devices import array_namespace
 
 _FOLDS = 3
 _TREES = {
-    "learning_rate": 0.12,
-    "max_leaf_nodes": 16,
-    "max_features": 0.5,
-    "max_bins": 64,
+    "learning_rate": 0.15,
+    "max_leaf_nodes": 8,
+    "max_features": 0.3,
+    "min_samples_leaf": 10,
     "l2_regularization": 1.0,
 }
 _MOST_TREES, _MOST_TREE_CLASSES, _MOST_TREE_FEATURES = 600, 10, 150
-"""Boosting grows a tree a class in each round, so a forest takes over beyond."""
+"""Boosting grows a tree a class in each round, so it is left out beyond these."""
 
-_FOREST_TREES, _MOST_SPLIT_FEATURES = 40, 32
+_BINS = 64
+_FOREST_TREES, _MOST_SPLIT_FEATURES = 30, 32
 _PATIENCE, _LOGISTIC_C = 8, 0.2
 _ROWS_AT_ONCE, _WIDTHS, _RIDGES = 2048, (1.0, 4.0), (0.02, 0.3, 4.0)
 _MIXING_STEPS, _TINY = 100, 1e-7
@@ -69,10 +70,14 @@ class Marks(NamedTuple):
 def mark(lesson: Lesson) -> Marks:
     """Return the mixed teacher's probabilities."""
     folds = _folds(lesson)
-    members = [_by_folds(_logistic, lesson, folds), _kernel_regression(lesson, folds)]
-    is_wide = lesson.X.shape[1] > _MOST_TREE_FEATURES
-    trees = _forest if is_wide or lesson.n_classes > _MOST_TREE_CLASSES else _boosting
-    members.append(_by_folds(trees, lesson, folds))
+    members = [
+        _by_folds(_logistic, lesson, folds),
+        _kernel_regression(lesson, folds),
+        _by_folds(_forest, lesson, folds),
+    ]
+    is_narrow = lesson.X.shape[1] <= _MOST_TREE_FEATURES
+    if is_narrow and lesson.n_classes <= _MOST_TREE_CLASSES:
+        members.append(_by_folds(_boosting, _binned(lesson), folds))
     of_label = np.array([m.real[np.arange(len(lesson.y)), lesson.y] for m in members])
     shares = _mixing_shares(of_label + _TINY, lesson.weight)
     real, new = (np.tensordot(shares, part, 1) for part in zip(*members, strict=True))
@@ -114,6 +119,17 @@ def _forest(lesson: Lesson, taught: NDArray[Any], asked: NDArray[Any]) -> Any:
         random_state=lesson.seed,
     )
     return model.fit(lesson.X[taught], lesson.y[taught], lesson.weight[taught])
+
+
+def _binned(lesson: Lesson) -> Lesson:
+    """Number each feature's quantiles, which boosting would find anew in each fold."""
+    edges = np.quantile(lesson.X, np.arange(1, _BINS) / _BINS, axis=0, method="lower")
+    tops = [np.unique(column) for column in edges.T]
+
+    def bins_of(rows: NDArray[Any]) -> NDArray[np.float32]:
+        return np.array(list(map(np.searchsorted, tops, rows.T)), np.float32).T
+
+    return lesson._replace(X=bins_of(lesson.X), new=bins_of(lesson.new))
 
 
 def _boosting(lesson: Lesson, taught: NDArray[Any], asked: NDArray[Any]) -> Any:

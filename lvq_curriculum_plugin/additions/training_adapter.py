@@ -13,12 +13,12 @@ from .added_objective import HARDENING, AddedObjective, Strengths
 from .class_odds import ClassSlots
 from .practice import Practice
 from .ramps import Ramps
-from .recentring import recentred
+from .recentring import Sample, placed_one_by_one, shifted
 from .scaled_adapter import Additions, ScaledAdapter
 
 _SLOPES, _ROUGHNESS, _TYPICAL, _SPEED = 3.0, 0.5, 0.04, 4.0
-_ROWS_TO_CENTRE_ON = 1024
-_RATES = {"steepness": 0.1, "gains": 0.1, "offsets": 0.1, "sharpness": 0.06}
+_ROWS_TO_CENTRE_ON = 512  # In each class.
+_RATES = {"steepness": 0.1, "gains": 0.25, "offsets": 0.1, "sharpness": 0.06}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,7 +54,7 @@ class TrainingAdapter(ScaledAdapter):
     def start(self, X: NDArray[Any], y: NDArray[Any], start: Start) -> Params:
         wishes, ramps, n_features = self.wishes, self.wishes.ramps, X.shape[1]
         params: dict[str, Any] = {"step": np.float32(0)}
-        some = np.random.default_rng(0).integers(len(y), size=_ROWS_TO_CENTRE_ON)
+        some = _of_each_class(y, start.trusted)
         self._some_rows = X[some], y[some]
         if ramps is not None:
             params["steepness"] = ramps.first()
@@ -85,7 +85,7 @@ class TrainingAdapter(ScaledAdapter):
             prior=wishes.n_rows / n_rows**2,
             slopes=_SLOPES,
             roughness=_ROUGHNESS,
-            typical=_TYPICAL,
+            typical=_TYPICAL if is_anchored and not self._is_placed_later() else None,
             speed=_SPEED,
             rates=_RATES,
         )
@@ -102,6 +102,14 @@ class TrainingAdapter(ScaledAdapter):
         )
         return self._objective
 
+    def _is_placed_later(self) -> bool:
+        """Tell whether ``finish`` can make the prototypes typical, which costs nothing.
+
+        The matrix has too few entries for that if they outnumber the features.
+        """
+        are_few = len(self.inner.prototype_codes()) <= self.wishes.extremes.shape[1]
+        return self.wishes.offsets and self.settings().takes_matrix and are_few
+
     def finish(self, params: Params, summary: Summary) -> None:
         params, ramps = jax.device_get(params), self.wishes.ramps
         model = self._objective.model_params(params)
@@ -111,8 +119,7 @@ class TrainingAdapter(ScaledAdapter):
         if "offsets" in params and sharpness:
             further = -params["offsets"] / sharpness
             if self.settings().shares_metric:
-                model, added = self._recentred(params, model)
-                further = further - added
+                model, further = self._recentred(params, model, further)
             model, factor = self.inner.with_offsets(model, further - further.min())
             sharpness /= factor
         self.inner.finish(model, summary)
@@ -120,11 +127,15 @@ class TrainingAdapter(ScaledAdapter):
         scales = None if ramps is None else ramps.fixed(params["steepness"], n_features)
         self.additions = Additions(scales, "offsets" in params, sharpness)
 
-    def _recentred(self, params: Params, model: Params) -> tuple[Params, NDArray[Any]]:
+    def _recentred(
+        self, params: Params, model: Params, further: NDArray[Any]
+    ) -> tuple[Params, NDArray[Any]]:
         (X, y), codes = self._some_rows, self.inner.prototype_codes()
         X, extremes = (self.on_scales(params, A) for A in (X, self.wishes.extremes))
         scaled = [] if self.wishes.ramps is None else self.wishes.ramps.features
-        return recentred(self._model, model, codes, (X, y), extremes, scaled)
+        sample = Sample(X, codes[:, None] == y, extremes, scaled)
+        move = placed_one_by_one if self.settings().takes_matrix else shifted
+        return move(self._model, model, further, sample)
 
     def on_scales(self, params: Params, X: NDArray[Any]) -> NDArray[Any]:
         """Return rows on the scales that some parameters have."""
@@ -135,6 +146,14 @@ class TrainingAdapter(ScaledAdapter):
             else ramps.fixed(params["steepness"], X.shape[1]).apply(X)
         )
 
+    def in_metric(
+        self, params: Params, summary: Summary, scaled: NDArray[Any]
+    ) -> NDArray[Any]:
+        """Return scaled rows in the metric as trained, if there is one for all."""
+        self.inner.finish(self._objective.model_params(params), summary)
+        embedded = self.inner.embed(scaled)
+        return scaled if embedded is None else embedded[0]
+
     def earliest_stop(self, total_steps: int) -> int:
         """A flat loss means nothing while the classes' scores are still hardening."""
         hardened = int(HARDENING * total_steps) * self.wishes.likelihood
@@ -143,3 +162,14 @@ class TrainingAdapter(ScaledAdapter):
     def notify(self, event: str, info: Mapping[str, Any]) -> None:
         own = {"params": info["params"]["model"]} if "params" in info else {}
         self.inner.notify(event, {**info, **own})
+
+
+def _of_each_class(y: NDArray[Any], trusted: NDArray[Any] | None) -> NDArray[Any]:
+    """Pick some rows of every class, from its trusted ones if it has any."""
+    rng, picked = np.random.default_rng(0), []
+    for code in np.unique(y):
+        rows = np.flatnonzero(y == code)
+        if trusted is not None and trusted[rows].any():
+            rows = rows[trusted[rows] > 0]
+        picked.append(rng.permutation(rows)[:_ROWS_TO_CENTRE_ON])
+    return np.concatenate(picked)

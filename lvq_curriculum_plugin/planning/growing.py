@@ -62,10 +62,8 @@ class FirstStage:
         trainer = Trainer(replace(plan, params=together, steer=False))
         trainer.run()
         self.params = trainer.final_params()
-        adapter.finish(self.params, trainer.summary())
         self._scaled = adapter.on_scales(self.params, X)
-        embedded = adapter.embed(X)
-        self._embedded = self._scaled if embedded is None else embedded[0]
+        self._embedded = adapter.in_metric(self.params, trainer.summary(), self._scaled)
 
     def split(self, counts: list[int]) -> Plan:
         """Return the plan of the second stage, with so many clusters in each class.

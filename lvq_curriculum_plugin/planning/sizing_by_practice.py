@@ -29,6 +29,10 @@ _WORTH_A_DOUBLING, _WORTH_A_LARGE_DOUBLING = 0.0005, 0.004
 """Twice as many prototypes must lower the log-loss by this much: up to that size, and
 beyond it, where a model is hard to read."""
 
+_TEACHERS_LUCK = 0.5
+"""A doubling gains up to this over the number of rows just by following the teacher's
+chance errors. So a small table must show more."""
+
 
 def size_by_practice(
     adapter: TrainingAdapter,
@@ -60,7 +64,7 @@ def size_by_practice(
 
     for size in progress_bar(progress, iterable=ladder, desc="Choosing the size"):
         losses[size] = loss_of(size)
-        chosen = min(losses, key=lambda s: losses[s] + _cost_of(s))
+        chosen = min(losses, key=lambda s: losses[s] + _cost_of(s, len(blueprint.y)))
         if size >= shared and not (chosen == size and _gains_well(losses, size)):
             break
     counts = ladder[chosen]
@@ -73,12 +77,10 @@ def size_by_practice(
     return Decision("prototypes", counts, reason)
 
 
-def _cost_of(size: int) -> float:
+def _cost_of(size: int, n_rows: int) -> float:
     small = min(size, _SHARED_SIZE)
-    large_doublings = np.log2(size / small)
-    return (
-        _WORTH_A_DOUBLING * np.log2(small) + _WORTH_A_LARGE_DOUBLING * large_doublings
-    )
+    worth = max(_WORTH_A_DOUBLING, _TEACHERS_LUCK / n_rows)
+    return worth * np.log2(small) + _WORTH_A_LARGE_DOUBLING * np.log2(size / small)
 
 
 def _gains_well(losses: dict[int, float], size: int) -> bool:

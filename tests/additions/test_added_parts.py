@@ -5,7 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import gaussians
-from prosemble.models import GMLVQ
+from prosemble.models import GLVQ, GMLVQ
 from scipy.special import expit, log_softmax
 from scipy.stats import rankdata
 from sklearn.base import clone
@@ -136,12 +136,14 @@ def test_class_weights_and_sample_weights_move_the_risks_alike():
         assert np.abs(clf.predict_proba(X)[:, 1] - expit(1.5 * X[:, 0])).mean() < 0.08
 
 
-@pytest.mark.parametrize("per_class", [1, 3])
-def test_moving_the_prototypes_into_the_middle_changes_no_risk(per_class, monkeypatch):
+@pytest.mark.parametrize("kind, per_class", [(GMLVQ, 1), (GMLVQ, 3), (GLVQ, 3)])
+def test_moving_the_prototypes_into_the_middle_changes_no_risk(
+    kind, per_class, monkeypatch
+):
     X, y, _ = gaussians(400, gap=1.5, share=0.2)
-    model = GMLVQ(n_prototypes_per_class=per_class).with_curriculum(encode=True)
+    model = kind(n_prototypes_per_class=per_class).with_curriculum(encode=True)
     moved = clone(model).fit(X, y)
-    monkeypatch.setattr(TrainingAdapter, "_recentred", lambda _, __, own: (own, 0))
+    monkeypatch.setattr(TrainingAdapter, "_recentred", lambda _, __, *same: same)
     unmoved = model.fit(X, y)
     assert np.abs(moved.prototypes_ - unmoved.prototypes_)[:, :-1].max() > 0.01
     np.testing.assert_allclose(

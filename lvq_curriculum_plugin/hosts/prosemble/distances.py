@@ -104,6 +104,18 @@ def distances(
     return jnp.where(raw < _ROUNDING * jnp.abs(reach), 0, raw)
 
 
+def linear_part(params: Params, X: Array, centre: Array) -> Array:
+    """Return the distances under a shared metric, without each row's own square."""
+    W = pulled = params["prototypes"] - centre[None]
+    if "relevances" in params:
+        pulled = W * jax.nn.softmax(params["relevances"])[None]
+    if "omega" in params:
+        mapped = einsum("pd,dl->pl", W, params["omega"])
+        pulled = einsum("pl,dl->pd", mapped, params["omega"])
+    cross = einsum("pd,nd->pn", -2 * pulled, X - centre[None])
+    return cross + jnp.sum(pulled * W, axis=1)[:, None]
+
+
 def find_centre(
     X: NDArray[Any], prototypes: NDArray[Any], labels: NDArray[Any]
 ) -> NDArray[Any] | None:

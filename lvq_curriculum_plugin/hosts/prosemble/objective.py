@@ -17,7 +17,7 @@ from ...common.static import Static
 from . import costs, general, one_class
 from .copies import DERIVED, is_learned
 from .derived import derived_distances
-from .distances import distances, find_centre
+from .distances import distances, find_centre, linear_part
 from .families import ANNEALED, Family, family_of, is_stock, overrides
 from .optimizers import OWN_RATES, build_optimizer, frozen
 from .plain_metrics import SHARED_METRICS, with_gains
@@ -179,6 +179,13 @@ class HostObjective(Objective):
     def prototype_distances(self, params: Params, X: Array) -> Array:
         return ranking(self, params, X)
 
+    def relative_distances(self, params: Params, X: Array) -> Array:
+        family = self.family
+        is_users = family.own_distance and family.reads_distance_fn
+        if is_users or family.metric not in SHARED_METRICS or self.centre is None:
+            return self.prototype_distances(params, X)
+        return linear_part(params, X, self.centre)
+
     def points(self, params: Params) -> Array:
         return params["prototypes"]
 
@@ -189,6 +196,15 @@ class HostObjective(Objective):
 
     def with_gains(self, params: Params, gains: Array) -> Params:
         return with_gains(self.family, params, gains)
+
+    def matrix(self, params: Params) -> NDArray[Any]:
+        omega = np.asarray(params["omega"], float)
+        return omega @ omega.T
+
+    def with_matrix(self, params: Params, matrix: NDArray[Any]) -> Params:
+        values, vectors = np.linalg.eigh(matrix)
+        root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
+        return params | {"omega": root.astype(np.float32)}
 
     def padded(self, params: Params, size: int) -> tuple[Objective, Params]:
         family, counts = self.family, np.bincount(self.labels)

@@ -82,6 +82,7 @@ def read_settings(model: Any, family: Family) -> Settings:
         takes_gains=_takes_gains(model, family),
         takes_offsets=_takes_offsets(model, family),
         shares_metric=family.tuned and family.metric in SHARED_METRICS,
+        takes_matrix=_takes_matrix(model, family),
         needs_all_columns=family.on_manifold or family.descends(*_IMAGE_MODELS),
         loss_options=_loss_options(model, family),
         trusted_start=trusted_start(family),
@@ -119,6 +120,11 @@ def _takes_gains(model: Any, family: Family) -> bool:
 def _takes_offsets(model: Any, family: Family) -> bool:
     """A matrix of low rank is asked for to be plotted, so it gains no direction."""
     return family.tuned and getattr(model, "latent_dim", None) is None
+
+
+def _takes_matrix(model: Any, family: Family) -> bool:
+    is_free = family.tuned and _has_one_square_metric(model, family)
+    return is_free and "prototypes" not in frozen(model)
 
 
 def _has_one_square_metric(model: Any, family: Family) -> bool:
