@@ -113,7 +113,7 @@ class Objective(ABC):
         """Return the prototypes as rows, if the settings have ``has_points``."""
         raise NotImplementedError(f"{type(self).__name__} has no points.")
 
-    def with_points(self, params: Params, points: Array) -> Params:
+    def with_points(self, params: Params, points: Any) -> Params:
         """Return the parameters with those prototypes moved."""
         raise NotImplementedError(f"{type(self).__name__} has no with_points.")
 
