@@ -135,6 +135,8 @@ class Effort:
         first_odds: The odds of a wrong label from which a form's fit starts.
         most_steps: The limit on the steps of one fit.
         tolerance: A fit ends when a step would gain less log-likelihood than this.
+        rough_tolerance: The same if the sample leaves rows out, as its own luck then
+            counts for far more.
         longest_step: No Newton step changes a parameter by more than this.
         step_lengths: The shares of a Newton step that are tried in turn.
         damping: The curvature that is added for each bias, since only their
@@ -161,6 +163,7 @@ class Effort:
     first_odds: float = 0.05
     most_steps: int = 60
     tolerance: float = 0.01
+    rough_tolerance: float = 0.3
     longest_step: float = 2.0
     step_lengths: tuple[float, ...] = (1.0, 0.4, 0.1)
     damping: float = 0.15

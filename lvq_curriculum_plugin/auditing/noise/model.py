@@ -57,7 +57,10 @@ class Labels:
         sample = evidence.partition.shuffled(y, seed=0)[:size]
         trusted = evidence.verified | evidence.lone
         slip = settings.prior.verified_slip * (1 - evidence.verified.mean())
-        settings = replace(settings, prior=replace(settings.prior, verified_slip=slip))
+        prior, effort = replace(settings.prior, verified_slip=slip), settings.effort
+        if size < len(y):
+            effort = replace(effort, tolerance=effort.rough_tolerance)
+        settings = NoiseSettings(prior, effort)
         return cls(y, trusted, sample, evidence.weights(scores.scores), settings)
 
     def likelihood(self, scores: OutOfFoldScores) -> tuple[LinkInputs, Likelihood]:
