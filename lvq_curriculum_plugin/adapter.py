@@ -122,11 +122,11 @@ class Objective(ABC):
         raise NotImplementedError(f"{type(self).__name__} has no with_gains.")
 
     def matrix(self, params: Params) -> NDArray[Any]:
-        """Return the metric's Λ, if the settings have ``takes_matrix``."""
+        """Return Ω of the distance |(x − w)Ω|², if the model ``takes_matrix``."""
         raise NotImplementedError(f"{type(self).__name__} has no matrix.")
 
     def with_matrix(self, params: Params, matrix: NDArray[Any]) -> Params:
-        """Return the parameters with another Λ."""
+        """Return the parameters with another Ω."""
         raise NotImplementedError(f"{type(self).__name__} has no with_matrix.")
 
     def padded(self, params: Params, size: int) -> tuple["Objective", Params]:

@@ -70,15 +70,15 @@ def placed_one_by_one(
 ) -> tuple[Params, NDArray[Any]]:
     """As ``shifted``, but move each to its own rows, and change the matrix."""
     points = np.asarray(objective.points(params), float)
-    matrix = objective.matrix(params)
-    constants = further + np.sum(points @ matrix * points, axis=1)
-    distances = constants[:, None] - 2 * points @ matrix @ sample.X.T
+    omega = objective.matrix(params)
+    constants = further + np.sum((points @ omega) ** 2, axis=1)
+    distances = constants[:, None] - 2 * points @ omega @ omega.T @ sample.X.T
     members = _members(np.where(sample.is_own, distances, np.inf))
     middles = np.array([sample.middle(sample.X[rows]) for rows in members])
-    points, matrix = most_typical(points, matrix, middles, sample.extremes)
+    points, omega = most_typical(points, omega, middles, sample.extremes)
     moved = objective.with_points(params, points.astype(np.float32))
-    further = constants - np.sum(points @ matrix * points, axis=1)
-    return objective.with_matrix(moved, matrix), further
+    further = constants - np.sum((points @ omega) ** 2, axis=1)
+    return objective.with_matrix(moved, omega), further
 
 
 def _members(distances: NDArray[Any]) -> NDArray[np.bool_]:

@@ -17,7 +17,7 @@ from .recentring import Sample, placed_one_by_one, shifted
 from .scaled_adapter import Additions, ScaledAdapter
 
 _SLOPES, _ROUGHNESS, _TYPICAL, _SPEED = 3.0, 0.5, 0.04, 4.0
-_ROWS_TO_CENTRE_ON = 512  # In each class.
+_ROWS_TO_CENTRE_ON, _MOST_OF_A_CLASS, _FEWEST_OF_A_CLASS = 8192, 512, 16
 _RATES = {"steepness": 0.1, "gains": 0.25, "offsets": 0.1, "sharpness": 0.06}
 
 
@@ -166,10 +166,12 @@ class TrainingAdapter(ScaledAdapter):
 
 def _of_each_class(y: NDArray[Any], trusted: NDArray[Any] | None) -> NDArray[Any]:
     """Pick some rows of every class, from its trusted ones if it has any."""
-    rng, picked = np.random.default_rng(0), []
-    for code in np.unique(y):
+    rng, classes, picked = np.random.default_rng(0), np.unique(y), []
+    count = _ROWS_TO_CENTRE_ON // len(classes)
+    count = np.clip(count, _FEWEST_OF_A_CLASS, _MOST_OF_A_CLASS)
+    for code in classes:
         rows = np.flatnonzero(y == code)
         if trusted is not None and trusted[rows].any():
             rows = rows[trusted[rows] > 0]
-        picked.append(rng.permutation(rows)[:_ROWS_TO_CENTRE_ON])
+        picked.append(rng.permutation(rows)[:count])
     return np.concatenate(picked)

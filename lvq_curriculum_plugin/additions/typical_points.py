@@ -1,9 +1,9 @@
 """Move the prototypes to the middle of their rows, and change no prediction.
 
-Under one matrix Λ for all, a prototype w decides only through its slopes wΛ and its
-offset. So the prototypes may lie elsewhere, if another positive definite Λ gives them
-the same slopes. That holds just if the products of the prototypes with the slopes form
-a symmetric, positive definite matrix. Of those places this finds the most typical.
+Under one matrix Λ = ΩΩᵀ for all, a prototype w decides only through its offset and its
+slopes wΛ. So the prototypes may lie elsewhere, if another Ω gives them the same slopes.
+One exists if the products of the prototypes with the slopes form a symmetric, positive
+definite matrix. Of all such places, this finds those nearest to the rows' middles.
 """
 
 from typing import Any
@@ -24,19 +24,25 @@ _ROOM_OF_A_CONSTANT = 1e-3
 
 
 class _SameSlopes:
-    """The places at which some prototypes can keep their slopes."""
+    """The places at which some prototypes can keep their slopes.
 
-    def __init__(self, points: NDArray[Any], matrix: NDArray[Any]) -> None:
-        slopes = (points - points.mean(axis=0)) @ matrix
+    Only the differences between prototypes count. The singular value decomposition of
+    their slopes gives some mixes of the prototypes, each with a slope of one size in
+    one direction. The same mixes of their places are called the spread.
+    """
+
+    def __init__(self, points: NDArray[Any], omega: NDArray[Any]) -> None:
+        slopes = (points - points.mean(axis=0)) @ omega @ omega.T
         mixes, sizes, directions = np.linalg.svd(slopes, full_matrices=False)
         rank = np.count_nonzero(sizes > _LEAST_SLOPE * sizes[0])
         self._mixes, self._directions = mixes[:, :rank], directions[:rank]
-        self._sizes, self._matrix = sizes[:rank, None], matrix
+        self._sizes, self._omega = sizes[:rank, None], omega
 
     def near(self, points: NDArray[Any]) -> NDArray[Any]:
         """Return such places near the given ones."""
         sizes, spread = self._sizes, self._mixes.T @ points
         along = spread @ self._directions.T
+        # The symmetric Λ⁻¹ that best turns the slopes into that spread.
         inverse = (sizes * along + sizes.T * along.T) / (sizes**2 + sizes.T**2)
         scale = np.sqrt(sizes * sizes.T)
         values, vectors = np.linalg.eigh(inverse * scale)
@@ -44,38 +50,37 @@ class _SameSlopes:
         spread = spread + (sizes * inverse - along) @ self._directions
         return points.mean(axis=0) + self._mixes @ spread
 
-    def matrix_for(self, points: NDArray[Any]) -> NDArray[Any]:
-        """Return their Λ: the old one, changed as little as a BFGS update does."""
+    def omega_for(self, points: NDArray[Any]) -> NDArray[Any]:
+        """Return their Ω. Λ changes only as much as a BFGS update would change it."""
         spread, slopes = self._mixes.T @ points, self._sizes * self._directions
-        pulled = spread @ self._matrix
-        lost = pulled.T @ np.linalg.lstsq(spread @ pulled.T, pulled)[0]
-        gained = slopes.T @ np.linalg.solve(spread @ slopes.T, slopes)
-        return self._matrix - lost + gained
+        axes, _ = np.linalg.qr((spread @ self._omega).T)
+        wanted = np.linalg.solve(np.linalg.cholesky(spread @ slopes.T), slopes).T
+        return self._omega + (wanted - self._omega @ axes) @ axes.T
 
 
 def most_typical(
     points: NDArray[Any],
-    matrix: NDArray[Any],
+    omega: NDArray[Any],
     middles: NDArray[Any],
     extremes: NDArray[Any],
 ) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Return new prototypes, and the Λ under which they have the same slopes.
+    """Return new prototypes, and the Ω under which they have the same slopes.
 
     Args:
         points: The prototypes, which lie within the extremes.
-        matrix: Their Λ.
+        omega: Their Ω.
         middles: The middle of each one's rows.
         extremes: Each feature's least and largest value, which no prototype passes.
     """
-    same = _SameSlopes(points, matrix)
-    inside, debt = middles, np.zeros(points.shape)
+    same = _SameSlopes(points, omega)
+    inside, dual = middles, np.zeros(points.shape)
     for _ in range(_ROUNDS):
-        moved = same.near(inside - debt)
-        wanted = (middles + _STIFFNESS * (moved + debt)) / (1 + _STIFFNESS)
+        moved = same.near(inside - dual)
+        wanted = (middles + _STIFFNESS * (moved + dual)) / (1 + _STIFFNESS)
         inside = np.clip(wanted, *extremes)
-        debt += moved - inside
+        dual += moved - inside
     moved = _drawn_inside(moved, points, extremes)
-    return moved, same.matrix_for(moved)
+    return moved, same.omega_for(moved)
 
 
 def _drawn_inside(

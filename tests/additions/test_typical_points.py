@@ -1,10 +1,13 @@
 """Prototypes move to the middle of their rows, and their slopes stay as they are."""
 
+import jax
 import numpy as np
 import pytest
-from prosemble.models import GMLVQ
+from prosemble.models import GLVQ, GMLVQ, GRLVQ
 
 from lvq_curriculum_plugin.additions.typical_points import most_typical
+from lvq_curriculum_plugin.plugins.registry import adapt
+from lvq_curriculum_plugin.training.plan import Plan
 
 
 def centred(points):
@@ -12,8 +15,7 @@ def centred(points):
 
 
 def some_matrix(rng, size):
-    omega = rng.normal(size=(size, size)) + 2 * np.eye(size)
-    return omega @ omega.T
+    return rng.normal(size=(size, size)) + 2 * np.eye(size)
 
 
 @pytest.mark.parametrize("seed", range(5))
@@ -25,21 +27,37 @@ def test_the_slopes_stay_and_no_prototype_leaves_the_range(shape, seed):
     matrix = some_matrix(rng, shape[1])
     extremes = np.array([np.zeros(shape[1]), np.ones(shape[1])])
     moved, changed = most_typical(points, matrix, middles, extremes)
-    slopes = centred(points) @ matrix
-    np.testing.assert_allclose(centred(moved) @ changed, slopes, atol=1e-3)
-    np.testing.assert_allclose(changed, changed.T, atol=1e-6 * np.abs(changed).max())
-    assert np.linalg.eigvalsh(changed).min() > 0
+    slopes = centred(points) @ matrix @ matrix.T
+    np.testing.assert_allclose(centred(moved) @ changed @ changed.T, slopes, atol=1e-3)
     assert moved.min() >= -1e-9 and moved.max() <= 1 + 1e-9
 
 
 def test_middles_that_some_matrix_allows_are_reached():
     rng = np.random.default_rng(0)
     middles, theirs = rng.normal(size=(5, 8)), some_matrix(rng, 8)
-    ours = some_matrix(rng, 8) + np.eye(8)
-    points = middles @ theirs @ np.linalg.inv(ours)
+    ours = some_matrix(rng, 8)
+    points = middles @ theirs @ theirs.T @ np.linalg.inv(ours @ ours.T)
     extremes = np.array([np.full(8, -1e3), np.full(8, 1e3)])
     moved, _ = most_typical(points, ours, middles, extremes)
     np.testing.assert_allclose(moved, middles, atol=1e-6)
+
+
+def test_prototypes_at_one_point_stay_together():
+    extremes, middles = np.array([[0.0, 0], [1, 1]]), np.array([[0.2, 0], [0.4, 1]])
+    moved, omega = most_typical(np.zeros((2, 2)), np.eye(2), middles, extremes)
+    np.testing.assert_allclose(moved, [[0.3, 0.5]] * 2)
+    np.testing.assert_array_equal(omega, np.eye(2))
+
+
+@pytest.mark.parametrize("kind", [GLVQ, GRLVQ, GMLVQ])
+def test_the_linear_part_differs_from_the_distances_only_by_row(kind):
+    rng = np.random.default_rng(0)
+    X, y = 1e3 + rng.normal(size=(40, 3)), np.arange(40) % 2
+    plan = Plan.plain(adapt(kind(n_prototypes_per_class=2)), X, y)
+    params = jax.tree.map(lambda p: p + rng.random(p.shape, "f"), plan.params)
+    full = plan.objective.prototype_distances(params, plan.X)
+    linear = plan.objective.relative_distances(params, plan.X)
+    np.testing.assert_allclose(centred(linear), centred(full), atol=1e-3)
 
 
 def test_one_prototype_a_class_is_its_median_row():

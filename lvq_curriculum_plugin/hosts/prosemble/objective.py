@@ -198,13 +198,10 @@ class HostObjective(Objective):
         return with_gains(self.family, params, gains)
 
     def matrix(self, params: Params) -> NDArray[Any]:
-        omega = np.asarray(params["omega"], float)
-        return omega @ omega.T
+        return np.asarray(params["omega"], float)
 
     def with_matrix(self, params: Params, matrix: NDArray[Any]) -> Params:
-        values, vectors = np.linalg.eigh(matrix)
-        root = (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
-        return params | {"omega": root.astype(np.float32)}
+        return params | {"omega": matrix.astype(np.float32)}
 
     def padded(self, params: Params, size: int) -> tuple[Objective, Params]:
         family, counts = self.family, np.bincount(self.labels)
