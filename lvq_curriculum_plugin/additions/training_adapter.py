@@ -18,7 +18,8 @@ from .scaled_adapter import Additions, ScaledAdapter
 
 _SLOPES, _ROUGHNESS, _TYPICAL, _SPEED = 3.0, 0.5, 0.04, 4.0
 _ROWS_TO_CENTRE_ON, _MOST_OF_A_CLASS, _FEWEST_OF_A_CLASS = 8192, 512, 16
-_RATES = {"steepness": 0.1, "gains": 0.25, "offsets": 0.1, "sharpness": 0.06}
+_RATES = {"steepness": 0.1, "gains": 0.1, "offsets": 0.1, "sharpness": 0.06}
+_RATES_WITH_PRACTICE = _RATES | {"gains": 0.25}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,9 +86,9 @@ class TrainingAdapter(ScaledAdapter):
             prior=wishes.n_rows / n_rows**2,
             slopes=_SLOPES,
             roughness=_ROUGHNESS,
-            typical=_TYPICAL if is_anchored and not self._is_placed_later() else None,
+            typical=_TYPICAL if is_anchored and not self._trains_freely() else None,
             speed=_SPEED,
-            rates=_RATES,
+            rates=_RATES_WITH_PRACTICE if practice else _RATES,
         )
         codes = self.inner.prototype_codes() if wishes.likelihood else None
         self._objective = AddedObjective(
@@ -102,13 +103,16 @@ class TrainingAdapter(ScaledAdapter):
         )
         return self._objective
 
-    def _is_placed_later(self) -> bool:
-        """Tell whether ``finish`` can make the prototypes typical, which costs nothing.
+    def _trains_freely(self) -> bool:
+        """Tell whether it may be left to ``finish`` to make the prototypes typical.
 
-        The matrix has too few entries for that if they outnumber the features.
+        The matrix has too few entries for that if they outnumber the features. And
+        without practice rows, the pull to the rows' centres also prevents overfitting.
         """
-        are_few = len(self.inner.prototype_codes()) <= self.wishes.extremes.shape[1]
-        return self.wishes.offsets and self.settings().takes_matrix and are_few
+        wishes = self.wishes
+        are_few = len(self.inner.prototype_codes()) <= wishes.extremes.shape[1]
+        can_move = wishes.offsets and self.settings().takes_matrix and are_few
+        return can_move and wishes.practice is not None
 
     def finish(self, params: Params, summary: Summary) -> None:
         params, ramps = jax.device_get(params), self.wishes.ramps
