@@ -19,6 +19,7 @@ from ..auditing.partition import Partition
 from ..auditing.teachers.kernels import Space
 from ..auditing.teachers.ridge import whitening
 from ..common.devices import array_namespace
+from ..common.threads import one_thread
 
 _FOLDS = 3
 _TREES = {
@@ -67,8 +68,13 @@ class Marks(NamedTuple):
     new: NDArray[Any]
 
 
+@one_thread()
 def mark(lesson: Lesson) -> Marks:
-    """Return the mixed teacher's probabilities."""
+    """Return the mixed teacher's probabilities.
+
+    Its work comes in very small pieces. On a busy machine, several threads would spend
+    far longer waiting for each other than working.
+    """
     folds = _folds(lesson)
     members = [
         _by_folds(_logistic, lesson, folds),

@@ -9,7 +9,9 @@ from prosemble.models import GLVQ, GMLVQ
 from scipy.special import expit, log_softmax
 from scipy.stats import rankdata
 from sklearn.base import clone
+from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
 
+from lvq_curriculum_plugin.additions import practice_teacher
 from lvq_curriculum_plugin.additions.practice import MOST_TAUGHT, set_practice
 from lvq_curriculum_plugin.additions.ramps import Ramps
 from lvq_curriculum_plugin.additions.training_adapter import TrainingAdapter
@@ -149,3 +151,16 @@ def test_moving_the_prototypes_into_the_middle_changes_no_risk(
     np.testing.assert_allclose(
         moved.predict_proba(X), unmoved.predict_proba(X), atol=1e-4
     )
+
+
+def test_the_practice_teacher_uses_one_thread(monkeypatch):
+    """With more, boosting all but stops while other programs use the cores."""
+    seen, boosting = [], practice_teacher._boosting
+
+    def watched(*arguments):
+        seen.append(_openmp_effective_n_threads())
+        return boosting(*arguments)
+
+    monkeypatch.setattr(practice_teacher, "_boosting", watched)
+    fit(*gaussians(60, gap=2)[:2])
+    assert set(seen) == {1}
