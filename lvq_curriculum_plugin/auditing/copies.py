@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.sparse import csr_array
 
 from ..common.outliers import spaced
 from ..common.rows import fill_rows
@@ -32,15 +33,15 @@ def number_records(
         return copy
     if partition.grouped:
         return _number_pairs(copy, partition.group)
-    _, first, sizes = np.unique(copy, return_index=True, return_counts=True)
+    first, sizes = _sets_of(copy)
     unexplained = _beyond_chance(X, copy)
     differing = np.bincount(copy, y != y[first][copy]) > 0
     if np.sum(differing & unexplained) >= _OFTEN_DIFFERING * unexplained.sum():
         return np.arange(len(y))
 
-    usual = np.array(
-        [np.median(sizes[np.unique(copy[y == k])]) for k in range(y.max() + 1)]
-    )
+    sets_by_class = csr_array((np.ones(len(y), bool), (y, copy)))
+    sizes_by_class = np.split(sizes[sets_by_class.indices], sets_by_class.indptr[1:-1])
+    usual = np.array([np.median(own) for own in sizes_by_class])
     repeats = np.where((unexplained & ~differing)[copy], _MOST_REPEATS * usual[y], 1)
     within_set = ranks(by_content(y, copy), copy) - (np.cumsum(sizes) - sizes)[copy]
     return _number_pairs(copy, (within_set // repeats).astype(int))
@@ -52,9 +53,17 @@ def number_cases(X: NDArray[Any], copy: NDArray[Any]) -> NDArray[Any]:
     return _number_pairs(copy, within_set)
 
 
+def _sets_of(copy: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the first row of each set of copies, and the set's size."""
+    sizes = np.bincount(copy)
+    first = np.full(len(sizes), len(copy))
+    np.minimum.at(first, copy, np.arange(len(copy)))
+    return first, sizes
+
+
 def _beyond_chance(X: NDArray[Any], copy: NDArray[Any]) -> NDArray[np.bool_]:
     """Tell for each distinct row whether it has copies that are no coincidence."""
-    _, first, sizes = np.unique(copy, return_index=True, return_counts=True)
+    first, sizes = _sets_of(copy)
     repeated = sizes > 1
     chance = np.zeros(len(X))
     columns = np.sort(X[spaced(first)].T)

@@ -159,8 +159,9 @@ def _quantiles(numbers: NDArray[Any], levels: NDArray[Any]) -> NDArray[Any]:
 
 def _shares_below(numbers: NDArray[Any], cuts: NDArray[Any]) -> tuple[Any, Any]:
     """Return the shares of the filled cells below each cut, and up to it."""
-    filled = np.sum(~np.isnan(numbers), axis=0).astype(float)
+    columns = np.ascontiguousarray(numbers.T)  # Whole lines are counted sooner.
+    filled = np.sum(~np.isnan(columns), axis=1).astype(float)
     filled[filled == 0] = np.nan
-    below = np.array([np.sum(numbers < cut, axis=0) for cut in cuts])
-    up_to = np.array([np.sum(numbers <= cut, axis=0) for cut in cuts])
+    below = np.array([np.sum(columns < cut[:, None], axis=1) for cut in cuts])
+    up_to = np.array([np.sum(columns <= cut[:, None], axis=1) for cut in cuts])
     return below / filled, up_to / filled

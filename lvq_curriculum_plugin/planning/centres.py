@@ -38,8 +38,9 @@ def class_centres(
     """
     X, y, weight = np.asarray(X), np.asarray(y), np.asarray(weight, float)
     rng, centres = np.random.default_rng(seed), []
+    unchecked = config_context(skip_parameter_validation=True, assume_finite=True)
     # Threads would add up the clusters in an order that differs from run to run.
-    with one_thread(), config_context(skip_parameter_validation=True):
+    with one_thread(), unchecked:
         for label, count in counts.items():
             mass = np.where(y == label, weight, 0)
             mass = mass if mass.any() else (y == label).astype(float)

@@ -16,17 +16,19 @@ from ..common.devices import AXIS, platform_of
 from ..common.rows import map_rows
 from ..common.shards import ShardedRows
 from .caching import compiled, is_small
+from .in_place import ALIGNMENT, RowsInPlace, can_stay
 
-_FEW_CELLS, _CELLS_AT_ONCE, _ALIGNMENT = 1024, 2**22, 64
+_FEW_CELLS, _CELLS_AT_ONCE = 1024, 2**22
 
 
 class Blocks(NamedTuple):
     """Rows with the leading shape (blocks, rows a block); padding has no weight.
 
     Every block is split over all devices, so skipping one spares them all alike.
+    ``X`` is an array, or a ``RowsInPlace`` that stands for one.
     """
 
-    X: Array
+    X: Any
     y: Array
     weight: Array
 
@@ -107,7 +109,9 @@ def lay_out(
     index = np.resize(np.arange(n) if order is None else order, (n_blocks, size))
     weights = np.ones(index.shape) if weight is None else weight[index]
     weights.reshape(-1)[n:] = 0
-    parts: Any = _aligned_rows(X, index), y[index].astype("int32"), weights.astype("f4")
+    stays = mesh is None and platform_of(None) == "cpu" and can_stay(X)
+    rows = RowsInPlace.of(X, index) if stays else _aligned_rows(X, index)
+    parts: Any = rows, y[index].astype("int32"), weights.astype("float32")
     blocks = Blocks(*parts)
     return place(blocks, mesh, None, AXIS)
 
@@ -115,8 +119,8 @@ def lay_out(
 def _aligned_rows(X: NDArray[Any], index: NDArray[Any]) -> NDArray[Any]:
     """Return ``X[index]`` at an address where JAX on a CPU takes it without a copy."""
     n_bytes = index.size * X[:1].nbytes
-    memory = np.empty(n_bytes + _ALIGNMENT, np.uint8)
-    first = -memory.ctypes.data % _ALIGNMENT
+    memory = np.empty(n_bytes + ALIGNMENT, np.uint8)
+    first = -memory.ctypes.data % ALIGNMENT
     rows = memory[first : first + n_bytes].view(X.dtype).reshape(*index.shape, -1)
     return np.take(X, index, axis=0, out=rows, mode="clip")
 
@@ -172,7 +176,8 @@ def take(
 ) -> Blocks:
     """Return the rows at some positions, as one block with no leading axis."""
     if mesh is None:
-        return Blocks(*(array.reshape(-1, *array.shape[2:])[rows] for array in blocks))
+        slots = jnp.divmod(rows, blocks.y.shape[1])
+        return Blocks(*(part[slots] for part in blocks))
 
     def add_own(blocks: Blocks, slots: Array) -> Blocks:
         """Each device gives the rows that it holds, so that no other has to move."""
@@ -191,9 +196,10 @@ def take(
 
 def evaluate(objective: Objective, params: Params, blocks: Blocks) -> Rows:
     """Evaluate every row, padding included, and return flat arrays."""
-    if len(blocks.X) == 1:
-        return objective.rows(params, blocks.X[0], blocks.y[0])
-    rows = lax.map(lambda block: objective.rows(params, block.X, block.y), blocks)
+    X, y, _ = blocks
+    if len(y) == 1:
+        return objective.rows(params, X[0], y[0])
+    rows = lax.map(lambda i: objective.rows(params, X[i], y[i]), jnp.arange(len(y)))
     return jax.tree.map(lambda array: array.reshape(-1, *array.shape[2:]), rows)
 
 

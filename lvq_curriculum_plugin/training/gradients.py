@@ -165,7 +165,8 @@ def weighted_gradient(
         weight, _ = rowwise.update(None, tick.step, facts)
         total, gradient = jnp.dot(weight, rows.loss, precision=_EXACT), None
         if not total.ndim or slope is not None:
-            pull = jnp.outer(weight, slope) if total.ndim else weight
+            # XLA takes a stack apart again, but would pick at an outer product's cells.
+            pull = jnp.stack([weight * s for s in slope], 1) if total.ndim else weight
             (gradient,) = pull_back(pull.astype(rows.loss.dtype))
         each = None if state.anchor is None else (rows.margin, given, weight)
         squares = None

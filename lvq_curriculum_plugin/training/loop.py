@@ -104,7 +104,7 @@ def _gradient(program: Program, state: State, tick: Tick) -> tuple[State, StepGr
     def whole() -> Any:
         known, selection = None, last
         if last is not None:
-            if len(train.X) == 1:
+            if len(train.y) == 1:
                 # The weights and the gradient share one pass, which XLA would repeat.
                 known = Forward.of(
                     program.objective, state.params, train.X[0], train.y[0]

@@ -8,6 +8,7 @@ anchors, the sooner the next one comes, down to the very next step.
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import jax
@@ -22,6 +23,8 @@ from .gradients import StepGradient, weighted_gradient
 from .state import Anchor, Data, Program, State, Tick, cast_like
 
 _MOST_DRIFT = 0.05  # The root mean square change of the margins, which lie in ±1.
+_MOST_GROWTH, _LONGEST_GAP = 3, 100  # Of a gap over the one before it; in steps.
+_MOST_STRETCH = 1.3  # A gap grows by up to this to meet the timetable's next anchor.
 _LEAST_FOCUS = 0.02  # So that a row which comes nearer to the boundary can be drawn.
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -52,8 +55,16 @@ def sampled_step(
     def anew() -> Any:
         selection, (found, by_slot) = whole()
         margin, given, weight = (by_position(v, places, mesh) for v in by_slot)
-        due = state.step + _gap(program.data, last, state.step, margin, weight)
-        rows, factor = _draw(program, len(last.rows), state.step, given, weight)
+        gap = _gap(program.data, last, state.step, margin, weight)
+        can_wait = tick.next_reweigh - state.step <= _MOST_STRETCH * gap
+        due = state.step + gap
+        due = jnp.where(can_wait, jnp.maximum(due, tick.next_reweigh), due)
+        drawn = partial(_draw, program, len(last.rows), state.step, given, weight)
+        rows, factor = lax.cond(
+            due > state.step + 1,  # Otherwise no step would use the sample.
+            lambda: cast_like((last.rows, last.weight), drawn()),
+            lambda: (last.rows, last.weight),
+        )
         anchor = Anchor(state.step, due, last.exact, margin, rows, factor, found[:3])
         return cast_like(before, (selection, anchor, found.mean_square))
 
@@ -91,8 +102,10 @@ def _gap(data: Data, last: Anchor, step: Array, margin: Array, weight: Array) ->
     change = (margin - last.margin)[data.by_class]
     drift = jnp.sqrt(jnp.sum(weight * change**2) / weight.sum())
     allowed = _MOST_DRIFT * min(1, len(last.rows) / 1024) ** 0.5
-    growth = jnp.minimum(jnp.nan_to_num(allowed / drift), 3)
-    return jnp.maximum((step - last.step) * growth, 1).astype("int32")
+    gap = (step - last.step) * jnp.nan_to_num(allowed / drift)
+    # The timetable may have cut the last gap short, which is no reason to slow down.
+    longest = _MOST_GROWTH * jnp.clip(last.due - last.step, 1, _LONGEST_GAP)
+    return jnp.clip(gap, 1, longest).astype("int32")
 
 
 def _draw(

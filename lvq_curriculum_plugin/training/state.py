@@ -99,11 +99,13 @@ class Tick(NamedTuple):
     Attributes:
         admitted: The length of the queue's head.
         reweigh: Whether a run that cannot afford it at every step weighs all rows.
+        next_reweigh: The first later step at which it does.
     """
 
     step: Step
     admitted: Any
     reweigh: Any
+    next_reweigh: Any
 
 
 class EarlyStopping(NamedTuple):

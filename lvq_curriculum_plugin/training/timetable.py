@@ -18,8 +18,12 @@ from .state import Tick
 _MIN_WEIGHINGS = 50
 # For a model with no loss each new subset size compiles again, so its stages are few.
 _GROWING_STAGES = 4
-# A run that samples takes all rows this often, at a jump of the schedule, and last.
-_ANCHOR_EVERY, _JUMP, _EXACT_AT_LAST = 10, 0.05, 4
+# A run that samples takes all rows at intervals of this many steps.
+_SHORT_INTERVAL, _LONG_INTERVAL = 10, 20
+# The interval is the longest that still cuts the schedule into so many stages.
+_SAMPLED_STAGES = 10
+# All rows are also taken at a jump of this share of the schedule, and at the end.
+_JUMP, _EXACT_AT_LAST = 0.05, 2
 
 
 @dataclass(frozen=True)
@@ -92,12 +96,12 @@ def tabulate(
     changes = np.flatnonzero((np.diff(levels) != 0) | ramps & (np.diff(progress) != 0))
     settled = int(changes[-1]) + 1 if len(changes) else 0
     if settings.has_loss:
-        interval = max(1, min(per_pass, total // _MIN_WEIGHINGS))
-        interval = _ANCHOR_EVERY if samples else interval
-        reweigh = (steps % interval == 0) | (steps == settled) | (steps == total - 1)
         if samples:
-            reweigh[1:] |= np.abs(np.diff(levels)) > _JUMP * np.ptp(levels)
-            reweigh |= steps >= total - _EXACT_AT_LAST
+            remembers = ranking.source in ("aum", "latest")
+            reweigh = _anchors(levels, remembers or recipe.weighting is not None)
+        else:
+            reweigh = steps % max(1, min(per_pass, total // _MIN_WEIGHINGS)) == 0
+        reweigh |= (steps == settled) | (steps == total - 1)
     else:
         stages = np.unique(np.linspace(0, settled, _GROWING_STAGES + 1, dtype=int))
         levels = levels[stages[np.searchsorted(stages, steps, side="right") - 1]]
@@ -119,5 +123,22 @@ def tabulate(
         absolute = recipe.measure == "absolute"
         thresholds = held if absolute else np.maximum.accumulate(ranked)[admitted - 1]
 
-    ticks = Tick(Step(steps, levels, progress), admitted, reweigh)
+    next_reweigh = np.append(steps[reweigh], np.int32(total))[np.cumsum(reweigh)]
+    ticks = Tick(Step(steps, levels, progress), admitted, reweigh, next_reweigh)
     return Timetable(ticks, per_pass, settled, rows, thresholds)
+
+
+def _anchors(levels: NDArray[Any], has_memory: bool) -> NDArray[np.bool_]:
+    """Return the steps at which a run that samples must take all rows.
+
+    A curriculum with a memory learns only at those, so it gets the short interval.
+    """
+    steps, change = np.arange(len(levels)), np.abs(np.diff(levels, prepend=levels[0]))
+    paced_until = steps[change > 0].max(initial=-1) + 1
+    while_paced = np.clip(
+        paced_until // _SAMPLED_STAGES, _SHORT_INTERVAL, _LONG_INTERVAL
+    )
+    interval = np.where(steps < paced_until, while_paced, _LONG_INTERVAL)
+    is_due = steps % (_SHORT_INTERVAL if has_memory else interval) == 0
+    is_last = steps >= len(steps) - _EXACT_AT_LAST
+    return is_due | (change > _JUMP * np.ptp(levels)) | is_last

@@ -149,7 +149,7 @@ def test_a_start_in_numpy_is_the_hosts(name):
 @pytest.mark.parametrize("count", [1, 7, 5000])
 def test_keys_in_numpy_are_jaxs(count):
     key, rows = jax.random.PRNGKey(2**31 - count), np.arange(count)
-    np.testing.assert_array_equal(keys.split(key, 3), jax.random.split(key, 3))
+    np.testing.assert_array_equal(keys.split(key), jax.random.split(key))
     expected = jax.random.permutation(key, rows)
     np.testing.assert_array_equal(keys.shuffled(key, rows), expected)
 

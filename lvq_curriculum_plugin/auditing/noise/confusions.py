@@ -15,7 +15,7 @@ from .likelihood import Likelihood
 
 def without_mere_confusions(data: Likelihood, tried: list[Weighed]) -> list[Weighed]:
     """Drop the hypotheses of noise between pairs, if overlap may explain them."""
-    is_paired = np.array([_is_paired(one) for one in tried])
+    is_paired = np.array([one.hypothesis.is_paired for one in tried])
     if data.n_classes == 2 or not is_paired.any():
         return tried
     prior, log_weights = data.prior, np.array([one.log_weight for one in tried])
@@ -28,10 +28,3 @@ def without_mere_confusions(data: Likelihood, tried: list[Weighed]) -> list[Weig
     if lie_apart or lead >= prior.overwhelming_lead:
         return tried
     return [tried[i] for i in np.flatnonzero(~is_paired)]
-
-
-def _is_paired(one: Weighed) -> bool:
-    """Tell whether some wrong labels are likelier than others."""
-    odds = one.hypothesis.odds
-    between_classes = odds[~np.eye(len(odds), dtype=bool)]
-    return not np.allclose(between_classes, between_classes[0])

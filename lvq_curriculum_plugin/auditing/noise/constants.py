@@ -4,7 +4,8 @@ The beliefs were set by hand while looking at the benchmark sets, with planted a
 real errors. ``benchmarks/ablation.py`` shows what is lost without each of them.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -135,8 +136,10 @@ class Effort:
         first_odds: The odds of a wrong label from which a form's fit starts.
         most_steps: The limit on the steps of one fit.
         tolerance: A fit ends when a step would gain less log-likelihood than this.
-        rough_tolerance: The same if the sample leaves rows out, as its own luck then
-            counts for far more.
+        is_rough: Whether the sample leaves rows out. Its own luck then counts for far
+            more than the last steps of a fit.
+        rough_steps: What then stands for ``most_steps``.
+        rough_tolerance: What then stands for ``tolerance``.
         longest_step: No Newton step changes a parameter by more than this.
         step_lengths: The shares of a Newton step that are tried in turn.
         damping: The curvature that is added for each bias, since only their
@@ -163,12 +166,19 @@ class Effort:
     first_odds: float = 0.05
     most_steps: int = 60
     tolerance: float = 0.01
+    is_rough: bool = False
+    rough_steps: int = 25
     rough_tolerance: float = 0.3
     longest_step: float = 2.0
     step_lengths: tuple[float, ...] = (1.0, 0.4, 0.1)
     damping: float = 0.15
     second_round_rate: float = 0.02
     second_round_loss: float = 3.0
+
+    def roughly(self) -> Self:
+        """Return the effort for a sample that leaves rows out."""
+        steps, tolerance = self.rough_steps, self.rough_tolerance
+        return replace(self, is_rough=True, most_steps=steps, tolerance=tolerance)
 
 
 @dataclass(frozen=True)

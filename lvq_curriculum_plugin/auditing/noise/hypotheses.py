@@ -5,7 +5,6 @@ tried at a range of rates, and all are averaged by their posterior weight.
 """
 
 from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,8 +15,6 @@ from scipy.special import betaln
 from ...common.progress import step_of
 from .likelihood import Likelihood, NoiseHypothesis
 from .optimisers import Fitted, fit_form, fit_link
-
-_CELLS_FOR_THREADS = 30_000
 
 
 class Weighed(NamedTuple):
@@ -46,45 +43,73 @@ def weigh_hypotheses(
         clean: The best link for no noise and no mixing.
         skill: The log-likelihood that this gains over the class sizes.
     """
-    starts = [clean]
-    if data.rows.cluster_penalty is not None:
-        starts.append(clean._replace(clustered=True))
-    # NumPy lets two threads work at once only on large arrays.
-    is_large = data.rows.inputs[0].size >= _CELLS_FOR_THREADS
-    with ThreadPoolExecutor(len(starts) if is_large else 1) as pool:
-        for family in pool.map(lambda start: list(_family(data, start, skill)), starts):
-            step_of("fitting the noise")
-            yield from family
+    plain = list(_family(data, clean, skill, -np.inf))
+    yield from plain
+    if data.rows.cluster_penalty is None:
+        return
+    # Noise between pairs may yet be taken for overlap, so it sets no standard.
+    best = max(one.log_weight for one in plain if not one.hypothesis.is_paired)
+    to_beat = best - data.prior.cluster_lead - data.effort.hopeless
+    least_value = to_beat if data.effort.is_rough else -np.inf
+    yield from _family(data, clean._replace(clustered=True), skill, least_value)
 
 
 def _family(
-    data: Likelihood, clean: NoiseHypothesis, skill: float
+    data: Likelihood, clean: NoiseHypothesis, skill: float, least_value: float
 ) -> Iterator[Weighed]:
+    """Leave out the forms that cannot reach the log-likelihood ``least_value``."""
     effort, no_noise = data.effort, clean
+    high_rates = np.arange(effort.low_rates[-1], effort.highest_rate, effort.rate_step)
+    rates = np.append(effort.low_rates[:-1], high_rates)
+    forms = list(_forms(data, clean, rates, least_value))
+    if not forms:  # No noise is a case of each form, so it can do no better.
+        return
     if data.mixes:
         no_patterns = sparse.csr_array((0, data.n_classes**2))
         no_noise, _ = fit_form(data, clean, no_patterns, [])
     yield _weighed(data, fit_link(data, no_noise), 0, skill)
+    for form in forms:
+        step_of("fitting the noise")
+        yield from _at_each_rate(data, form, clean, rates, skill)
 
-    high_rates = np.arange(effort.low_rates[-1], effort.highest_rate, effort.rate_step)
-    rates = np.append(effort.low_rates[:-1], high_rates)
-    for form, log_priors in _forms(data, clean, rates):
-        # A rate is that of the class which has the most wrong labels.
-        direction, best = form.odds / form.odds.sum(axis=1).max(), -np.inf
-        start = form._replace(slopes=clean.slopes, bias=clean.bias)
-        for rate, log_prior in zip(rates, log_priors, strict=True):
-            odds = direction * rate / (1 - rate)
-            if odds.max() > data.prior.most_odds:
-                break
-            fitted = fit_link(data, start._replace(odds=odds))
-            yield _weighed(data, fitted, log_prior, skill)
-            start, best = fitted.hypothesis, max(best, fitted.value)
-            if fitted.value < best - effort.hopeless:
+
+def _at_each_rate(
+    data: Likelihood,
+    form: _Form,
+    clean: NoiseHypothesis,
+    rates: NDArray[Any],
+    skill: float,
+) -> Iterator[Weighed]:
+    """Try a form at rising rates, until they are hopeless.
+
+    A rough fit starts at the rate that was fitted with the form, and goes both ways.
+    """
+    effort, prior, fitted = data.effort, data.prior, form.hypothesis
+    # A rate is that of the class which has the most wrong labels.
+    highest_odds = fitted.odds.sum(axis=1).max()
+    direction = fitted.odds / highest_odds
+    count = np.sum(direction.max() * rates / (1 - rates) <= prior.most_odds)
+    first, link = 0, clean
+    if effort.is_rough and data.mixes:
+        below = np.searchsorted(rates / (1 - rates), highest_odds)
+        first, link = min(int(below), count - 1), fitted
+    # Low rates also decide whether pairs are believed, so more of them are needed.
+    upwards = range(first, count), effort.hopeless
+    downwards = range(first)[::-1], effort.hopeless + prior.overwhelming_lead
+    best = -np.inf
+    for indices, most_loss in upwards, downwards:
+        start = fitted._replace(slopes=link.slopes, bias=link.bias)
+        for i in indices:
+            odds = direction * rates[i] / (1 - rates[i])
+            found = fit_link(data, start._replace(odds=odds))
+            yield _weighed(data, found, form.log_priors[i], skill)
+            start, best = found.hypothesis, max(best, found.value)
+            if found.value < best - most_loss:
                 break
 
 
 def _forms(
-    data: Likelihood, clean: NoiseHypothesis, rates: NDArray[Any]
+    data: Likelihood, clean: NoiseHypothesis, rates: NDArray[Any], least_value: float
 ) -> Iterator[_Form]:
     """Yield uniform noise, and noise that runs from some classes to certain others."""
     prior, size = data.prior, data.n_classes
@@ -107,9 +132,10 @@ def _forms(
     fitted, amounts = clean._replace(odds=uniform), np.array([data.effort.first_odds])
     if data.mixes:
         fitted, amounts = fit_form(data, clean, pattern, amounts)
-    yield _Form(fitted, mostly_low)
+    if not data.mixes or data.value(fitted)[0] >= least_value:
+        yield _Form(fitted, mostly_low)
     if len(data.weight) >= data.effort.rows_for_pairs * size:
-        paired, count = _fit_pairs(data, clean, pattern, amounts[0])
+        paired, count = _fit_pairs(data, clean, pattern, amounts[0], least_value)
         if count:
             # A beta-binomial prior on which pairs they are, and a unit for each value.
             others = size * (size - 1) - count
@@ -118,7 +144,11 @@ def _forms(
 
 
 def _fit_pairs(
-    data: Likelihood, clean: NoiseHypothesis, uniform: Any, amount: float
+    data: Likelihood,
+    clean: NoiseHypothesis,
+    uniform: Any,
+    amount: float,
+    least_value: float,
 ) -> tuple[NoiseHypothesis, int]:
     """Add to uniform noise the pairs of classes that prove their worth; count them."""
     size = data.n_classes
@@ -133,6 +163,8 @@ def _fit_pairs(
     cells = np.ravel(size * np.arange(size)[:, None] + commonest)
     first = np.append(amount / 2, np.full(len(cells), data.effort.first_odds / size))
     fitted, amounts = fit_form(data, clean, with_uniform(cells), first)
+    if data.value(fitted)[0] < least_value:
+        return fitted, 0
 
     losses = _loss_without(data, fitted, cells, amounts[1:])
     chosen = losses > data.prior.pair_cost + np.log(size - 1) / 2

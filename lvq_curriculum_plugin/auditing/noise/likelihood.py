@@ -74,6 +74,12 @@ class NoiseHypothesis(NamedTuple):
         table = self.odds + np.eye(len(self.odds))
         return table / table.sum(axis=1, keepdims=True)
 
+    @property
+    def is_paired(self) -> bool:
+        """Whether some wrong labels are likelier than others."""
+        between_classes = self.odds[~np.eye(len(self.odds), dtype=bool)]
+        return not np.allclose(between_classes, between_classes[0])
+
     def explain(self, rows: ScoredRows, verified_slip: float) -> RowPosterior:
         """Apply Bayes' rule to each row."""
         mixed, dtype, size = list(rows.inputs), rows.inputs.dtype, len(self.bias)

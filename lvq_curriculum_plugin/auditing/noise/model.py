@@ -59,7 +59,7 @@ class Labels:
         slip = settings.prior.verified_slip * (1 - evidence.verified.mean())
         prior, effort = replace(settings.prior, verified_slip=slip), settings.effort
         if size < len(y):
-            effort = replace(effort, tolerance=effort.rough_tolerance)
+            effort = effort.roughly()
         settings = NoiseSettings(prior, effort)
         return cls(y, trusted, sample, evidence.weights(scores.scores), settings)
 

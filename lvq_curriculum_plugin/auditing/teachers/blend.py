@@ -1,6 +1,6 @@
 """The built-in teacher: a mix of kernel regressions and, where those fail, of trees."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -38,8 +38,11 @@ _MANY_ROWS = 5000
 """On more rows, the kernel's width is chosen by a trial on some of them."""
 
 _CLEAR_SIGNAL = 10
-"""On many rows, with a linear fit so many standard errors clear of chance, the first
-learned metric takes the place of the plain one, which would get no share beside it."""
+"""On many rows, with a linear fit so many standard errors clear of chance, the trial
+also chooses among the metrics."""
+
+_AMPLY_EXPLAINED = 0.6
+"""If the trial's best kernel explains this much, a second would add next to nothing."""
 
 _TRIAL_ROWS, _TRIAL_LANDMARKS, _NEARLY_TIED = 2000, 200, 1.02
 
@@ -163,16 +166,21 @@ def _learn(sample: Sample, seed: int, xp: Any) -> list[_Part]:
         return best, found[best]
 
     linear = tried(Ridge(linear_kernel(sample.rows, xp), _LINEAR_RIDGES, sample))
-    metrics = learned_metrics(sample)
+    metrics: Iterable[Metric] = learned_metrics(sample)
     metric: Metric = np.asarray
-    if is_large and _signal(linear.scores, sample.targets) >= _CLEAR_SIGNAL:
-        metric = next(metrics, metric)
+    widths: Sequence[float] = _WIDTHS
+    is_clear = is_large and _signal(linear.scores, sample.targets) >= _CLEAR_SIGNAL
+    if is_clear:
+        (metric, *metrics), widths = _by_trial(sample, [*metrics, metric], xp)
+    elif is_large:
+        _, widths = _by_trial(sample, [metric], xp)
     space = Space(metric, sample.rows, xp)
-    width, plain = best_of(
-        [_width_by_trial(sample, metric, xp)] if is_large else _WIDTHS
-    )
+    width, plain = best_of(widths)
     parts = [linear, plain]
-    is_poor = plain.error > (1 - _ENOUGH_EXPLAINED) * sample.targets.var(axis=0).mean()
+    variance = sample.targets.var(axis=0).mean()
+    if is_clear and plain.error < (1 - _AMPLY_EXPLAINED) * variance:
+        return parts
+    is_poor = plain.error > (1 - _ENOUGH_EXPLAINED) * variance
     if is_poor and sample.targets.shape[1] <= _MOST_TREE_CLASSES:
         trees = tried(Forest(sample, seed))
         if trees.error < _CLEARLY_LOWER * plain.error:
@@ -188,17 +196,26 @@ def _learn(sample: Sample, seed: int, xp: Any) -> list[_Part]:
     return parts + [gaussian(Space(m, sample.rows, xp), width) for m in metrics]
 
 
-def _width_by_trial(sample: Sample, metric: Metric, xp: Any) -> float:
-    """Try few rows and landmarks. That favours wide kernels, so a tie goes narrow."""
-    few = sample.head(_TRIAL_ROWS)
-    space = Space(metric, few.rows, xp, _TRIAL_LANDMARKS)
+def _by_trial(
+    sample: Sample, metrics: Sequence[Metric], xp: Any
+) -> tuple[list[Metric], list[float]]:
+    """Return the metrics that are worth a full fit, the best first, and one width.
 
-    def error(width: float) -> float:
+    Few rows and landmarks are tried. That favours wide kernels, so a tie goes narrow.
+    """
+    few = sample.head(_TRIAL_ROWS)
+    spaces = [Space(metric, few.rows, xp, _TRIAL_LANDMARKS) for metric in metrics]
+
+    def error(space: Space, width: float) -> float:
         ridge = Ridge(space.gaussian(width), _RIDGES, few)
         return _best(ridge, ridge.held_out(few.targets), few.targets).error
 
-    errors = {width: error(width) for width in _WIDTHS}
-    return max(w for w in _WIDTHS if errors[w] <= _NEARLY_TIED * min(errors.values()))
+    errors = {width: error(spaces[0], width) for width in _WIDTHS}
+    width = max(w for w in _WIDTHS if errors[w] <= _NEARLY_TIED * min(errors.values()))
+    by_metric = [errors[width], *(error(space, width) for space in spaces[1:])]
+    limit = _NEARLY_TIED * min(by_metric)
+    best_two = np.argsort(by_metric, kind="stable")[:2]
+    return [metrics[i] for i in best_two if by_metric[i] <= limit], [width]
 
 
 def _signal(scores: NDArray[Any], targets: NDArray[Any]) -> float:

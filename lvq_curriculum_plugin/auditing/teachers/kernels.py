@@ -71,7 +71,8 @@ def linear_kernel(rows: NDArray[Any], xp: Any) -> Kernel:
 
     def similarity(rows: NDArray[Any], some: Any) -> NDArray[np.float32]:
         products = xp.asarray(rows, np.float32) @ landmarks[some].T
-        return products + _INTERCEPT
+        products += _INTERCEPT
+        return products
 
     return Kernel(similarity(rows, slice(None)), similarity)
 

@@ -7,7 +7,7 @@ whole vectors of rows. Rows and prototypes come in centred: the expansion
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -23,55 +23,66 @@ einsum = partial(jnp.einsum, precision=lax.Precision.HIGHEST)
 _ROUNDING, _FAR = 1e-6, 50
 
 
-def _euclidean(X: Array, W: Array, params: Params) -> Array:
-    cross = einsum("pd,nd->pn", -2 * W, X)
-    return cross + jnp.sum(W**2, axis=1)[:, None] + jnp.sum(X**2, axis=1)[None]
+class _Measured(NamedTuple):
+    """The distances to the rows, and each prototype's to the origin, shape (P, 1)."""
+
+    to_rows: Array
+    to_origin: Array
 
 
-def _relevance(X: Array, W: Array, params: Params) -> Array:
+def _euclidean(X: Array, W: Array, params: Params) -> _Measured:
+    cross, own = einsum("pd,nd->pn", -2 * W, X), jnp.sum(W**2, axis=1)[:, None]
+    return _Measured(cross + own + jnp.sum(X**2, axis=1)[None], own)
+
+
+def _relevance(X: Array, W: Array, params: Params) -> _Measured:
     relevance = jax.nn.softmax(params["relevances"])
     scaled = W * relevance[None]
-    cross = einsum("pd,nd->pn", -2 * scaled, X)
-    norms = einsum("nd,d->n", X**2, relevance)
-    return cross + jnp.sum(scaled * W, axis=1)[:, None] + norms[None]
+    cross, own = einsum("pd,nd->pn", -2 * scaled, X), jnp.sum(scaled * W, 1)[:, None]
+    return _Measured(cross + own + einsum("nd,d->n", X**2, relevance)[None], own)
 
 
-def _global(X: Array, W: Array, params: Params) -> Array:
-    rows, prototypes = (einsum("nd,dl->nl", A, params["omega"]) for A in (X, W))
-    return _euclidean(rows, prototypes, params)
+def _global(X: Array, W: Array, params: Params) -> _Measured:
+    omega = params["omega"]
+    # With the rows last, their squares are summed as whole vectors.
+    rows, W = einsum("dl,nd->ln", omega, X), einsum("pd,dl->pl", W, omega)
+    cross, own = einsum("pl,ln->pn", -2 * W, rows), jnp.sum(W**2, axis=1)[:, None]
+    return _Measured(cross + own + jnp.sum(rows**2, axis=0)[None], own)
 
 
-def _local(X: Array, W: Array, params: Params) -> Array:
+def _local(X: Array, W: Array, params: Params) -> _Measured:
     omegas = params["omegas"]
     n_prototypes, n_features, n_latent = omegas.shape
     if n_features > min(n_latent, n_prototypes):
-        return jnp.sum(_offsets(X, W, omegas) ** 2, axis=1)
+        return _Measured(*(jnp.sum(v**2, axis=1) for v in _offsets(X, W, omegas)))
     # With few features, the products of a row's features are the smaller array.
     forms = einsum("pdl,pel->pde", omegas, omegas)
     pulled = einsum("pde,pe->pd", forms, W)
     squares = (X[:, :, None] * X[:, None]).reshape(-1, n_features**2)
-    return (
-        einsum("pf,nf->pn", forms.reshape(n_prototypes, -1), squares)
-        + einsum("pd,nd->pn", -2 * pulled, X)
-        + jnp.sum(pulled * W, axis=1)[:, None]
-    )
+    norms = einsum("pf,nf->pn", forms.reshape(n_prototypes, -1), squares)
+    cross, own = einsum("pd,nd->pn", -2 * pulled, X), jnp.sum(pulled * W, 1)[:, None]
+    return _Measured(norms + cross + own, own)
 
 
-def _tangent(X: Array, W: Array, params: Params) -> Array:
+def _tangent(X: Array, W: Array, params: Params) -> _Measured:
     # |v − ΩΩᵀv|² in full. Setting ΩᵀΩ = I would keep the value but not the gradient.
     omegas = params["omegas"]
-    along = _offsets(X, W, omegas)
     gram = einsum("pdl,pdm->plm", omegas, omegas)
-    inside = jnp.sum(along * (2 * along - einsum("plm,pmn->pln", gram, along)), axis=1)
-    return _euclidean(X, W, params) - inside
+
+    def inside(along: Array) -> Array:
+        return jnp.sum(along * (2 * along - einsum("plm,pmn->pln", gram, along)), 1)
+
+    parts = zip(_euclidean(X, W, params), _offsets(X, W, omegas), strict=True)
+    return _Measured(*(whole - inside(along) for whole, along in parts))
 
 
-def _offsets(X: Array, W: Array, omegas: Array) -> Array:
-    """Return Ω_pᵀ(x − w_p), of shape (prototypes, latent, rows)."""
-    return einsum("pdl,nd->pln", omegas, X) - einsum("pdl,pd->pl", omegas, W)[..., None]
+def _offsets(X: Array, W: Array, omegas: Array) -> tuple[Array, Array]:
+    """Return Ω_pᵀ(x − w_p), of shape (prototypes, latent, rows), and Ω_pᵀw_p."""
+    own = einsum("pdl,pd->pl", omegas, W)[..., None]
+    return einsum("pdl,nd->pln", omegas, X) - own, own
 
 
-_METRICS: dict[str, Callable[..., Array]] = {
+_METRICS: dict[str, Callable[..., _Measured]] = {
     "euclidean": _euclidean,
     "relevance": _relevance,
     "global": _global,
@@ -92,13 +103,10 @@ def distances(
 
         def about(prototype: Array, omegas: Array | None) -> Array:
             own = params if omegas is None else {"omegas": omegas[None]}
-            return kernel(X - prototype[None], origin, own)[0]
+            return kernel(X - prototype[None], origin, own).to_rows[0]
 
         return jax.vmap(about)(prototypes, params.get("omegas"))
-    raw, reach = (
-        kernel(rows, prototypes - centre[None], params)
-        for rows in (X - centre[None], origin)
-    )
+    raw, reach = kernel(X - centre[None], prototypes - centre[None], params)
     # What is left of a zero after rounding must not pass for a distance, since the
     # margin divides by it.
     return jnp.where(raw < _ROUNDING * jnp.abs(reach), 0, raw)

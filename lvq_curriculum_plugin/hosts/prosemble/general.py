@@ -11,7 +11,6 @@ from jax import Array
 from ...adapter import Params
 from ...training.caching import compiled
 from .families import has_own_gradient
-from .row_terms import row_terms
 
 _SAMPLE_ROWS = 16
 
@@ -32,6 +31,8 @@ def all_rows(
     loss: Callable[..., Array], params: Params, X: Array, y: Array, labels: Array
 ) -> Array:
     """Return what ``each_row`` does, if possible from one call for all rows."""
+    from .row_terms import row_terms  # Slow to import, and few models need it.
+
     found = row_terms(lambda X, y: loss(params, X, y, labels), X, y)
     return each_row(loss, params, X, y, labels) if found is None else found
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 _ROTATIONS = (13, 15, 26, 6), (17, 29, 16, 24)
-_PARITY = 0x1BD11BDA
+_PARITY, _WORD = 0x1BD11BDA, 2**32 - 1
 
 
 def are_default() -> bool:
@@ -20,25 +20,29 @@ def are_default() -> bool:
     return is_threefry and config["jax_threefry_partitionable"]
 
 
-def split(key: Any, count: int = 2) -> NDArray[np.uint32]:
+def split(key: Any) -> NDArray[np.uint32]:
     """Return what ``jax.random.split`` does."""
-    first, second = np.asarray(key).tolist()
-    words = first, second, first ^ second ^ _PARITY
-    left = np.full(count, first, np.uint32)
-    right: Any = np.arange(count, dtype=np.uint32) + np.uint32(second)
-    for stage in range(5):
-        for turn in _ROTATIONS[stage % 2]:
-            left += right
-            right = (right << turn | right >> 32 - turn) ^ left
-        left += np.uint32(words[(stage + 1) % 3])
-        right += np.uint32((words[(stage + 2) % 3] + stage + 1) % 2**32)
-    return np.stack([left, right], axis=1)
+    return np.array([_encrypted(key, 0), _encrypted(key, 1)], np.uint32)
 
 
 def shuffled(key: Any, rows: NDArray[Any]) -> NDArray[Any]:
     """Return what ``jax.random.permutation`` does: a few sorts on random bits."""
-    for _ in range(int(np.ceil(3 * np.log(len(rows)) / np.log(2**32 - 1)))):
+    for _ in range(int(np.ceil(3 * np.log(len(rows)) / np.log(_WORD)))):
         key, child = split(key)
-        bits = np.bitwise_xor.reduce(split(child, len(rows)), axis=1)
-        rows = rows[np.argsort(bits, kind="stable")]
+        left, right = _encrypted(child, np.arange(len(rows), dtype=np.uint32))
+        rows = rows[np.argsort(left ^ right, kind="stable")]
     return rows
+
+
+def _encrypted(key: Any, counter: Any) -> tuple[Any, Any]:
+    """Return the two random words of a counter, which is a number or an array."""
+    first, second = np.asarray(key).tolist()
+    words = first, second, first ^ second ^ _PARITY
+    left, right = first, (counter + second) & _WORD
+    for stage in range(5):
+        for turn in _ROTATIONS[stage % 2]:
+            left = (left + right) & _WORD
+            right = ((right << turn) & _WORD | right >> (32 - turn)) ^ left
+        left = (left + words[(stage + 1) % 3]) & _WORD
+        right = (right + words[(stage + 2) % 3] + stage + 1) & _WORD
+    return left, right

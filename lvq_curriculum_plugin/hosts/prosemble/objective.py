@@ -173,7 +173,8 @@ class HostObjective(Objective):
 
     def metric_penalty(self, params: Params) -> Array:
         omega = params["omega"]
-        nearest = jnp.diagonal(omega).mean() * jnp.eye(len(omega), dtype=omega.dtype)
+        identity = jnp.eye(len(omega), dtype=omega.dtype)
+        nearest = jnp.sum(omega * identity) / len(omega) * identity
         return jnp.sum((omega - nearest) ** 2) / 2
 
     def prototype_distances(self, params: Params, X: Array) -> Array:
