@@ -120,7 +120,7 @@ class Effort:
         rate_step: The step between the rates after those.
         highest_rate: Where they end.
         hopeless: A form's higher rates are skipped once the log-likelihood has fallen
-            this far below its best.
+            this far below its best. A rough fit also skips a form so far behind.
         least_weight: Hypotheses of less posterior weight are dropped.
         usual_cells: The sample has this many rows times classes, or more if that would
             leave the rarest class with too few.

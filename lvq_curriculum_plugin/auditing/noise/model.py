@@ -99,7 +99,7 @@ class NoiseModel:
         skill = data.weight @ np.log(rows.label_chance / by_sizes)
         if skill < data.prior.least_skill:
             return None
-        tried = without_refuted(data, list(weigh_hypotheses(data, clean, skill)))
+        tried = without_refuted(data, weigh_hypotheses(data, clean, skill))
         tried = without_mere_confusions(data, tried)
         weights = softmax([one.log_weight for one in tried])
         kept = [tried[i] for i in np.flatnonzero(weights > data.effort.least_weight)]
