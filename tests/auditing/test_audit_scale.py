@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from helpers import clouds, glvq, mislabelled
-from sklearn.metrics import average_precision_score
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import average_precision_score, confusion_matrix
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.auditing import cache, pipeline
@@ -63,3 +64,33 @@ def test_progress_shows_if_asked_for_and_changes_nothing(progress, capsys):
 def test_progress_of_another_type_is_refused():
     with pytest.raises(TypeError, match="progress must be True, False or None"):
         lvq.audit(X, Y, progress="yes")
+
+
+@pytest.mark.parametrize("noise", ["none", "uniform", "one pair"])
+def test_the_rough_fit_of_a_large_table_finds_the_true_noise(noise):
+    rng, truth = np.random.default_rng(0), np.arange(6000) % 20
+    rows = 5 * np.eye(20)[truth] + rng.normal(size=(6000, 20))
+    y = {
+        "none": truth,
+        "uniform": flip_labels(truth, 0.15, 0),
+        "one pair": np.where((truth == 5) & (rng.random(6000) < 0.3), 2, truth),
+    }[noise]
+    found, counts = lvq.audit(rows, y), confusion_matrix(truth, y, normalize="true")
+    np.testing.assert_allclose(found.noise_matrix, counts, atol=0.07)
+    assert found.noise_rate == pytest.approx(np.mean(y != truth), abs=0.005)
+
+
+@pytest.mark.parametrize("hidden_by", ["idle columns", "a common factor"])
+def test_the_trial_on_a_large_table_finds_the_metric_that_shows_the_classes(hidden_by):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(6000, 30))
+    truth = (rows[:, 0] + np.sin(3 * rows[:, 1]) + rows[:, 1] > 0).astype(int)
+    if hidden_by == "a common factor":
+        rows = rows[:, :3] * [1, 1, 0] + 3 * rng.normal(size=(6000, 1))
+    y = flip_labels(truth, 0.1, 0)
+    linear = lvq.audit(rows, y, teacher=LogisticRegression(max_iter=500))
+    ours, theirs = (
+        average_precision_score(y != truth, found.probability)
+        for found in (lvq.audit(rows, y), linear)
+    )
+    assert ours > theirs + 0.1

@@ -113,3 +113,30 @@ def test_a_rare_class_that_drifts_brings_the_next_exact_step_nearer():
     last = sampling.first_anchor({}, len(Y), 1024)._replace(step=0, margin=-0.5 * ones)
     margin = last.margin + 0.3 * (Y == 2)  # Over all rows that is a drift of only 0.03.
     assert sampling._gap(data, last, 10, margin, ones) == int(10 * 0.05 * 3**0.5 / 0.3)
+
+
+def steps_on_all_rows(clf, n_steps):
+    """Return the steps at which a sampled fit took all rows."""
+    found = set()
+    for step in range(1, n_steps):
+        clf.fit(X, Y, stop_at=step, resume=step > 1)
+        found.add(int(clf._checkpoint["progress"]["anchor"]["step"]))
+    return sorted(found)
+
+
+@pytest.mark.parametrize(
+    ("strategy", "max_iter", "expected"),
+    [
+        ("soft", 60, [10, 20, 30, 40]),
+        ("soft", 150, [15, 30]),
+        ("soft", 400, [20, 40]),
+        ("vanilla", 60, [20, 40]),
+        ("forgetting", 400, [10, 20, 30, 40]),
+    ],
+)
+def test_a_model_that_stands_still_takes_all_rows_only_by_the_timetable(
+    strategy, max_iter, expected
+):
+    steps = steps_on_all_rows(build(strategy, True, max_iter=max_iter, lr=1e-6), 42)
+    assert steps[:3] == [0, 1, 4]  # The gaps grow threefold at most.
+    assert [step for step in steps if step >= expected[0]] == expected

@@ -100,6 +100,11 @@ class Family:
         return is_euclidean or self.stock is SupervisedPrototypeModel
 
     @property
+    def uses_own_distance(self) -> bool:
+        """Whether the user's ``distance_fn`` decides which prototype is nearest."""
+        return self.own_distance and self.reads_distance_fn
+
+    @property
     def on_manifold(self) -> bool:
         return self.descends("RiemannianSRNG")
 

@@ -38,7 +38,7 @@ def lambda_matrix(fit: Predictor) -> NDArray[Any]:
 def has_one_space(fit: Predictor) -> bool:
     """Tell whether ``transform`` has a space to give."""
     is_local = "omegas" in fit.params or fit.family.on_manifold
-    measured_otherwise = fit.family.own_distance and fit.family.reads_distance_fn
+    measured_otherwise = fit.family.uses_own_distance
     return "backbone" in fit.params or not (is_local or measured_otherwise)
 
 

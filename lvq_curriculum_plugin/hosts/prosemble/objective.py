@@ -114,7 +114,7 @@ class HostObjective(Objective):
             matrix = derived_distances(
                 model, family, params, X, self.labels, self.centre
             )
-        elif family.own_distance and family.reads_distance_fn and not family.tuned:
+        elif family.uses_own_distance and not family.tuned:
             matrix = model.distance_fn(X, params["prototypes"]).T
         else:
             matrix = distances(family.metric, params, X, self.labels, self.centre)
@@ -182,8 +182,8 @@ class HostObjective(Objective):
 
     def relative_distances(self, params: Params, X: Array) -> Array:
         family = self.family
-        is_users = family.own_distance and family.reads_distance_fn
-        if is_users or family.metric not in SHARED_METRICS or self.centre is None:
+        is_shared = family.metric in SHARED_METRICS and not family.uses_own_distance
+        if not is_shared or self.centre is None:
             return self.prototype_distances(params, X)
         return linear_part(params, X, self.centre)
 

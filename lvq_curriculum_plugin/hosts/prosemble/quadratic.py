@@ -21,9 +21,8 @@ def has_winner(fit: Predictor) -> bool:
 def is_quadratic(fit: Predictor) -> bool:
     """Tell whether each distance is (x − w)Λ(x − w)ᵀ over the table's own columns."""
     family = fit.family
-    is_users = family.own_distance and family.reads_distance_fn
     is_curved = family.on_manifold or {"backbone", "omega_hat"} & fit.params.keys()
-    return not (is_users or is_curved)
+    return not (family.uses_own_distance or is_curved)
 
 
 def distances(fit: Predictor, X: NDArray[Any]) -> NDArray[Any]:

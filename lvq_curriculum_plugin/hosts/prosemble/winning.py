@@ -18,7 +18,7 @@ def ranking(objective: Any, params: Params, X: Array) -> Array:
     A kernel that only bends a distance is left out: far away it makes all equal.
     """
     family, model = objective.family, objective.model
-    if family.own_distance and family.reads_distance_fn:
+    if family.uses_own_distance:
         return model.distance_fn(X, params["prototypes"]).T
     if family.metric:
         return objective.distances(params, X).matrix
