@@ -104,8 +104,8 @@ def _gap(data: Data, last: Anchor, step: Array, margin: Array, weight: Array) ->
     allowed = _MOST_DRIFT * min(1, len(last.rows) / 1024) ** 0.5
     gap = (step - last.step) * jnp.nan_to_num(allowed / drift)
     # The timetable may have cut the last gap short, which is no reason to slow down.
-    longest = _MOST_GROWTH * jnp.clip(last.due - last.step, 1, _LONGEST_GAP)
-    return jnp.clip(gap, 1, longest).astype("int32")
+    longest = jnp.minimum(_MOST_GROWTH * (last.due - last.step), _LONGEST_GAP)
+    return jnp.maximum(jnp.minimum(gap, longest), 1).astype("int32")
 
 
 def _draw(

@@ -293,3 +293,19 @@ def test_a_quantised_model_predicts_as_before():
     before = clf.predict(X)
     clf.quantize("int8")
     assert np.mean(clf.predict(X) == before) > 0.97
+
+
+@pytest.mark.parametrize(
+    ("model", "n_columns"),
+    [
+        (models.GLVQ(n_prototypes_per_class=3), 1),
+        (models.GMLVQ(n_prototypes_per_class=3, latent_dim=1), 4),
+    ],
+)
+def test_the_winners_of_many_rows_are_found_in_one_dimension(model, n_columns):
+    # XLA turns such a product into arithmetic that it may repeat, and round otherwise.
+    X, y = clouds(4000, spread=0.6)
+    plan = Plan.plain(adapt(model), X[:, :n_columns], y)
+    ours, theirs = both(plan)(plan.params, plan.objective, plan.X, 0.0)
+    found, expected = ravel_pytree(ours)[0], ravel_pytree(theirs)[0]
+    assert np.linalg.norm(found - expected) < 0.02 * np.linalg.norm(expected[1:])

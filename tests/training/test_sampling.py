@@ -110,7 +110,8 @@ def test_a_small_table_says_that_it_is_not_sampled():
 def test_a_rare_class_that_drifts_brings_the_next_exact_step_nearer():
     ones = np.ones(len(Y), "float32")
     data = Data(*[None] * 6, *sampling.by_class(Y, ones, len(Y)))
-    last = sampling.first_anchor({}, len(Y), 1024)._replace(step=0, margin=-0.5 * ones)
+    last = sampling.first_anchor({}, len(Y), 1024)
+    last = last._replace(step=0, due=10, margin=-0.5 * ones)
     margin = last.margin + 0.3 * (Y == 2)  # Over all rows that is a drift of only 0.03.
     assert sampling._gap(data, last, 10, margin, ones) == int(10 * 0.05 * 3**0.5 / 0.3)
 

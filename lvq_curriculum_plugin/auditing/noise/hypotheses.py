@@ -55,7 +55,8 @@ def weigh_hypotheses(
     for start in starts:
         for i, form in enumerate(forms_of_noise(data, start, rates, is_hopeless)):
             step_of("fitting the noise")
-            if i == 0:  # No noise is a case of each form, and hopeless if all are.
+            # No noise is a special case of each form, so it is tried only if one is.
+            if i == 0:
                 tried.append(_without_noise(data, start, skill))
             tried += _at_each_rate(data, form, start, rates, skill)
     return tried

@@ -166,26 +166,20 @@ def _learn(sample: Sample, seed: int, xp: Any) -> list[_Part]:
         return best, found[best]
 
     linear = tried(Ridge(linear_kernel(sample.rows, xp), _LINEAR_RIDGES, sample))
-    metrics: Iterable[Metric] = learned_metrics(sample)
-    metric: Metric = np.asarray
-    widths: Sequence[float] = _WIDTHS
     is_clear = is_large and _signal(linear.scores, sample.targets) >= _CLEAR_SIGNAL
-    if is_clear:
-        (metric, *metrics), widths = _by_trial(sample, [*metrics, metric], xp)
-    elif is_large:
-        _, widths = _by_trial(sample, [metric], xp)
+    metric, further_metrics, widths = _kernels_to_fit(sample, is_large, is_clear, xp)
     space = Space(metric, sample.rows, xp)
-    width, plain = best_of(widths)
-    parts = [linear, plain]
+    width, first = best_of(widths)
+    parts = [linear, first]
     variance = sample.targets.var(axis=0).mean()
-    if is_clear and plain.error < (1 - _AMPLY_EXPLAINED) * variance:
+    if is_clear and first.error < (1 - _AMPLY_EXPLAINED) * variance:
         return parts
-    is_poor = plain.error > (1 - _ENOUGH_EXPLAINED) * variance
+    is_poor = first.error > (1 - _ENOUGH_EXPLAINED) * variance
     if is_poor and sample.targets.shape[1] <= _MOST_TREE_CLASSES:
         trees = tried(Forest(sample, seed))
-        if trees.error < _CLEARLY_LOWER * plain.error:
+        if trees.error < _CLEARLY_LOWER * first.error:
             narrow_width, narrow = best_of(_NARROW_WIDTHS)
-            if narrow.error < plain.error:
+            if narrow.error < first.error:
                 width, parts = narrow_width, [linear, narrow]
         without_trees = _mixed_error(parts, sample)
         if _mixed_error([*parts, trees], sample) < _WORTH_THE_LUCK * without_trees:
@@ -193,15 +187,29 @@ def _learn(sample: Sample, seed: int, xp: Any) -> list[_Part]:
     # A metric has seen every label, and so would seem to have skill on random ones.
     if max(_signal(part.scores, sample.targets) for part in parts) < _LEAST_SIGNAL:
         return parts
-    return parts + [gaussian(Space(m, sample.rows, xp), width) for m in metrics]
+    return parts + [gaussian(Space(m, sample.rows, xp), width) for m in further_metrics]
+
+
+def _kernels_to_fit(
+    sample: Sample, is_large: bool, is_clear: bool, xp: Any
+) -> tuple[Metric, Iterable[Metric], Sequence[float]]:
+    """Return the first kernel's metric, those of further kernels, and the widths."""
+    plain, learned = np.asarray, learned_metrics(sample)
+    if not is_large:
+        return plain, learned, _WIDTHS
+    if not is_clear:
+        return plain, learned, [_by_trial(sample, [plain], xp)[1]]
+    ranked, width = _by_trial(sample, [*learned, plain], xp)
+    return ranked[0], ranked[1:], [width]
 
 
 def _by_trial(
     sample: Sample, metrics: Sequence[Metric], xp: Any
-) -> tuple[list[Metric], list[float]]:
-    """Return the metrics that are worth a full fit, the best first, and one width.
+) -> tuple[list[Metric], float]:
+    """Return the metrics that are worth a full fit, the best first, and their width.
 
-    Few rows and landmarks are tried. That favours wide kernels, so a tie goes narrow.
+    Few rows and landmarks are tried, and the widths only under the first metric. A
+    small trial favours wide kernels, so a tie goes narrow.
     """
     few = sample.head(_TRIAL_ROWS)
     spaces = [Space(metric, few.rows, xp, _TRIAL_LANDMARKS) for metric in metrics]
@@ -215,7 +223,7 @@ def _by_trial(
     by_metric = [errors[width], *(error(space, width) for space in spaces[1:])]
     limit = _NEARLY_TIED * min(by_metric)
     best_two = np.argsort(by_metric, kind="stable")[:2]
-    return [metrics[i] for i in best_two if by_metric[i] <= limit], [width]
+    return [metrics[i] for i in best_two if by_metric[i] <= limit], width
 
 
 def _signal(scores: NDArray[Any], targets: NDArray[Any]) -> float:

@@ -7,7 +7,6 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from ...adapter import Params, Rows
-from .nearest import own_and_other, pays_by_class, winners_by_class
 from .ranks import TINY, neighbourhood, normalised
 
 
@@ -45,9 +44,11 @@ class Distances(NamedTuple):
 
     def winners(self, y: Array) -> tuple[Array, Array]:
         """Return d⁺ and d⁻."""
-        if self.slots is None and pays_by_class(self.matrix, self.model.n_classes_):
-            return winners_by_class(self.by_class()[0], y)
-        return own_and_other(self.matrix, self.is_own(y))
+        own = self.is_own(y)
+        return (
+            jnp.where(own, self.matrix, jnp.inf).min(axis=0),
+            jnp.where(own, jnp.inf, self.matrix).min(axis=0),
+        )
 
     def margin(self, y: Array) -> Array:
         return contrast(*self.winners(y))
