@@ -22,8 +22,10 @@ _GROWING_STAGES = 4
 _SHORT_INTERVAL, _LONG_INTERVAL = 10, 20
 # The interval is the longest that still cuts the schedule into so many stages.
 _SAMPLED_STAGES = 10
-# All rows are also taken at a jump of this share of the schedule, and at the end.
-_JUMP, _EXACT_AT_LAST = 0.05, 2
+# All rows are also taken at a jump of this share of the schedule.
+_JUMP = 0.05
+# And with so many steps left, since few steps remain to undo a sample's error.
+_CLOSING_ANCHORS = 15, 10, 5, 2, 1
 
 
 @dataclass(frozen=True)
@@ -140,5 +142,5 @@ def _anchors(levels: NDArray[Any], has_memory: bool) -> NDArray[np.bool_]:
     )
     interval = np.where(steps < paced_until, while_paced, _LONG_INTERVAL)
     is_due = steps % (_SHORT_INTERVAL if has_memory else interval) == 0
-    is_last = steps >= len(steps) - _EXACT_AT_LAST
-    return is_due | (change > _JUMP * np.ptp(levels)) | is_last
+    is_closing = np.isin(len(steps) - steps, _CLOSING_ANCHORS)
+    return is_due | (change > _JUMP * np.ptp(levels)) | is_closing

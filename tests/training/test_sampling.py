@@ -141,3 +141,8 @@ def test_a_model_that_stands_still_takes_all_rows_only_by_the_timetable(
     steps = steps_on_all_rows(build(strategy, True, max_iter=max_iter, lr=1e-6), 42)
     assert steps[:3] == [0, 1, 4]  # The gaps grow threefold at most.
     assert [step for step in steps if step >= expected[0]] == expected
+
+
+def test_the_closing_steps_take_all_rows_more_often():
+    steps = steps_on_all_rows(build("soft", True, max_iter=60, lr=1e-6), 60)
+    assert [step for step in steps if step >= 40] == [40, 45, 50, 55, 58]
