@@ -2,7 +2,8 @@
 
     python benchmarks/steps.py --data DIR [--rows N]
 
-Only the loops are timed, each on its second run, so nothing is being compiled.
+Only the loops are timed, once both are compiled. A figure is the median of three runs
+that alternate between the sides.
 """
 
 import argparse
@@ -25,7 +26,7 @@ from lvq_curriculum_plugin.training.trainer import Trainer
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from cases import CASES, NO_LOSS
 
-OUR_STEPS, HOST_STEPS = 100, 20
+OUR_STEPS, HOST_STEPS, REPEATS = 100, 20, 3
 _ROWS_FOR_MEDIANS = 120  # Each pass of MedianLVQ tries every row as every prototype.
 
 
@@ -74,8 +75,14 @@ def step_seconds(name: str, X: Any, y: Any) -> tuple[float, float]:
     if name.endswith("CBC") or name in ("LVQMLN", "PLVQ"):
         first = {}
     host.fit(X, y, **first)
-    theirs = seconds_in(host, loop, lambda: host.fit(X, y, **first))
-    ours = seconds_in(Trainer, "run", lambda: clf.fit(X, y))
+    runs = [
+        (
+            seconds_in(host, loop, lambda: host.fit(X, y, **first)),
+            seconds_in(Trainer, "run", lambda: clf.fit(X, y)),
+        )
+        for _ in range(REPEATS)
+    ]
+    theirs, ours = np.median(runs, axis=0)
     return theirs / steps[0], ours / len(clf.history_["loss"])
 
 
