@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe
+from ..training.timetable import AnchorRule
 
 Choice = TypeVar("Choice")
 _PARTS = (
@@ -89,6 +90,7 @@ class Commitments:
     size: Decision[list[int]] | None
     additions: list[Decision[Any]]
     teacher: TeacherView
+    anchors: AnchorRule
     arguments: dict[str, Any]
 
     def to_checkpoint(self) -> dict[str, Any]:
@@ -100,6 +102,7 @@ class Commitments:
             "class_factors": self.class_factors,
             "size": size,
             "additions": [astuple(decision) for decision in self.additions],
+            "anchors": vars(self.anchors),
             "inputs": self.arguments,
         }
 
@@ -115,5 +118,6 @@ class Commitments:
             size=Decision("prototypes", size["counts"], size["note"]) if size else None,
             additions=[Decision(*parts) for parts in stored.get("additions") or ()],
             teacher=TeacherView(**view),
+            anchors=AnchorRule(**stored["anchors"]),
             arguments=stored["inputs"],
         )

@@ -92,6 +92,7 @@ def plan_fit(
         size=size,
         additions=additions,
         teacher=ranked.teacher,
+        anchors=plan.anchors,
         arguments={name: getattr(data, name) for name in USED_ONCE},
     )
     decisions = list(planner.decisions.values())
@@ -276,6 +277,7 @@ class _Planner:
             self.note(size)
         if self.paused:  # Its checkpoint has the parameters.
             plan = blueprint.plan(adapter, progress)
+            plan = replace(plan, anchors=self.paused.anchors)
         else:
             plan = first_plan(adapter, blueprint, progress)
         if self.recipe.choices.sampling:

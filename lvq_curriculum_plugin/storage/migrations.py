@@ -26,6 +26,7 @@ def upgrade(state: dict[str, Any]) -> dict[str, Any]:
     check_version(version := state.get("version", 1))
     for migrate in _MIGRATIONS[version - 1 :]:
         state = migrate(state)
+    state = _with_anchor_rule(state)
     added = {f.key: None for f in OPTIONS if f.optional or f.since > version}
     return state | {"version": VERSION, "options": added | state["options"]}
 
@@ -94,6 +95,21 @@ def _to_version_4(state: dict[str, Any]) -> dict[str, Any]:
         for column in columns
     ]
     return state | {"version": 4, "result": result | {"_encoder": columns}}
+
+
+def _with_anchor_rule(state: dict[str, Any]) -> dict[str, Any]:
+    """A paused fit that names no rule took all rows every tenth step, and last."""
+    result = state.get("result") or {}
+    if not (checkpoint := result.get("_checkpoint")):
+        return state
+    rule = {
+        "short_interval": 10,
+        "long_interval": 10,
+        "closing": (4, 3, 2, 1),
+        "stretch": 1.0,
+        "grows_as_planned": False,
+    }
+    return state | {"result": result | {"_checkpoint": {"anchors": rule} | checkpoint}}
 
 
 _MIGRATIONS = _to_version_2, _to_version_3, _to_version_4

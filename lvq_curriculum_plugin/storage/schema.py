@@ -95,6 +95,12 @@ _PRESET = [
     Field("choices", dict, 2),
     Field("known", list, 2),
 ]
+_ANCHOR_RULE = [
+    *_each("short_interval long_interval", int, 4),
+    Field("closing", tuple, 4),
+    Field("stretch", float, 4),
+    Field("grows_as_planned", bool, 4),
+]
 _CHECKPOINT = [
     Field("seed", Integral),
     Field("preset", _PRESET, 2),
@@ -105,6 +111,7 @@ _CHECKPOINT = [
     Field("teacher_says", ARRAY, 3, optional=True),
     Field("size", [Field("counts", list, 3), Field("note", str, 3)], 3, optional=True),
     Field("additions", list, 4, optional=True),  # A part, a choice and a reason each.
+    Field("anchors", _ANCHOR_RULE, 4),
     Field("given", _INPUTS, attribute="inputs"),
     Field("progress", _PROGRESS),
 ]

@@ -172,4 +172,6 @@ def _controls(plan: Plan) -> Controls:
         sync_period=np.int32(sync_period),
         slow_step=np.float32(slow_step),
         shrinkage=np.float32(shrinkage) if shrinkage else None,
+        stretch=np.float32(plan.anchors.stretch),
+        grows_as_planned=np.bool_(plan.anchors.grows_as_planned),
     )

@@ -1,6 +1,6 @@
 """The plan: all that a trainer needs, fixed before the first step."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -19,7 +19,7 @@ from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe, resolve
 from ..strategies.transform import Transform
 from .blocks import rounded
-from .timetable import Timetable, tabulate, total_steps
+from .timetable import AnchorRule, Timetable, tabulate, total_steps
 
 _ROWS_A_DRAW, _LEAST_ROWS_A_DRAW, _MOST_DRAWS = 16, 8, 4096
 _STARTING_ROWS, _LEAST_STARTING_ROWS = 20_000, 50  # In all, and for each class.
@@ -50,6 +50,7 @@ class Plan:
         weight: Sample weight times class weight, times the trust in the label.
         steer: False if the validation data is only watched.
         remeasured: The scorer that gives the ranking's ``"latest"`` difficulties.
+        anchors: When all rows are taken, if the run samples.
     """
 
     adapter: Adapter
@@ -65,6 +66,7 @@ class Plan:
     validation: tuple[NDArray[Any], NDArray[Any]] | None = None
     steer: bool = True
     remeasured: Any = None
+    anchors: AnchorRule = field(default_factory=AnchorRule)
 
     @classmethod
     def begin(cls, adapter: Adapter, X: Any, y: Any, start: Start, **rest: Any) -> Self:
@@ -122,7 +124,7 @@ class Plan:
         has_focus = bool(self._chain.part(rowwise=True).links)
         ramps = has_focus or self.recipe.weighting is not None
         arguments = self.recipe, self.ranking, self.settings, self.y, self.seed
-        return tabulate(*arguments, ramps, bool(self.sample_size))
+        return tabulate(*arguments, ramps, self.anchors if self.sample_size else None)
 
     @cached_property
     def transform(self) -> Transform:

@@ -20,11 +20,10 @@ from numpy.typing import NDArray
 from ..adapter import Params
 from .blocks import by_position, padded, take
 from .gradients import StepGradient, weighted_gradient
-from .state import Anchor, Data, Program, State, Tick, cast_like
+from .state import Anchor, Controls, Data, Program, State, Tick, cast_like
 
 _MOST_DRIFT = 0.05  # The root mean square change of the margins, which lie in ±1.
 _MOST_GROWTH, _LONGEST_GAP = 3, 100  # Of a gap over the one before it; in steps.
-_MOST_STRETCH = 1.3  # A gap grows by up to this to meet the timetable's next anchor.
 _LEAST_FOCUS = 0.02  # So that a row which comes nearer to the boundary can be drawn.
 _GOLDEN = (5**0.5 - 1) / 2
 
@@ -56,9 +55,7 @@ def sampled_step(
         selection, (found, by_slot) = whole()
         margin, given, weight = (by_position(v, places, mesh) for v in by_slot)
         gap = _gap(program.data, last, state.step, margin, weight)
-        can_wait = tick.next_reweigh - state.step <= _MOST_STRETCH * gap
-        due = state.step + gap
-        due = jnp.where(can_wait, jnp.maximum(due, tick.next_reweigh), due)
+        due = _next_anchor(program.controls, last, tick, state.step, gap)
         drawn = partial(_draw, program, len(last.rows), state.step, given, weight)
         rows, factor = lax.cond(
             due > state.step + 1,  # Otherwise no step would use the sample.
@@ -102,10 +99,18 @@ def _gap(data: Data, last: Anchor, step: Array, margin: Array, weight: Array) ->
     change = (margin - last.margin)[data.by_class]
     drift = jnp.sqrt(jnp.sum(weight * change**2) / weight.sum())
     allowed = _MOST_DRIFT * min(1, len(last.rows) / 1024) ** 0.5
-    gap = (step - last.step) * jnp.nan_to_num(allowed / drift)
-    # The timetable may have cut the last gap short, which is no reason to slow down.
-    longest = jnp.minimum(_MOST_GROWTH * (last.due - last.step), _LONGEST_GAP)
-    return jnp.maximum(jnp.minimum(gap, longest), 1).astype("int32")
+    return (step - last.step) * jnp.nan_to_num(allowed / drift)
+
+
+def _next_anchor(
+    controls: Controls, last: Anchor, tick: Tick, step: Array, gap: Array
+) -> Array:
+    """Return the step at which a gap ends, once its growth is limited."""
+    last_gap = jnp.where(controls.grows_as_planned, last.due, step) - last.step
+    longest = jnp.minimum(_MOST_GROWTH * last_gap, _LONGEST_GAP)
+    gap = jnp.maximum(jnp.minimum(gap, longest), 1).astype("int32")
+    can_wait = tick.next_reweigh - step <= controls.stretch * gap
+    return jnp.where(can_wait, jnp.maximum(step + gap, tick.next_reweigh), step + gap)
 
 
 def _draw(

@@ -56,6 +56,7 @@ class Controls(NamedTuple):
         patience: 0 if ``epsilon`` alone decides.
         steer: Whether validation data decides on stopping and the best step.
         shrinkage: The weight of the metric's penalty; None if it has none.
+        stretch: This and ``grows_as_planned`` are those of the ``AnchorRule``.
     """
 
     n_rows: Any
@@ -70,6 +71,8 @@ class Controls(NamedTuple):
     sync_period: Any
     slow_step: Any
     shrinkage: Any
+    stretch: Any
+    grows_as_planned: Any
 
 
 @jax.tree_util.register_dataclass

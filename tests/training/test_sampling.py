@@ -113,7 +113,8 @@ def test_a_rare_class_that_drifts_brings_the_next_exact_step_nearer():
     last = sampling.first_anchor({}, len(Y), 1024)
     last = last._replace(step=0, due=10, margin=-0.5 * ones)
     margin = last.margin + 0.3 * (Y == 2)  # Over all rows that is a drift of only 0.03.
-    assert sampling._gap(data, last, 10, margin, ones) == int(10 * 0.05 * 3**0.5 / 0.3)
+    gap = sampling._gap(data, last, 10, margin, ones)
+    assert gap == pytest.approx(10 * 0.05 * 3**0.5 / 0.3, rel=1e-3)
 
 
 def steps_on_all_rows(clf, n_steps):
