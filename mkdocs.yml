@@ -53,6 +53,7 @@ nav:
       - Is my model more accurate?: accuracy.md
       - Where does the gain come from?: gains.md
       - When does the order matter?: order.md
+      - Does it harm labels that are facts?: harm.md
       - Where does it not help?: limits.md
       - Does it find the wrong labels?: finding-errors.md
       - How many labels are wrong?: counting-errors.md

@@ -26,9 +26,11 @@ PER_CLASS = 3
 MAIN_MODELS, OTHER_MODELS = ("GLVQ", "GMLVQ"), ("RSLVQ", "SNG", "LGMLVQ")
 NAMED = "hard", "soft", "superloss", "bootstrap", "transfer", "random", "anti"
 CORE: dict[str, dict[str, Any]] = {"plain": {"strategy": "vanilla"}, "auto": {}}
-LABEL_REPAIRS = {"no relabel": {"relabel": False}, "no cut": {"end": 1.0}}
+LABEL_REPAIRS = {"relabel": {"relabel": True}}
 STRATEGIES: dict[str, dict[str, Any]] = {
     **{name: {"strategy": name} for name in NAMED},
+    "no relabel": {"relabel": False},
+    "no cut": {"end": 1.0},
     "no pacing": {"start": 1.0},
     "no focus": {"focus": 0.0},
     "no shrinkage": {"shrinkage": 0.0},

@@ -24,9 +24,8 @@ RARE_CLASS = "wilms"
 
 FITS: dict[str, dict[str, Any]] = {
     "Plain": {"strategy": "vanilla"},
-    "`end=1`": {"end": 1.0},
-    "`relabel=False`": {"relabel": False},
     "`auto`": {},
+    "`relabel=True`": {"relabel": True},
 }
 TRUE_LABELS = "`auto` on true labels"
 

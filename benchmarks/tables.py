@@ -7,12 +7,12 @@ import numpy as np
 from problems import KINDS, MANY, RARE
 
 Results = list[dict[str, Any]]
-_REPAIRS = "plain", "no cut", "no relabel", "auto"
+_REPAIRS = "plain", "auto", "relabel"
 
 
 def report(results: Results) -> str:
     """Return scores by kind of table, and gains by strategy and by data set."""
-    main = [result for result in results if "no cut" in result["score"]]
+    main = [result for result in results if "relabel" in result["score"]]
     parts = {
         "By kind of table": by_kind(main),
         "The rare class": rare_classes(main),

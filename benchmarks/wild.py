@@ -43,9 +43,13 @@ PARTS: dict[str, dict[str, Any]] = {
 _FIGURES = "AUC", "Accuracy", "Mean recall"
 
 
+def table_names(folder: Path) -> list[str]:
+    return sorted(file.name.removesuffix(".csv.gz") for file in folder.glob("*.csv.gz"))
+
+
 def split(folder: Path, name: str, seed: int) -> list[Any]:
     """Return training and test rows, and then their labels."""
-    table = pd.read_csv(folder / "wild" / f"{name}.csv.gz")
+    table = pd.read_csv(folder / f"{name}.csv.gz")
     class_size = table["target"].map(table["target"].value_counts())
     table = table[class_size >= _LEAST_CLASS_ROWS]
     y = np.unique(table.pop("target"), return_inverse=True)[1]
@@ -66,7 +70,7 @@ def figures(y: Any, chances: Any) -> dict[str, float]:
 
 
 def measure(folder: Path, name: str, model: str, seed: int) -> None:
-    X, X_test, y, y_test = split(folder, name, seed)
+    X, X_test, y, y_test = split(folder / "wild", name, seed)
     if model in RIVALS:
         classifier = clone(RIVALS[model])
     else:
@@ -124,8 +128,7 @@ def time_ratios(results: Any) -> str:
 
 def main() -> None:
     options = command_line(__doc__)
-    files = sorted((options.data / "wild").glob("*.csv.gz"))
-    names = [file.name.removesuffix(".csv.gz") for file in files]
+    names = table_names(options.data / "wild")
     keys = [(n, m, s) for s, n, m in product(options.seeds, names, RIVALS | OURS)]
     keys += product(names, PARTS, options.seeds[:1])
     RESULTS.touch()

@@ -6,7 +6,8 @@ FILE is a NumPy archive with the rows ``X`` and ``X_test``, and their labels ``y
 ``y_test``. The network has one hidden layer. ``cut_only`` is ``auto`` with no label
 changed, and ``unpaced`` is ``auto`` with all kept rows from the first step.
 ``early_stopped`` is ``vanilla`` on nine tenths of the rows, at the step that fits the
-other tenth's noisy labels best.
+other tenth's noisy labels best. The audit has ``relabel=True``, so it corrects labels
+among any number of classes: use this only where some are known to be wrong.
 
 It prints a table, and writes each condition's final test accuracies, in percent and
 one a seed, to ``noisy_network.json``.
@@ -111,7 +112,7 @@ def predictions(
     data: Data, seed: int, names: Iterable[str] = CURRICULA
 ) -> dict[str, NDArray[Any]]:
     """Label the test rows after each curriculum, and after stopping early."""
-    found = audit(data.X, data.y, random_state=seed)
+    found = audit(data.X, data.y, relabel=True, random_state=seed)
     given = jax.nn.one_hot(data.y, len(found.classes))
     start_key, key = jax.random.split(jax.random.key(seed))
     params = initialize(start_key, data.X.shape[1], HIDDEN, len(found.classes))

@@ -4,6 +4,7 @@ import warnings
 from collections import ChainMap
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
+from dataclasses import replace
 from numbers import Integral
 from os import PathLike
 from typing import Any, Self
@@ -85,15 +86,16 @@ class CurriculumClassifier(ClassifierMixin, ReviewedModel):
             boundary; 0 is off. ``"auto"`` also keeps the weight of misclassified rows,
             and scales β to the margins.
         init: ``"host"``, or ``"trusted"`` for per-class k-means of the kept rows.
-        relabel: Train on the audit's targets: a doubted row counts less, or for its
-            likelier class. ``auto`` does so, unless ``end`` is set to a number.
+        relabel: True lets a doubted row count less, or for its likelier class.
+            ``"auto"`` does so only with checks or votes, or where the audit finds
+            errors among four classes or more. A number for ``end`` turns that off.
         sampling: On a large table, take most steps on a sample that is drawn by the
             rows' weights. With False every step is exact, as in ``vanilla``.
         shrinkage: How strongly a learned matrix is drawn towards the Euclidean metric;
             0 is off. Beyond 3,000 rows it fades in proportion.
         objective: The loss: ``"host"`` for the model's own, ``"likelihood"`` for that
             of a softmax over its distances, or ``"auto"`` for whichever suits the
-            table. The strategy ``auto`` chooses only with ``encode=True``.
+            table.
         scales: With ``encode=True``: ``"learned"`` for a rising scale that is learned
             for each numeric column, or ``"standard"``. ``"auto"`` learns them along
             with the likelihood.
@@ -158,7 +160,7 @@ class CurriculumClassifier(ClassifierMixin, ReviewedModel):
         balance: bool | None = None,
         focus: float | str | None = None,
         init: str | None = None,
-        relabel: bool | None = None,
+        relabel: bool | str | None = None,
         sampling: bool | None = None,
         shrinkage: float | None = None,
         objective: str | None = None,
@@ -291,7 +293,8 @@ class CurriculumClassifier(ClassifierMixin, ReviewedModel):
         # A resumed fit keeps its columns: in its encoder, or else by their positions.
         is_chosen = vars(self).get("_is_chosen") if resume else None
         if self.max_columns is not None and not resume:
-            is_chosen = short_list(self.estimator, self.max_columns, data)
+            is_chosen, optimism = short_list(self.estimator, self.max_columns, data)
+            data = replace(data, selection_optimism=optimism)
         if is_chosen is not None and len(is_chosen) == blank.n_features_in_:
             data = narrowed(data, is_chosen)
             blank.__dict__.update(data.columns)

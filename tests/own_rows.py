@@ -72,7 +72,7 @@ def a_large_fit_is_the_same_and_moves_only_samples():
     ShardedRows.__getitem__ = lambda *a: moved.append(len(found := fetch(*a))) or found
     # Sharded rows place their first prototypes by a sample, so here those are fixed.
     first = lambda *_: (2 * np.eye(3, 4), np.arange(3))  # noqa: E731
-    clf = GMLVQ(max_iter=12, prototypes_initializer=first).with_curriculum()
+    clf = GMLVQ(max_iter=12, prototypes_initializer=first).with_curriculum(relabel=True)
     theirs = both(clf, X, y)
     ShardedRows.__getitem__ = fetch
     assert max(moved) <= 20_010

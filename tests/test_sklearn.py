@@ -37,10 +37,22 @@ EXPECTED_FAILURES = {
 @pytest.mark.filterwarnings("ignore:No label is cut")
 @pytest.mark.filterwarnings("ignore:The columns")
 @parametrize_with_checks(
-    [model(max_iter=10).with_curriculum() for model in (GLVQ, GMLVQ)],
+    [GMLVQ(max_iter=10).with_curriculum()],
     expected_failed_checks=lambda _: EXPECTED_FAILURES,
 )
 def test_estimator_checks(estimator, check):
+    check(estimator)
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:The classes .* have a single row")
+@pytest.mark.filterwarnings("ignore:No label is cut")
+@pytest.mark.filterwarnings("ignore:The columns")
+@parametrize_with_checks(
+    [GLVQ(max_iter=10).with_curriculum()],
+    expected_failed_checks=lambda _: EXPECTED_FAILURES,
+)
+def test_estimator_checks_with_no_matrix(estimator, check):
     check(estimator)
 
 

@@ -57,6 +57,9 @@ class AddedObjective(Objective):
     Attributes:
         classes: The prototypes of each class, for the likelihood.
         extremes: Each feature's least and largest value, between which prototypes stay.
+        limits: Those at which each feature is clipped.
+        spreads: Each feature's unit, in which its gain, its steps and its penalties are
+            measured. So the likelihood learns alike on columns of any scale.
         practice_share: The practice rows' part in the loss.
     """
 
@@ -66,6 +69,8 @@ class AddedObjective(Objective):
     practice: Marked | None
     practice_share: Any
     extremes: Any
+    limits: Any
+    spreads: Any
     total_steps: Any
     strengths: Strengths
 
@@ -107,6 +112,9 @@ class AddedObjective(Objective):
             of_model, first = own.update(gradient["model"], state[0], params["model"])
             of_added, second = adam.update(added(gradient), state[1])
             updates = {k: pace * strengths.rates[k] * v for k, v in of_added.items()}
+            if self.extremes is not None:
+                moves = self.model.points(of_model) * self.spreads[None]
+                of_model = self.model.with_points(of_model, moves)
             updates["model"] = jax.tree.map(lambda u: speed * u, of_model)
             return updates | {"step": jnp.ones_like(params["step"])}, (first, second)
 
@@ -135,7 +143,7 @@ class AddedObjective(Objective):
         """Return the model's own parameters, with the gains in its metric."""
         if "gains" not in params:
             return params["model"]
-        return self.model.with_gains(params["model"], params["gains"])
+        return self.model.with_gains(params["model"], params["gains"] / self.spreads)
 
     def marked_losses(self, params: Params, rows: Marked) -> Array:
         """Return the weighted loss of each of some rows that the teacher has marked."""
@@ -148,6 +156,8 @@ class AddedObjective(Objective):
         return lead * self.model.rows(params["model"], X, labels[:, 0]).loss
 
     def _scaled(self, params: Params, X: Array) -> Array:
+        if self.limits is not None:
+            X = jnp.clip(X, self.limits[:1], self.limits[1:])
         return X if self.ramps is None else self.ramps.apply(params["steepness"], X)
 
     def _scores(self, params: Params, X: Array) -> Array:
@@ -168,8 +178,9 @@ class AddedObjective(Objective):
         if self.strengths.typical is None:
             return loss, scores
         # Only the gradient of this pull counts, so the loss stays the cross-entropy.
-        points = self.model.points(params["model"])
-        X, shares = lax.stop_gradient((X, shares * targets[self.classes.codes]))
+        points = self.model.points(params["model"]) / self.spreads[None]
+        X = lax.stop_gradient(X / self.spreads[None])
+        shares = lax.stop_gradient(shares * targets[self.classes.codes])
         products = jnp.dot(points, X.T, precision=_EXACT)
         pull = jnp.sum(shares * (jnp.sum(points**2, axis=1)[:, None] - 2 * products), 0)
         return loss + self.strengths.typical * (pull - lax.stop_gradient(pull)), scores
@@ -198,8 +209,8 @@ class AddedObjective(Objective):
         assert self.classes is not None
         centre = jnp.zeros_like(self.extremes[0])
         slopes = jax.jacrev(lambda x: self._scores(params, x[None])[:, 0])(centre)
-        spread = jnp.sum((slopes - slopes.mean(axis=0, keepdims=True)) ** 2)
-        return spread * len(self.classes.slots) / len(slopes)
+        slopes = (slopes - slopes.mean(axis=0, keepdims=True)) * self.spreads[None]
+        return jnp.sum(slopes**2) * len(self.classes.slots) / len(slopes)
 
     def _within_extremes(self, params: Params, model: Params) -> Params:
         if self.extremes is None:

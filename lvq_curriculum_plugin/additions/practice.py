@@ -1,7 +1,11 @@
-"""Practice rows: exercises that a teacher sets and marks, beside the real rows.
+"""Distillation: the model also learns a teacher's probabilities on synthetic rows.
 
-Each is a real row with about half of its columns taken from one of its neighbours.
+Each of these *practice rows* is a real row with about half of its columns taken from
+one of its neighbours, much as in the method MUNGE.
 They are made only of the rows that the fit trains on, and no classifier keeps them.
+
+The loop trains a real row on one label. If its label is soft, the rest of its chances
+are trained here, beside the practice rows.
 """
 
 import warnings
@@ -10,8 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.preprocessing import StandardScaler
 
 from ..auditing.partition import Partition
+from ..auditing.targets import SoftLabels
+from ..common.outliers import Fences
 from ..encoding.encoder import Encoder
 from .ramps import Ramps
 
@@ -33,6 +40,25 @@ class Marked(NamedTuple):
     targets: Any
 
 
+class RealRows(NamedTuple):
+    """The rows as the loop trains on them.
+
+    Attributes:
+        y: The one label on which it trains each.
+        weight: Their ``sample_weight``, or 0 if they are cut.
+        class_factors: ``class_weight``, by code.
+        is_soft: Whether the rest of each row's chances is to be trained too.
+    """
+
+    X: Any
+    y: NDArray[Any]
+    weight: NDArray[Any]
+    class_factors: NDArray[Any]
+    groups: NDArray[Any] | None
+    soft_labels: SoftLabels
+    is_soft: bool
+
+
 class Practice(NamedTuple):
     """What the teacher has set.
 
@@ -51,70 +77,97 @@ class Practice(NamedTuple):
 
 
 def set_practice(
-    X: Any,
-    y: NDArray[Any],
-    weight: NDArray[Any],
-    class_factors: NDArray[Any],
-    groups: NDArray[Any] | None,
-    encoder: Encoder,
-    per_row: float,
-    seed: int,
+    real: RealRows, encoder: Encoder, per_row: float, seed: int
 ) -> Practice:
-    """Make and mark the practice rows.
+    """Make and mark ``per_row`` practice rows for each real one. 0 asks no teacher."""
+    rng = np.random.default_rng(seed)
+    taught = _sample(real.X, real.y, real.weight, seed)
+    X, n_real = real.X[np.sort(taught)][np.argsort(np.argsort(taught))], len(taught)
+    weight = real.weight[taught] / real.weight[taught].mean()
+    n_made = int(min(per_row * n_real, _MOST_ROWS, _MOST_CELLS // X.shape[1]))
 
-    Args:
-        X: The features.
-        y: The labels as they are trained on.
-        weight: How much each row counts, before its class's factor. 0 if it is cut.
-        class_factors: ``class_weight``, which the teacher leaves to the targets.
-        groups: Each row's group, if there are any.
-        encoder: It knows which features belong to one column.
-        per_row: How many to make for each real row.
-        seed: For all random choices.
-    """
+    # The sample's labels stand for those of all rows, but for the teacher's share.
+    labels_share = np.count_nonzero(real.weight) / n_real
+    labels_share -= _TEACHERS_SHARE if per_row else 0
+    is_in_loop = np.arange(len(real.class_factors)) == real.y[taught, None]
+    chances = real.soft_labels.of(taught) if real.is_soft else is_in_loop
+    of_labels = labels_share * chances * weight[:, None]
+    loop_mass = np.sum(of_labels * is_in_loop * real.class_factors)
+    targets = of_labels * ~is_in_loop
+    if per_row:
+        parents = np.arange(n_made + min(n_real, _MOST_UNSEEN)) % n_real
+        made, marks = _made_and_marked(real, taught, X, parents, encoder, rng, seed)
+        of_real, of_made = map(real.soft_labels.smoothed, marks)
+        targets += _TEACHERS_SHARE * of_real * weight[:, None]
+        targets = np.vstack([targets, of_made * weight[parents, None]])
+        X = np.vstack([X, made])
+    targets = (targets * real.class_factors).astype(np.float32)
+
+    order = rng.permutation(n_real + n_made)
+    mass = float(targets[order].sum(dtype=float))
+    rows = Marked(X[order], targets[order] * np.float32(len(order) / (mass or 1)))
+    unseen = Marked(X[len(order) :], targets[len(order) :])
+    return Practice(rows, unseen, mass / (mass + loop_mass), n_made)
+
+
+def _made_and_marked(
+    real: RealRows,
+    taught: NDArray[Any],
+    X: NDArray[Any],
+    parents: NDArray[Any],
+    encoder: Encoder,
+    rng: np.random.Generator,
+    seed: int,
+) -> tuple[NDArray[Any], list[NDArray[Any]]]:
+    """Return a new row for each parent; and the marks of ``X``, and of those rows."""
     from .practice_teacher import Lesson, mark  # Its classifiers are slow to import.
 
-    n_trained, rng = np.count_nonzero(weight), np.random.default_rng(seed)
-    taught = _sample(X, y, weight, seed)
-    X, weight = X[np.sort(taught)][np.argsort(np.argsort(taught))], weight[taught]
-    present, y = np.unique(y[taught], return_inverse=True)
-    weight, n_real = weight / weight.mean(), len(taught)
-    n_made = int(min(per_row * n_real, _MOST_ROWS, _MOST_CELLS // X.shape[1]))
-    parents = np.arange(n_made + min(n_real, _MOST_UNSEEN)) % n_real
-    ranked = _by_rank(X, encoder.is_numeric, y)
-    donors = _neighbours(ranked, rng, parents)
-    owners = encoder.owners
-    is_kept = rng.random((len(parents), owners.max() + 1)) < _KEPT_COLUMNS
-    from_parent = is_kept[:, owners]
-    made, made_ranked = (
-        np.where(from_parent, rows[parents], rows[donors]) for rows in (X, ranked)
-    )
-    partition = Partition.of(X, None if groups is None else groups[taught])
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        marks = mark(Lesson(ranked, y, weight, partition, made_ranked, seed))
+    present, y = np.unique(real.y[taught], return_inverse=True)
+    ranks, values, quantities = _ranks_and_values(X, encoder.is_numeric, y)
+    donors = _neighbours(ranks, rng, parents)
+    is_kept = rng.random((len(parents), encoder.owners.max() + 1)) < _KEPT_COLUMNS
 
-    targets = np.zeros((n_real + len(made), len(class_factors)), np.float32)
-    targets[:n_real, present] = _TEACHERS_SHARE * marks.real * weight[:, None]
-    targets[n_real:, present] = marks.new * weight[parents, None]
-    targets *= class_factors.astype(np.float32)
-    everything, order = np.vstack([X, made]), rng.permutation(n_real + n_made)
-    rows = Marked(everything[order], targets[order] / targets[order].sum(axis=1).mean())
-    unseen = Marked(made[n_made:], targets[n_real + n_made :])
-    share = (n_made + _TEACHERS_SHARE * n_real) / (n_made + n_trained)
-    return Practice(rows, unseen, share, n_made)
+    def mixed(rows: NDArray[Any], owners: NDArray[Any]) -> NDArray[Any]:
+        return np.where(is_kept[:, owners], rows[parents], rows[donors])
+
+    lesson = Lesson(
+        X=ranks,
+        values=values,
+        y=y,
+        chances=real.soft_labels.of_true_class(taught)[:, present],
+        weight=real.weight[taught] / real.weight[taught].mean(),
+        class_factors=real.class_factors[present],
+        partition=Partition.of(X, None if real.groups is None else real.groups[taught]),
+        new=mixed(ranks, encoder.owners),
+        new_values=mixed(values, encoder.owners[quantities]),
+        seed=seed,
+    )
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        marks = mark(lesson)
+    to_all_classes = np.eye(len(real.class_factors))[present]
+    return mixed(X, encoder.owners), [part @ to_all_classes for part in marks]
+
+
+def _ranks_and_values(
+    X: NDArray[Any], is_numeric: NDArray[np.bool_], y: NDArray[Any]
+) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+    """Return the rows with each quantity as its rank; their values; and their places.
+
+    Ranks alone would hide a far tail, where a rare class may lie.
+    """
+    ramps = Ramps.of(X, is_numeric, y)
+    if ramps is None:
+        return X, X[:, :0], np.zeros(0, int)
+    ranks = ramps.fixed(ramps.first(), X.shape[1]).apply(X)
+    quantities = X[:, ramps.features]
+    values = StandardScaler().fit_transform(Fences.of(quantities).tame(quantities))
+    return ranks, values.astype(np.float32), ramps.features
 
 
 def _sample(X: Any, y: NDArray[Any], weight: NDArray[Any], seed: int) -> NDArray[Any]:
     """Return the rows to teach from, in an order that follows from their content."""
     order = Partition.of(X).shuffled(y, seed)
     return order[weight[order] > 0][:MOST_TAUGHT]
-
-
-def _by_rank(
-    X: NDArray[Any], is_numeric: NDArray[np.bool_], y: NDArray[Any]
-) -> NDArray[np.float32]:
-    ramps = Ramps.of(X, is_numeric, y)
-    return X if ramps is None else ramps.fixed(ramps.first(), X.shape[1]).apply(X)
 
 
 def _neighbours(X: NDArray[Any], rng: Any, parents: NDArray[Any]) -> NDArray[Any]:

@@ -1,10 +1,11 @@
-"""The teacher that marks the practice rows: a mix of four quick classifiers.
+"""The teacher that marks the practice rows: a mix of quick classifiers.
 
-A logistic regression finds sums, and a kernel regression finds smooth shapes. Boosted
-trees find thresholds and interactions, and a forest finds small pockets. They are mixed
-by their out-of-fold likelihood.
+Two logistic regressions find sums, one weakly and one strongly penalised. A kernel
+regression finds smooth shapes. Boosted trees find thresholds and interactions, and a
+forest finds small pockets. They are mixed by their out-of-fold likelihood.
 """
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from ..auditing.teachers.kernels import Space
 from ..auditing.teachers.ridge import whitening
 from ..common.devices import array_namespace
 from ..common.threads import one_thread
+from .tempering import reweighted, tempered
 
 _FOLDS = 3
 _TREES = {
@@ -32,9 +34,12 @@ _TREES = {
 _MOST_TREES, _MOST_TREE_CLASSES, _MOST_TREE_FEATURES = 600, 10, 150
 """Boosting grows a tree a class in each round, so it is left out beyond these."""
 
+_LEAST_CHANCE = 0.1
+"""A classifier is not shown a row under a class that is less likely than this."""
+
 _BINS = 64
 _FOREST_TREES, _MOST_SPLIT_FEATURES = 30, 32
-_PATIENCE, _LOGISTIC_C = 8, 0.2
+_PATIENCE, _LOGISTIC_C = 8, (0.1, 3.0)
 _ROWS_AT_ONCE, _WIDTHS, _RIDGES = 2048, (1.0, 4.0), (0.02, 0.3, 4.0)
 _MIXING_STEPS, _TINY = 100, 1e-7
 
@@ -44,21 +49,36 @@ class Lesson(NamedTuple):
 
     Attributes:
         X: The real rows in a random order, on the scale of their ranks.
+        values: Their quantities once more, standardised.
         y: Their labels, as codes that all occur, and ``weight`` their weights.
+        chances: Their soft labels, by which the classifiers are mixed and tempered.
+        class_factors: ``class_weight``, under which they are mixed and tempered.
         partition: Their copies and groups, which stay in one fold.
-        new: The practice rows, on the same scales.
+        new: With ``new_values``, the practice rows on the same scales.
     """
 
     X: NDArray[np.float32]
+    values: NDArray[np.float32]
     y: NDArray[Any]
+    chances: NDArray[Any]
     weight: NDArray[Any]
+    class_factors: NDArray[Any]
     partition: Partition
     new: NDArray[np.float32]
+    new_values: NDArray[np.float32]
     seed: int
 
     @property
     def n_classes(self) -> int:
         return int(self.y.max()) + 1
+
+    def examples(self, rows: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+        """Return rows, labels and weights, with a row once for each likely class."""
+        chances = self.chances[rows]
+        is_own = self.y[rows, None] == np.arange(self.n_classes)
+        places, labels = np.nonzero(is_own | (chances >= _LEAST_CHANCE))
+        weight = self.weight[rows[places]] * np.maximum(chances[places, labels], _TINY)
+        return self.X[rows[places]], labels, weight
 
 
 class Marks(NamedTuple):
@@ -76,18 +96,26 @@ def mark(lesson: Lesson) -> Marks:
     far longer waiting for each other than working.
     """
     folds = _folds(lesson)
+    with_values = lesson._replace(
+        X=np.hstack([lesson.X, lesson.values]),
+        new=np.hstack([lesson.new, lesson.new_values]),
+    )
     members = [
-        _by_folds(_logistic, lesson, folds),
+        *(_by_folds(partial(_logistic, C), with_values, folds) for C in _LOGISTIC_C),
         _kernel_regression(lesson, folds),
         _by_folds(_forest, lesson, folds),
     ]
     is_narrow = lesson.X.shape[1] <= _MOST_TREE_FEATURES
     if is_narrow and lesson.n_classes <= _MOST_TREE_CLASSES:
         members.append(_by_folds(_boosting, _binned(lesson), folds))
-    of_label = np.array([m.real[np.arange(len(lesson.y)), lesson.y] for m in members])
-    shares = _mixing_shares(of_label + _TINY, lesson.weight)
-    real, new = (np.tensordot(shares, part, 1) for part in zip(*members, strict=True))
-    return Marks(real, new)
+    factors = lesson.class_factors
+    mass = lesson.chances * lesson.weight[:, None] * factors
+    real, new = (np.array(part) for part in zip(*members, strict=True))
+    weighted = reweighted(real, factors).reshape(len(members), -1)
+    shares = _mixing_shares(weighted, mass.ravel())
+    return Marks(
+        *tempered([np.tensordot(shares, p, 1) for p in (real, new)], mass, factors)
+    )
 
 
 def _folds(lesson: Lesson) -> list[tuple[NDArray[Any], NDArray[Any]]]:
@@ -111,9 +139,13 @@ def _by_folds(fit: Any, lesson: Lesson, folds: list[Any]) -> Marks:
     return Marks(real, new)
 
 
-def _logistic(lesson: Lesson, taught: NDArray[Any], asked: NDArray[Any]) -> Any:
-    model = LogisticRegression(C=_LOGISTIC_C, tol=1e-3)
-    return model.fit(lesson.X[taught], lesson.y[taught], lesson.weight[taught])
+def _logistic(
+    C: float, lesson: Lesson, taught: NDArray[Any], asked: NDArray[Any]
+) -> Any:
+    """Heavier rows do what a larger ``C`` would, in every scikit-learn."""
+    model = LogisticRegression(tol=1e-3)
+    X, y, weight = lesson.examples(taught)
+    return model.fit(X, y, C * weight)
 
 
 def _forest(lesson: Lesson, taught: NDArray[Any], asked: NDArray[Any]) -> Any:
@@ -124,7 +156,7 @@ def _forest(lesson: Lesson, taught: NDArray[Any], asked: NDArray[Any]) -> Any:
         max_features=int(np.clip(n_features // 3, 1, _MOST_SPLIT_FEATURES)),
         random_state=lesson.seed,
     )
-    return model.fit(lesson.X[taught], lesson.y[taught], lesson.weight[taught])
+    return model.fit(*lesson.examples(taught))
 
 
 def _binned(lesson: Lesson) -> Lesson:
@@ -139,27 +171,23 @@ def _binned(lesson: Lesson) -> Lesson:
 
 
 def _boosting(lesson: Lesson, taught: NDArray[Any], asked: NDArray[Any]) -> Any:
-    X, y, weight, _, _, seed = lesson
     model = HistGradientBoostingClassifier(
         max_iter=_MOST_TREES // lesson.n_classes,
         early_stopping=True,
         n_iter_no_change=_PATIENCE,
-        random_state=seed,
+        random_state=lesson.seed,
         **_TREES,
     )
-    held_out = {
-        "X_val": X[asked],
-        "y_val": y[asked],
-        "sample_weight_val": weight[asked],
-    }
-    return model.fit(X[taught], y[taught], weight[taught], **held_out)
+    X_val, y_val, weight_val = lesson.examples(asked)
+    held_out = {"X_val": X_val, "y_val": y_val, "sample_weight_val": weight_val}
+    return model.fit(*lesson.examples(taught), **held_out)
 
 
 def _kernel_regression(lesson: Lesson, folds: list[Any]) -> Marks:
     """Try some widths and ridges, and turn the best one's scores to probabilities."""
-    X, y, weight = lesson.X, lesson.y, lesson.weight
-    targets, best = np.eye(lesson.n_classes, dtype=np.float32)[y], []
-    targets -= np.average(targets, axis=0, weights=weight).astype(np.float32)
+    X, chances, weight = lesson.X, lesson.chances, lesson.weight
+    prior = np.average(chances, axis=0, weights=weight)
+    targets, best = (chances - prior).astype(np.float32), []
     space = Space(np.asarray, X, array_namespace(len(lesson.new)))
     for width in _WIDTHS:
         kernel = space.gaussian(width)
@@ -170,11 +198,10 @@ def _kernel_regression(lesson: Lesson, folds: list[Any]) -> Marks:
         i = int(errors.argmin())
         best.append((errors[i], kernel.of_rows, scores[i], whiten @ coefficients[i]))
     _, similarity, scores, coefficients = min(best, key=lambda found: found[0])
-    prior = np.average(np.eye(lesson.n_classes)[y], axis=0, weights=weight)
 
     def log_loss(sharpness: float) -> float:
         logs = log_softmax(sharpness * (scores + prior), axis=1)
-        return -weight @ logs[np.arange(len(y)), y]
+        return -weight @ np.sum(chances * logs, axis=1)
 
     sharpness = minimize_scalar(log_loss, bounds=(0, 50)).x
     coefficients, new = coefficients.astype(np.float32), []
@@ -203,9 +230,12 @@ def _ridges(
     return scores, coefficients
 
 
-def _mixing_shares(of_label: NDArray[Any], weight: NDArray[Any]) -> NDArray[Any]:
-    """Find the likeliest mixture by expectation maximisation."""
-    shares = np.full(len(of_label), 1 / len(of_label))
+def _mixing_shares(chances: NDArray[Any], mass: NDArray[Any]) -> NDArray[Any]:
+    """Find the likeliest mixture by expectation maximisation.
+
+    ``chances`` has a line for each member, and a column for each row and class.
+    """
+    shares = np.full(len(chances), 1 / len(chances))
     for _ in range(_MIXING_STEPS):
-        shares = shares * (of_label @ (weight / (shares @ of_label))) / weight.sum()
+        shares = shares * (chances @ (mass / (shares @ chances))) / mass.sum()
     return shares

@@ -17,6 +17,10 @@ from .recentring import Sample, placed_one_by_one, shifted
 from .scaled_adapter import Additions, ScaledAdapter
 
 _SLOPES, _ROUGHNESS, _TYPICAL, _SPEED = 3.0, 0.5, 0.04, 4.0
+_TYPICAL_WITHOUT_OFFSETS = 0.001
+"""Without offsets, a boundary lies midway between its prototypes. To put it where the
+risk is one half they must leave their centres, so the pull to those is far weaker."""
+
 _ROWS_TO_CENTRE_ON, _MOST_OF_A_CLASS, _FEWEST_OF_A_CLASS = 8192, 512, 16
 _RATES = {"steepness": 0.1, "gains": 0.1, "offsets": 0.1, "sharpness": 0.06}
 _RATES_WITH_PRACTICE = _RATES | {"gains": 0.25}
@@ -31,6 +35,8 @@ class Wishes:
         offsets: Whether each prototype gets one, for which the rows gain a feature.
         ramps: Those of the scales to learn, if any.
         extremes: Each feature's least and largest value.
+        limits: Those at which training clips each feature, if it does.
+        spreads: Each feature's unit.
         n_rows: How many real rows there are.
     """
 
@@ -39,7 +45,14 @@ class Wishes:
     ramps: Ramps | None
     practice: Practice | None
     extremes: NDArray[np.float32]
+    limits: NDArray[np.float32] | None
+    spreads: NDArray[np.float32]
     n_rows: int
+
+    @property
+    def has_practice_rows(self) -> bool:
+        """Whether any rows were made up. Else ``practice`` has only soft labels."""
+        return self.practice is not None and self.practice.n_made > 0
 
 
 class TrainingAdapter(ScaledAdapter):
@@ -69,8 +82,9 @@ class TrainingAdapter(ScaledAdapter):
         if not wishes.likelihood:
             return params
         codes = self.inner.prototype_codes()
-        params["sharpness"] = np.float32(-np.log(n_features))
+        params["sharpness"] = np.float32(-np.log(np.sum(wishes.spreads**2)))
         if self.settings().takes_gains:
+            params["sharpness"] = np.float32(-np.log(n_features))
             params["gains"] = np.ones(n_features, np.float32)
         if wishes.offsets:
             mass = np.bincount(y, start.trusted) + 1
@@ -86,9 +100,9 @@ class TrainingAdapter(ScaledAdapter):
             prior=wishes.n_rows / n_rows**2,
             slopes=_SLOPES,
             roughness=_ROUGHNESS,
-            typical=_TYPICAL if is_anchored and not self._trains_freely() else None,
+            typical=self._pull_to_centres() if is_anchored else None,
             speed=_SPEED,
-            rates=_RATES_WITH_PRACTICE if practice else _RATES,
+            rates=_RATES_WITH_PRACTICE if wishes.has_practice_rows else _RATES,
         )
         codes = self.inner.prototype_codes() if wishes.likelihood else None
         self._objective = AddedObjective(
@@ -98,21 +112,26 @@ class TrainingAdapter(ScaledAdapter):
             practice=practice.rows if practice else None,
             practice_share=np.float32(practice.share if practice else 0),
             extremes=wishes.extremes if is_anchored else None,
+            limits=wishes.limits,
+            spreads=wishes.spreads,
             total_steps=np.float32(total_steps),
             strengths=jax.tree.map(np.float32, strengths),
         )
         return self._objective
 
-    def _trains_freely(self) -> bool:
-        """Tell whether it may be left to ``finish`` to make the prototypes typical.
+    def _pull_to_centres(self) -> float | None:
+        """Return None if it may be left to ``finish`` to make the prototypes typical.
 
         The matrix has too few entries for that if they outnumber the features. And
         without practice rows, the pull to the rows' centres also prevents overfitting.
         """
         wishes = self.wishes
+        if not wishes.offsets:
+            return _TYPICAL_WITHOUT_OFFSETS
+        if not wishes.has_practice_rows:
+            return _TYPICAL
         are_few = len(self.inner.prototype_codes()) <= wishes.extremes.shape[1]
-        can_move = wishes.offsets and self.settings().takes_matrix and are_few
-        return can_move and wishes.practice is not None
+        return None if self.settings().takes_matrix and are_few else _TYPICAL
 
     def finish(self, params: Params, summary: Summary) -> None:
         params, ramps = jax.device_get(params), self.wishes.ramps
@@ -143,12 +162,10 @@ class TrainingAdapter(ScaledAdapter):
 
     def on_scales(self, params: Params, X: NDArray[Any]) -> NDArray[Any]:
         """Return rows on the scales that some parameters have."""
-        ramps = self.wishes.ramps
-        return (
-            X
-            if ramps is None
-            else ramps.fixed(params["steepness"], X.shape[1]).apply(X)
-        )
+        ramps, limits = self.wishes.ramps, self.wishes.limits
+        if ramps is not None:
+            return ramps.fixed(params["steepness"], X.shape[1]).apply(X)
+        return X if limits is None else X.clip(*limits)
 
     def in_metric(
         self, params: Params, summary: Summary, scaled: NDArray[Any]

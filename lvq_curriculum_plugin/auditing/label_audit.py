@@ -38,6 +38,7 @@ def audit(
     checked: Any = None,
     votes: Any = None,
     teacher: Any = None,
+    relabel: bool | str = "auto",
     random_state: Any = 0,
     progress: bool | None = None,
 ) -> Audit:
@@ -58,11 +59,16 @@ def audit(
         teacher: A scikit-learn classifier or a ``Teacher``; or your own out-of-fold
             probabilities, shape (n, K), in the order of the sorted labels.
             Default: the built-in teacher.
+        relabel: With True, ``targets`` follows the audit in any table. ``"auto"``
+            leaves the labels of two or three classes as given, unless there are checks
+            or votes. It changes nothing else that the audit says.
         random_state: The seed.
         progress: Whether to show progress. Default: on a terminal or in a notebook,
             once the audit has taken two seconds.
     """
     check_progress(progress)
+    if relabel is not True and not (isinstance(relabel, str) and relabel == "auto"):
+        raise ValueError(f"relabel must be True or 'auto', got {relabel!r}.")
     if y is None and votes is None:
         raise TypeError("audit needs the labels y, or votes.")
     data = read_rows(
@@ -85,7 +91,7 @@ def audit(
         teacher = _as_teacher(teacher, data)
         numbers = _numbers_for(teacher, data)
     with working_on(devices_of(X)):
-        return audit_rows(data, numbers, teacher, data.y, seed, progress).audit
+        return audit_rows(data, numbers, teacher, data.y, seed, progress, relabel).audit
 
 
 def _agreed_seed(data: RowData, random_state: Any) -> int:

@@ -1,29 +1,16 @@
-"""The one way into an audit: evidence → out-of-fold scores → posterior → targets."""
-
-from typing import NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
+"""The one way into an audit: evidence → out-of-fold scores → posterior."""
 
 from ..common.progress import showing_stages
 from .cache import MOST_CELLS, cached
 from .checks.learning import learn_from_checks
-from .checks.rare_class import spare_rare_class
 from .evidence import Evidence
 from .noise.constants import USUAL, NoiseSettings
 from .posterior import Posterior, infer
 from .scores import ScoreSource
-from .targets import targets_of
+from .targets import spare_rare_class
 from .votes.consensus import learn_from_votes
 
 MOST_CLASSES = 2000
-
-
-class Findings(NamedTuple):
-    """The posterior, and each row's weight on each class in training."""
-
-    posterior: Posterior
-    targets: NDArray[np.float32]
 
 
 def check_class_count(count: int) -> None:
@@ -42,22 +29,22 @@ def examine(
     seed: int,
     settings: NoiseSettings = USUAL,
     progress: bool | None = False,
-) -> Findings:
+) -> Posterior:
     """Judge the labels. Rows and classes are positions, as in the evidence."""
 
     check_class_count(evidence.n_classes)
 
     @showing_stages("Auditing the labels", progress)
-    def find() -> Findings:
+    def find() -> Posterior:
         if evidence.votes is None:
             scores = source.score(evidence, seed)
             posterior = infer(evidence, scores, settings)
         else:
             scores, posterior = learn_from_votes(evidence, source, seed, settings)
         if evidence.checked is None:
-            return Findings(posterior, targets_of(posterior))
+            return posterior
         informed = learn_from_checks(evidence, scores, posterior)
-        return Findings(*spare_rare_class(posterior, informed))
+        return spare_rare_class(posterior, informed)
 
     if source.cache_key is None or len(evidence.y) * evidence.n_classes > MOST_CELLS:
         return find()

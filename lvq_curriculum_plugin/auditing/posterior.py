@@ -22,15 +22,6 @@ _TINY = float(np.finfo(np.float32).tiny)
 _TAIL = 0.05
 """The chance that is left beyond each end of a range."""
 
-_BENEFIT_OF_DOUBT = 1.5
-"""Noise counts as proven in full if its lowest likely rate is within this factor."""
-
-_LEAST_PROVEN_RATE, _LEAST_NAMED = 0.01, 0.4
-"""The limits of ``Posterior.errors_are_proven``."""
-
-_LOPSIDED = 0.15
-"""Noise between two classes runs one way if its two rates differ by this much."""
-
 _SHARE_OFFSET, _SLOPE, _BIAS_SPREAD = 0.1, (1.0, 3.0), 3.0
 """``class_prior_from`` reads log(share + offset), with a slope of (mean, spread)."""
 
@@ -54,6 +45,7 @@ class Posterior:
         is_informed: Whether checks or votes had a part in it.
         checked: The rows whose true class someone has found, if there are any.
         unaided_probability: ``probability`` as it was before those checks.
+        kept_unaided: Beside a rare class, the rows that were not cut before them.
     """
 
     y: NDArray[Any]
@@ -69,6 +61,7 @@ class Posterior:
     is_informed: bool = False
     checked: NDArray[np.bool_] | None = None
     unaided_probability: NDArray[Any] | None = None
+    kept_unaided: NDArray[np.bool_] | None = None
 
     @classmethod
     def of_labels(cls, evidence: Evidence) -> Self:
@@ -131,40 +124,6 @@ class Posterior:
         return is_disputed(
             self.probability, self.difficulty, self.verified, self.skilled
         )
-
-    @property
-    def proven_share(self) -> float:
-        """The share of the estimated noise that overlap cannot explain, from 0 to 1."""
-        lowest, rate = self.likely_rates[0], float(self.probability.mean())
-        return min(1.0, _BENEFIT_OF_DOUBT * lowest / rate) if rate else 0.0
-
-    @property
-    def errors_are_proven(self) -> bool:
-        """Whether the data, checks or votes show that a part of the labels is wrong.
-
-        The lowest likely rate must be at least 1%. Without checks or votes, 40% of
-        the estimated errors must also fall on the suspects, since doubt that is spread
-        thinly over many rows is just what overlap looks like.
-
-        If it is False, the doubted labels may all be true but unlikely outcomes. A
-        model that states risks should then learn the labels as given: without the
-        unlikely ones it would be too sure.
-        """
-        if self.likely_rates[0] < _LEAST_PROVEN_RATE:
-            return False
-        doubt = self.probability
-        named = doubt[doubt > MORE_LIKELY_THAN_NOT].sum()
-        return self.is_informed or bool(named > _LEAST_NAMED * doubt.sum())
-
-    @property
-    def runs_one_way(self) -> bool:
-        """Whether one of two classes seems to lose far more labels than the other.
-
-        Such noise moves the boundary, so it costs accuracy if it is left alone. On a
-        few hundred rows it may be likely and yet not proven.
-        """
-        noise = self.noise_matrix
-        return len(noise) == 2 and bool(abs(noise[0, 1] - noise[1, 0]) > _LOPSIDED)
 
     @property
     def noise_range(self) -> tuple[float, float]:

@@ -12,8 +12,8 @@ from .audit import Audit
 from .evidence import Evidence
 from .figures import suspects
 from .neighbours import SuspectNeighbours
-from .pipeline import Findings
 from .posterior import MORE_LIKELY_THAN_NOT, Posterior
+from .targets import targets_of
 from .votes.raters import RaterFigures
 
 NO_SKILL = "the teacher predicts the labels no better than the class sizes do"
@@ -49,9 +49,11 @@ class AuditedTable:
     raters: list[Any] | None = None
 
 
-def publish(table: AuditedTable, evidence: Evidence, found: Findings) -> Audit:
+def publish(
+    table: AuditedTable, evidence: Evidence, posterior: Posterior, relabel: bool | str
+) -> Audit:
     """Return the audit, and warn of labels that were left unchecked."""
-    posterior, used = found.posterior, table.used
+    used = table.used
     _warn_of_unchecked(table, evidence, posterior)
     _warn_of_misleading_checks(posterior)
     checked, unaided = posterior.checked, posterior.unaided_probability
@@ -95,7 +97,7 @@ def publish(table: AuditedTable, evidence: Evidence, found: Findings) -> Audit:
         suggested=as_labels(posterior.suggested),
         consensus=as_labels(posterior.true_class.argmax(axis=1)),
         difficulty=for_all_rows(posterior.difficulty, np.nan),
-        targets=for_all_rows(found.targets, 0),
+        targets=for_all_rows(targets_of(posterior, relabel), 0),
         classes=table.classes,
         noise_range=posterior.noise_range,
         noise_matrix=posterior.noise_matrix,

@@ -34,6 +34,7 @@ def audit_rows(
     y: NDArray[Any],
     seed: int,
     progress: bool | None,
+    relabel: bool | str,
 ) -> Audited:
     """Judge the labels.
 
@@ -44,6 +45,7 @@ def audit_rows(
         y: The codes to judge: those of ``data``, in which a model may merge classes.
         seed: The seed.
         progress: Whether to show progress.
+        relabel: The user's option, which the audit's targets follow.
     """
     classes = data.classes[np.unique(y)]
     rows = data.of_used_rows(data.table) if numbers.rows is None else numbers.rows
@@ -70,8 +72,8 @@ def audit_rows(
         used=data.used,
         raters=data.raters,
     )
-    found = examine(evidence, source, seed, progress=progress)
-    return Audited(publish(table, evidence, found), found.posterior)
+    posterior = examine(evidence, source, seed, progress=progress)
+    return Audited(publish(table, evidence, posterior, relabel), posterior)
 
 
 def features_for(teacher: Teacher, data: RowData, numbers: Numbers) -> Any:

@@ -10,6 +10,9 @@ predictions:
 ``optimism`` is how much more often the model agrees with the labels than with the
 teacher. ``most_optimism`` is how much of that overfitting could explain. With ``p``
 parameters a row and a training error of ``e``, it is ``(sqrt(p * e) + p) / 2``.
+
+Weights on the classes multiply what a weak teacher gives a rare class everywhere, which
+would put a floor under the risks. So with them its share is at most sqrt(p / (1 + p)).
 """
 
 from collections.abc import Callable
@@ -20,10 +23,12 @@ import jax
 import numpy as np
 from numpy.typing import NDArray
 
+from ..additions.tempering import tempered
 from ..auditing.audit import Audit
 from ..auditing.evidence import Evidence
 from ..auditing.noise.constants import QUICK
 from ..auditing.pipeline import examine
+from ..auditing.targets import SoftLabels
 from ..auditing.teachers.teacher import Teacher
 from ..common.later import Later
 from ..inputs.row_data import RowData
@@ -38,11 +43,8 @@ _MOST_TEACHER_CLASSES = _TEACHER_ROWS // _LEAST_CLASS_ROWS
 _ROWS_A_PARAMETER = 10
 """With this many rows for each parameter, a fit asks no teacher about overfitting."""
 
-_UNEQUAL, _BLEND_IF_WEIGHTED = 1.5, 0.4
-"""Class weights multiply the small chance that a teacher gives a rare class everywhere,
-which would put a floor under the risks. So where they differ by the first factor, the
-teacher's share is at most the second, unless the model is far too large.
-"""
+_UNEQUAL = 1.5
+"""Classes whose weights differ by this factor are weighted on purpose."""
 
 
 def calibrate(
@@ -58,14 +60,9 @@ def calibrate(
     rows = _sample(y, min(_MOST_ROWS, _MOST_CELLS // len(present)))
     scores = plan.adapter.class_scores(plan.X[rows])[:, present]
     scores = np.nan_to_num(scores, posinf=0, neginf=0)
-    targets = np.eye(len(present), dtype=np.float32)[y[rows]]
-    proven = commitments.teacher.proven_noise or 0.0
-    if audit is not None and proven:
-        truth = _true_classes(audit, np.flatnonzero(data.used)[rows], targets)
-        targets += proven * (truth - targets)
-    if data.checked is not None:
-        checked = data.renumber(data.checked[rows], like=y)
-        targets[checked >= 0] = np.eye(len(present))[checked[checked >= 0]]
+    followed = commitments.teacher.followed_share or 0.0
+    soft_labels = SoftLabels(data, y, audit, followed)
+    targets = soft_labels.of(rows)
 
     params_a_row = sum(map(np.size, jax.tree.leaves(params))) / len(y)
     most_optimism = (
@@ -80,24 +77,29 @@ def calibrate(
         class_prior, noise = _fit_teacher(data, rows, y[rows])
     # The classes that a one-class model merges share the mean of their factors.
     factors = np.bincount(y, commitments.class_factors[data.y]) / np.bincount(y)
-    is_weighted = factors.max() > _UNEQUAL * factors.min()
+    weight = np.ones(len(y)) if data.sample_weight is None else data.sample_weight
+    mass = targets * factors * weight[rows, None]
     if class_prior is not None and most_optimism > 0:
-        prior_targets = proven * class_prior + (1 - proven) * class_prior @ noise
+        prior_targets = followed * class_prior + (1 - followed) * class_prior @ noise
         if data.verified is not None:  # Those labels have no noise to allow for.
             prior_targets[data.verified[rows]] = class_prior[data.verified[rows]]
+        prior_targets = soft_labels.smoothed(prior_targets)
         optimism = _accuracy(scores, targets) - _accuracy(scores, prior_targets)
         blend_share = most_optimism / max(optimism, most_optimism)
-        if is_weighted:
-            blend_share = min(
-                blend_share, max(_BLEND_IF_WEIGHTED, params_a_row / (1 + params_a_row))
-            )
-        targets += (prior_targets - targets) * blend_share
+        # The teacher saw no weights. A row's weight goes partly with its class.
+        mean_weights = np.bincount(y, weight) / np.bincount(y)
+        by_class, by_row = factors * mean_weights, weight / mean_weights[y]
+        if _are_unequal(by_class):
+            blend_share = min(blend_share, np.sqrt(params_a_row / (1 + params_a_row)))
+        prior_targets = tempered([prior_targets], mass, by_class)[0]
+        mass += (prior_targets * by_class * by_row[rows, None] - mass) * blend_share
 
-    weight = 1 if data.sample_weight is None else data.sample_weight[rows, None]
-    fit = partial(
-        fit_calibration, scores, targets * factors * weight, is_weighted, by_lead
-    )
+    fit = partial(fit_calibration, scores, mass, _are_unequal(factors), by_lead)
     return Later(partial(_for_all_classes, fit, present, commitments.class_factors))
+
+
+def _are_unequal(weights: NDArray[Any]) -> bool:
+    return bool(weights.max() > _UNEQUAL * weights.min())
 
 
 def _for_all_classes(
@@ -118,7 +120,7 @@ def _fit_teacher(
     X, marks = data.X[rows], (data.groups, data.verified)
     groups, verified = (None if mark is None else mark[rows] for mark in marks)
     source = Teacher().score_source(X, np.unique(y), X)
-    posterior, _ = examine(Evidence.of(X, y, groups, verified), source, 0, QUICK)
+    posterior = examine(Evidence.of(X, y, groups, verified), source, 0, QUICK)
     return posterior.class_prior, posterior.noise_matrix
 
 
@@ -130,11 +132,3 @@ def _sample(y: NDArray[Any], most: int) -> NDArray[Any]:
     """Return about ``most`` rows with the classes in proportion, and some of each."""
     most = max(most, _LEAST_CLASS_ROWS * (y.max() + 1))
     return np.sort(by_share(np.zeros(len(y)), y, 0).rows[:most])
-
-
-def _true_classes(audit: Audit, rows: NDArray[Any], given: Any) -> NDArray[Any]:
-    """Return each row's chances of its true class. A cut row has them too."""
-    others = audit.targets[rows] * (1 - given)
-    others += 1e-6 * (audit.suggested[rows, None] == audit.classes)
-    wrong = audit.probability[rows, None]
-    return (1 - wrong) * given + wrong * others / others.sum(axis=1, keepdims=True)

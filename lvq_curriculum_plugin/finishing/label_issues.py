@@ -75,7 +75,7 @@ def _judge(
 ) -> Issues:
     scores = np.nan_to_num(scores[:, names.present], copy=False, posinf=0, neginf=0)
     source = ScoreSource.given(scores, are_shares=False)
-    posterior = examine(evidence, source, seed, QUICK).posterior
+    posterior = examine(evidence, source, seed, QUICK)
     rows = suspects(posterior.probability, posterior.difficulty)
     return {
         "row": names.positions[rows],

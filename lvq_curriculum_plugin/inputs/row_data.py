@@ -45,6 +45,8 @@ class RowData:
         columns: The classifier's attributes that describe the columns.
         validation: Features and codes. ``steer`` is False if they are only watched.
         prototypes: Where the prototypes start, and ``prototype_labels`` their codes.
+        selection_optimism: After ``max_columns``, the share of the columns' seeming
+            skill that comes from having been chosen on these very rows.
     """
 
     table: Any
@@ -68,6 +70,7 @@ class RowData:
     steer: bool = True
     prototypes: NDArray[np.float32] | None = None
     prototype_labels: NDArray[np.int32] | None = None
+    selection_optimism: float = 0.0
 
     @property
     def encoder(self) -> Encoder | None:

@@ -6,15 +6,23 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..adapter import Settings
+from ..auditing.targets import MANY_CLASSES, has_many_errors
 from ..inputs.row_data import RowData
-from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe
-from .decisions import Decision, TeacherView
+from .decisions import Decision
+from .difficulty import Ranked
 from .tailoring import leave_out
 
-_USUAL_PRACTICE = 4
-_MANY_CLASSES, _WELL_APART = 4, 0.84
-"""With so many classes and this agreement with the teacher, the own loss is kept."""
+_USUAL_PRACTICE, _AMPLE_ROWS = 4, 20
+"""With so many rows a column in every class, practice rows take most of a fit's time
+and add next to nothing, unless there are scales to learn."""
+
+_FEW_APART, _MANY_APART = 0.9, 0.8
+"""Few classes, or many, lie well apart if the teacher avoids this share of errors."""
+
+_APART_AS_LABELLED = 0.75
+"""Where labels stand, it must also avoid this share of the errors on them as given. A
+step in a risk looks like two distant classes once its "noise" is taken away."""
 
 _OWN_LOSS = "the model's own loss"
 
@@ -24,7 +32,7 @@ def decide_objective(
 ) -> Decision[str]:
     """Settle all that does not wait for the audit. The choice may stay ``"auto"``."""
     choice, is_asked = recipe.choices.objective, "objective" in recipe.given
-    if choice == "host" or (choice == "auto" and not (is_asked or data.encoder)):
+    if choice == "host":
         return Decision("objective", "host", _OWN_LOSS)
     why = _why_no_likelihood(settings, model)
     if why and choice == "likelihood" and is_asked:
@@ -34,43 +42,44 @@ def decide_objective(
     return Decision("objective", choice, "the likelihood")
 
 
-def choose_objective(
-    teacher: TeacherView, ranking: Ranking, y: NDArray[Any]
-) -> Decision[str]:
-    """Choose by the audit's view of the overlap.
+def choose_objective(ranked: Ranked, recipe: Recipe, data: RowData) -> Decision[str]:
+    """Choose by the audit's view of the overlap and of the wrong labels.
 
     Where classes overlap, the job is to state a risk, which the likelihood does. Where
-    many classes lie well apart, a few prototypes cannot follow all their boundaries,
-    and a margin loss spends them better.
+    they lie well apart, a few prototypes cannot follow all their boundaries, and a
+    margin loss spends them better. It is also bounded, and so suffers less from the
+    wrong labels that an audit misses. With the offsets and scales of ``encode=True``,
+    the likelihood outweighs both gains, unless there are many classes to keep apart.
     """
-    if teacher.teacher_says is None:
+    posterior, are_few = ranked.posterior, len(data.classes) < MANY_CLASSES
+    if posterior is None:
         return Decision("objective", "likelihood", "the likelihood")
-    classes, labels = np.unique(y), y if ranking.labels is None else ranking.labels
-    agreement = np.mean(classes[teacher.teacher_says] == labels)
-    if len(classes) < _MANY_CLASSES:
-        return Decision(
-            "objective", "likelihood", "the likelihood, as there are few classes"
-        )
-    seen = f"the teacher tells {agreement:.0%} of the labels out of fold"
-    if agreement >= _WELL_APART:
-        reason = f"{_OWN_LOSS}, as many classes lie well apart: {seen}"
+    if data.encoder and are_few:
+        reason = "the likelihood, as there are few classes"
+        return Decision("objective", "likelihood", reason)
+    guesses = posterior.class_prior.argmax(axis=1)
+    of_classes = _errors_avoided(guesses, posterior.true_class.argmax(axis=1))
+    of_labels = _errors_avoided(guesses, data.y)
+    lie_apart = of_classes >= (_FEW_APART if are_few else _MANY_APART)
+    skill = of_classes
+    if not ranked.teacher.followed_share:
+        skill, lie_apart = of_labels, lie_apart and of_labels >= _APART_AS_LABELLED
+    seen = f"the teacher avoids {skill:.0%} of the errors of guessing the commonest"
+    if lie_apart:
+        reason = f"{_OWN_LOSS}, as the classes lie well apart: {seen}"
         return Decision("objective", "host", reason)
-    return Decision(
-        "objective", "likelihood", f"the likelihood, as the classes overlap: {seen}"
-    )
+    is_corrected = recipe.audits and has_many_errors(posterior, recipe.choices.relabel)
+    if is_corrected and not data.encoder:
+        reason = f"{_OWN_LOSS}, which suffers less from many wrong labels"
+        return Decision("objective", "host", reason)
+    reason = f"the likelihood, as the classes overlap: {seen}"
+    return Decision("objective", "likelihood", reason)
 
 
-def describe_kept_labels(recipe: Recipe, ranking: Ranking) -> list[Decision[int]]:
-    """Say so if the likelihood trains on all labels as given, although it audits."""
-    is_as_given = ranking.labels is None and ranking.kept.all()
-    if not (
-        recipe.choices.objective == "likelihood"
-        and recipe.choices.relabel
-        and is_as_given
-    ):
-        return []
-    why = "no errors are proven, and without its unlikely outcomes a model is too sure"
-    return [Decision.left_out(part, 0, why) for part in ("cut", "relabel")]
+def _errors_avoided(guesses: NDArray[Any], labels: NDArray[Any]) -> float:
+    """Return Goodman and Kruskal's λ, which a common class does not flatter."""
+    commonests_errors = len(labels) - np.bincount(labels).max()
+    return max(0.0, 1 - np.sum(guesses != labels) / max(commonests_errors, 1))
 
 
 def decide_scales(
@@ -92,12 +101,16 @@ def decide_scales(
     return Decision("scales", choice, "a rising one is learned for each numeric column")
 
 
-def decide_practice(recipe: Recipe, settings: Settings, model: str) -> Decision[float]:
+def decide_practice(
+    recipe: Recipe, settings: Settings, data: RowData, model: str
+) -> Decision[float]:
     """Decide how many practice rows to set for each real row."""
     count: Any = recipe.choices.practice
     if count == "auto":
         is_likelihood = recipe.choices.objective == "likelihood"
         count = _USUAL_PRACTICE if is_likelihood and settings.has_points else 0
+        if count and not data.encoder and _has_rows_to_spare(data):
+            return Decision.left_out("practice", 0, "there are enough real rows")
     if not count:
         return Decision("practice", 0, "none")
     if not (settings.by_nearest and settings.has_points):
@@ -106,6 +119,10 @@ def decide_practice(recipe: Recipe, settings: Settings, model: str) -> Decision[
         )
         return leave_out(recipe, "practice", 0, why, asked=f"practice={count}")
     return Decision("practice", float(count), f"{count:g} rows for each real row")
+
+
+def _has_rows_to_spare(data: RowData) -> bool:
+    return bool(np.bincount(data.y).min() >= _AMPLE_ROWS * data.X.shape[1])
 
 
 def _why_no_likelihood(settings: Settings, model: str) -> str | None:

@@ -7,12 +7,13 @@ from numpy.typing import NDArray
 
 from ..adapter import Settings
 from ..auditing.audit import Audit
-from ..auditing.checks.rare_class import rare_class
 from ..auditing.publishing import NO_SKILL
+from ..auditing.targets import rare_class
 from ..plugins.registry import label
 from ..strategies.ranking import FEW_CHANGES, Ranking, is_nearly_clean
 from ..strategies.recipe import Recipe
 from .decisions import Decision
+from .difficulty import Ranked
 
 
 def decide_pacing(
@@ -52,50 +53,46 @@ def reconsider_focus(
 
 
 def describe_label_changes(
-    recipe: Recipe, ranking: Ranking, given: NDArray[Any], audit: Audit | None
+    recipe: Recipe, ranked: Ranked, given: NDArray[Any]
 ) -> list[Decision[int]]:
-    """Say how many rows are cut, and how many are trained on another label."""
-    changes = []
+    """Say how many rows are cut or trained on another label, or why none is."""
+    ranking, audit, changes = ranked.ranking, ranked.audit, []
     if recipe.cuts:
         n_cut = int(np.sum(~ranking.kept))
-        changes.append(Decision("cut", n_cut, f"{n_cut} of {len(given)} rows left out"))
-    if ranking.labels is not None and ranking.trust is not None:
-        same = ranking.labels == given
-        n_changed, n_doubted = int(np.sum(~same)), np.sum(same & (ranking.trust < 1))
-        reason = (
-            f"{n_changed} of {len(given)} rows count for another class, and "
-            f"{n_doubted} count less for their own"
+        reason = f"{n_cut} of {len(given)} rows left out"
+        if n_cut and ranked.teacher.why_labels_stand:
+            reason += " of training; the risks are calibrated on all rows as labelled"
+        changes.append(Decision("cut", n_cut, reason))
+    if recipe.choices.relabel or np.any(ranking.labels_or(given) != given):
+        n_changed = int(np.sum(ranking.labels_or(given) != given))
+        reason = f"{n_changed} of {len(given)} rows count for another class"
+        changes.append(
+            Decision("relabel", n_changed, reason + _rest(recipe, ranked, given))
         )
-        if audit is not None:
-            reason += _why_left_alone(audit, n_changed)
-            reason += _why_less_weight(audit, same & (ranking.trust < 1))
-        changes.append(Decision("relabel", n_changed, reason))
     if _judged_nothing(audit):
         parts = [change.part for change in changes] or ["cut"]
         return [Decision.left_out(part, 0, NO_SKILL) for part in parts]
     return changes
 
 
-def _why_left_alone(audit: Audit, n_changed: int) -> str:
-    """Say why no label changes, although the teacher disputes some."""
-    if n_changed or len(audit.suspects) or not len(audit.disputed):
-        return ""
-    return (
-        f"; the teacher disputes {len(audit.disputed)} labels, but none is changed, "
-        "since they may be true outcomes of classes that overlap"
-    )
-
-
-def _why_less_weight(audit: Audit, counts_less: NDArray[np.bool_]) -> str:
-    """Explain the rows that count less although the audit trusts them in full."""
-    is_used = ~np.isnan(audit.probability)
-    is_trusted = audit.targets.max(axis=1)[is_used] == 1
-    if not np.any(counts_less & is_trusted):
-        return ""
-    return (
-        "; unlikely outcomes count less, since the model's loss would chase them "
-        "(to find a rare class more often, give the model a class_weight)"
-    )
+def _rest(recipe: Recipe, ranked: Ranked, given: NDArray[Any]) -> str:
+    """Say what became of the other doubted labels."""
+    ranking, audit = ranked.ranking, ranked.audit
+    if audit is not None and (why := ranked.teacher.why_labels_stand):
+        if not len(audit.disputed):
+            return ""
+        return (
+            f". The teacher disputes {len(audit.disputed)} labels, of which "
+            f"{len(audit.suspects)} are suspects. They stand, since {why}. To act on "
+            "them, have some rows checked (checked=) or give raters' votes=; or pass "
+            "relabel=True if you know that labels were entered wrongly"
+        )
+    if recipe.choices.objective == "likelihood":
+        is_soft = ranked.teacher.followed_share
+        return "; each trains on its chances of the true class" if is_soft else ""
+    keeps_label = ranking.labels_or(given) == given
+    n_less = 0 if ranking.trust is None else np.sum(keeps_label & (ranking.trust < 1))
+    return f", and {n_less} count less for their own" if n_less else ""
 
 
 def _checks_beside_rare_class(audit: Audit | None, y: NDArray[Any]) -> bool:

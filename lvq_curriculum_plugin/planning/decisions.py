@@ -63,13 +63,14 @@ class TeacherView:
     Attributes:
         class_prior: Each row's chances of each class, by its columns alone. It is
             kept only if the built-in teacher saw the model's table.
-        proven_noise: The share of the audit's corrections that the calibration
-            follows. Taking out noise that may be overlap would make it too sure.
+        followed_share: How far the risks follow the audit's doubts, from 0 to 1.
+        why_labels_stand: The reason, if no label may change.
         teacher_says: The class that the teacher gives each row.
     """
 
     class_prior: NDArray[Any] | None = None
-    proven_noise: float | None = None
+    followed_share: float | None = None
+    why_labels_stand: str | None = None
     teacher_says: NDArray[Any] | None = None
 
 

@@ -9,16 +9,23 @@ from numpy.typing import NDArray
 
 from ..adapter import Adapter
 from ..auditing.audit import Audit
-from ..auditing.posterior import MORE_LIKELY_THAN_NOT, Posterior
+from ..auditing.posterior import Posterior
 from ..auditing.row_audit import audit_rows, features_for
+from ..auditing.targets import (
+    SoftLabels,
+    followed_share,
+    for_likelihood,
+    for_own_loss,
+    why_labels_stand,
+    with_checks,
+)
 from ..auditing.teachers.scorer import Scorer, check_scores
 from ..inputs.row_data import RowData
 from ..inputs.teacher_features import Numbers
 from ..plugins.registry import label
-from ..strategies.ranking import Ranking, line_up, ranking_from_targets
+from ..strategies.ranking import Ranking, line_up
 from ..strategies.recipe import Recipe
 from .decisions import TeacherView
-from .overlap import weigh_unlikely_outcomes
 from .scorers import teacher_for
 
 
@@ -26,13 +33,17 @@ class Ranked(NamedTuple):
     """The ranking, and what a teacher found on the way to it, if one was asked.
 
     Attributes:
-        for_risks: The ranking for a likelihood, if that is another.
+        posterior: That of the audit. A resumed fit has no need of it.
     """
 
     ranking: Ranking
     audit: Audit | None
     teacher: TeacherView
-    for_risks: Ranking | None = None
+    posterior: Posterior | None = None
+
+    def soft_labels(self, data: RowData, y: NDArray[Any]) -> SoftLabels:
+        """Return the chances that the risks are to match."""
+        return SoftLabels(data, y, self.audit, self.teacher.followed_share or 0.0)
 
 
 def rank(
@@ -44,21 +55,17 @@ def rank(
     seed: int,
     progress: bool | None,
 ) -> Ranked:
-    """Rank the rows. A scorer that needs the model is left for later."""
+    """Audit and score the rows. A scorer that needs the model is left for later."""
     y, name = adapter.merge_labels(data.y), label(recipe.choices.difficulty)
-    scores, audit, view = data.difficulty, None, TeacherView()
-    for_risks = None
-    ranking = Ranking(scorer.source, np.ones(len(y), bool))
+    scores, audit, posterior, view = data.difficulty, None, None, TeacherView()
     teacher = teacher_for(recipe, scorer, scores is not None)
     if teacher:
-        audit, posterior = audit_rows(data, numbers, teacher, y, seed, progress)
+        relabel = recipe.choices.relabel
+        audit, posterior = audit_rows(
+            data, numbers, teacher, y, seed, progress, relabel
+        )
         saw_same_rows = teacher.classifier is None and data.teacher_features is None
         view = _view_of(posterior, recipe, saw_same_rows)
-        if recipe.audits:
-            ranking = ranking_from_targets(audit.targets[data.used], recipe, ranking, y)
-            for_risks = _for_risks(ranking, posterior, recipe, y)
-            weights = adapter.settings().class_weight, data.sample_weight
-            ranking = weigh_unlikely_outcomes(ranking, posterior, recipe, y, *weights)
         if scores is None and scorer.ranks_by_audit:
             scores = check_scores(audit.difficulty[data.used], len(y), name)
     if scores is None and scorer.needs == "rows":
@@ -67,59 +74,42 @@ def rank(
             X = features_for(teacher, data, numbers)
         scores = scorer(adapter.copy().model, X, y, key=jax.random.key(seed))
         scores = check_scores(scores, len(y), name)
-
-    def completed(ranking: Ranking) -> Ranking:
-        if scores is not None:
-            ranking = replace(ranking, source="fixed", scores=scores)
-        if data.checked is not None:
-            ranking = _with_checks(ranking, y, data.renumber(data.checked, like=y))
-        return ranking
-
-    return Ranked(completed(ranking), audit, view, for_risks and completed(for_risks))
+    source = scorer.source if scores is None else "fixed"
+    ranking = Ranking(source=source, kept=np.ones(len(y), bool), scores=scores)
+    return Ranked(ranking, audit, view, posterior)
 
 
-def _for_risks(
-    ranking: Ranking, posterior: Posterior, recipe: Recipe, y: NDArray[Any]
-) -> Ranking:
-    """A likelihood states risks, and without the unlikely outcomes it is too sure.
-
-    So unless errors are proven, or the user has asked for the cut or the corrections,
-    it takes those only for the suspects.
-    """
-    is_shown = posterior.errors_are_proven or posterior.runs_one_way
-    if is_shown or {"end", "relabel"} & recipe.given:
-        return ranking
-    is_suspect = posterior.probability > MORE_LIKELY_THAN_NOT
-    if not is_suspect.any():
-        return Ranking(ranking.source, np.ones(len(y), bool))
-    labels, trust = ranking.labels, ranking.trust
-    return replace(
-        ranking,
-        kept=ranking.kept | ~is_suspect,
-        labels=None if labels is None else np.where(is_suspect, labels, y),
-        trust=None if trust is None else np.where(is_suspect, trust, 1),
-    )
+def with_labels(
+    ranked: Ranked, recipe: Recipe, data: RowData, y: NDArray[Any]
+) -> Ranked:
+    """Add to the ranking what each row trains on, now that the loss is chosen."""
+    posterior = ranked.posterior if recipe.audits else None
+    labelled, relabel = ranked.ranking, recipe.choices.relabel
+    if recipe.choices.objective == "likelihood":
+        if not relabel:  # Its risks are trained, so they could follow only by labels.
+            ranked = ranked._replace(
+                teacher=replace(ranked.teacher, followed_share=0.0)
+            )
+        labelled = for_likelihood(posterior, ranked.soft_labels(data, y), relabel)
+    elif posterior is not None:
+        labelled = for_own_loss(posterior, y, relabel, recipe.cuts)
+    if data.checked is not None:
+        labelled = with_checks(labelled, y, data.renumber(data.checked, like=y))
+    source, scores = ranked.ranking.source, ranked.ranking.scores
+    return ranked._replace(ranking=replace(labelled, source=source, scores=scores))
 
 
 def _view_of(posterior: Posterior, recipe: Recipe, saw_same_rows: bool) -> TeacherView:
-    return TeacherView(
+    view = TeacherView(
         class_prior=posterior.class_prior if saw_same_rows else None,
-        proven_noise=posterior.proven_share if recipe.audits else None,
         teacher_says=posterior.class_prior.argmax(axis=1).astype(np.int32),
     )
-
-
-def _with_checks(ranking: Ranking, y: NDArray[Any], truth: NDArray[Any]) -> Ranking:
-    """Under any strategy, a checked row counts in full for its true class."""
-    is_checked = truth >= 0
-    labels = y if ranking.labels is None else ranking.labels
+    if not recipe.audits:
+        return view
     return replace(
-        ranking,
-        kept=ranking.kept | is_checked,
-        labels=np.where(is_checked, truth, labels).astype(y.dtype),
-        trust=np.where(
-            is_checked, 1.0, 1.0 if ranking.trust is None else ranking.trust
-        ),
+        view,
+        followed_share=followed_share(posterior, recipe.choices.relabel),
+        why_labels_stand=why_labels_stand(posterior, recipe.choices.relabel),
     )
 
 

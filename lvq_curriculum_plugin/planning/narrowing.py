@@ -15,13 +15,18 @@ from ..inputs.row_data import RowData
 from ..plugins.registry import adapt
 from .class_weights import class_factors
 from .decisions import Decision
-from .short_list import choose_columns
+from .short_list import choose_columns, selection_optimism
 
-_MOST_NAMED = 30
+_MOST_NAMED, _WORTH_SAYING = 30, 0.05
 
 
-def short_list(model: Any, max_columns: Any, data: RowData) -> NDArray[np.bool_]:
-    """Tell for each of the user's columns whether the model is to read it."""
+def short_list(
+    model: Any, max_columns: Any, data: RowData
+) -> tuple[NDArray[np.bool_], float]:
+    """Tell for each of the user's columns whether the model is to read it.
+
+    The second result is ``RowData.selection_optimism``.
+    """
     check_scalar(max_columns, "max_columns", Integral, min_val=1)
     adapter = adapt(model).fresh(data.classes, data.y)
     settings, encoder = adapter.settings(), encoder_of(data.columns)
@@ -43,15 +48,10 @@ def short_list(model: Any, max_columns: Any, data: RowData) -> NDArray[np.bool_]
     weight = (
         weight * class_factors(settings.class_weight, y, weight, len(data.classes))[y]
     )
-    chosen = choose_columns(
-        data.X,
-        adapter.merge_labels(y),
-        weight,
-        encoder.owners,
-        encoder.is_numeric,
-        int(max_columns),
-    )
-    return np.isin(np.arange(len(encoder.columns)), chosen)
+    table = data.X, adapter.merge_labels(y), weight, encoder.owners, encoder.is_numeric
+    chosen = choose_columns(*table, int(max_columns))
+    optimism = selection_optimism(*table, chosen, data.groups)
+    return np.isin(np.arange(len(encoder.columns)), chosen), optimism
 
 
 def narrowed(data: RowData, is_chosen: NDArray[np.bool_]) -> RowData:
@@ -70,4 +70,9 @@ def describe_short_list(data: RowData) -> Decision[list[str]]:
     columns = encoder_of(data.columns).columns
     names = [column.name for column in columns if column.is_used]
     reason = f"{len(names)} of {len(columns)} are read: {listed(names, _MOST_NAMED)}"
+    if data.selection_optimism >= _WORTH_SAYING:
+        reason += (
+            f". On held-out rows, {data.selection_optimism:.0%} of their skill is the "
+            "luck of the choice, so the risks are drawn towards the base rates"
+        )
     return Decision("max_columns", names, reason)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from ..adapter import Adapter, Settings
 from ..auditing.audit import Audit
+from ..auditing.targets import SoftLabels
 from ..auditing.teachers.lookup import as_scorer, check_takes_shards
 from ..auditing.teachers.scorer import Scorer
 from ..common.collectives import require_equal
@@ -33,13 +34,12 @@ from .additions_choice import (
     decide_objective,
     decide_practice,
     decide_scales,
-    describe_kept_labels,
 )
 from .after_audit import decide_pacing, describe_label_changes, reconsider_focus
 from .blueprint import Blueprint
 from .class_weights import class_factors
 from .decisions import Commitments, Decision, applied
-from .difficulty import Ranked, rank, trusted_rows
+from .difficulty import Ranked, rank, trusted_rows, with_labels
 from .growing import first_plan
 from .narrowing import describe_short_list
 from .odd_scales import outlying_rows, warn_of_scales
@@ -78,12 +78,13 @@ def plan_fit(
     planner = _Planner(classifier, recipe, data, paused)
     planner.check_options()
     planner.tailor_recipe()
-    chooses = planner.decisions["objective"].choice == "auto"
+    chooses = planner.decisions["objective"].choice == "auto" and bool(data.encoder)
     seed, ranked = planner.recall_ranking(paused) if paused else planner.rank_rows()
     ranked, additions = planner.decide_additions(ranked)
     planner.follow_audit(ranked)
     blueprint, factors = planner.draw_blueprint(seed, ranked.ranking)
-    planner.add_to_model(blueprint, factors)
+    soft_labels = ranked.soft_labels(data, planner.given_labels)
+    planner.add_to_model(blueprint, soft_labels, factors)
     plan, size = planner.start_model(blueprint)
     commitments = Commitments(
         seed=seed,
@@ -158,7 +159,7 @@ class _Planner:
         self.recipe = applied(recipe, parts)
         # What was asked for and cannot apply is refused now, before the audit.
         decide_scales(self.recipe, settings, data, name)
-        decide_practice(self.recipe, settings, name)
+        decide_practice(self.recipe, settings, data, name)
         self.note(
             _describe_difficulty(recipe, data), Decision("cut", 0, "none"), *parts
         )
@@ -192,29 +193,34 @@ class _Planner:
     def decide_additions(self, ranked: Ranked) -> tuple[Ranked, list[Decision[Any]]]:
         """Settle the objective, the scales and the practice, and what they imply."""
         data, settings, name = self.data, self.settings, self.model_name
-        for_risks = ranked.for_risks or ranked.ranking
         if self.paused and self.paused.additions:
             additions = self.paused.additions
         else:
             objective = self.decisions["objective"]
             if objective.choice == "auto":
-                y = self.given_labels
-                objective = choose_objective(ranked.teacher, for_risks, y)
+                objective = choose_objective(ranked, self.recipe, data)
             recipe = applied(self.recipe, [objective])
             scales = decide_scales(recipe, settings, data, name)
-            additions = [objective, scales, decide_practice(recipe, settings, name)]
+            additions = [
+                objective,
+                scales,
+                decide_practice(recipe, settings, data, name),
+            ]
         self.recipe = applied(self.recipe, additions)
         self.note(*additions)
-        if self.recipe.choices.objective != "likelihood":
-            return ranked, additions
-        unneeded = tailoring.unneeded_by_likelihood(self.recipe)
-        self.recipe = applied(self.recipe, unneeded)
-        self.note(*unneeded)
-        return ranked._replace(ranking=for_risks), additions
+        if self.recipe.choices.objective == "likelihood":
+            unneeded = tailoring.unneeded_by_likelihood(self.recipe)
+            self.recipe = applied(self.recipe, unneeded)
+            self.note(*unneeded)
+        if not self.paused:
+            ranked = with_labels(ranked, self.recipe, data, self.given_labels)
+        return ranked, additions
 
-    def add_to_model(self, blueprint: Blueprint, factors: NDArray[Any]) -> None:
+    def add_to_model(
+        self, blueprint: Blueprint, soft_labels: SoftLabels, factors: NDArray[Any]
+    ) -> None:
         """Set the practice rows, and have the adapter train with the additions."""
-        self.adapter = with_additions(self.adapter, blueprint, self.data, factors)
+        self.adapter = with_additions(self.adapter, blueprint, soft_labels, factors)
 
     def follow_audit(self, ranked: Ranked) -> None:
         """Settle the pacing and the focus, now that the labels have been judged."""
@@ -229,15 +235,14 @@ class _Planner:
         if recipe.paces_only_noise and not pacing.choice:
             recipe = recipe.unpaced()
         self.recipe = applied(recipe, [focus])
-        changes = describe_label_changes(recipe, ranking, given, ranked.audit)
-        self.note(pacing, focus, *describe_kept_labels(recipe, ranking) or changes)
+        self.note(pacing, focus, *describe_label_changes(recipe, ranked, given))
 
     def draw_blueprint(
         self, seed: int, ranking: Ranking
     ) -> tuple[Blueprint, NDArray[Any]]:
         """Return the blueprint, and the factor by which it weighs each class."""
         data, validation = self.data, self.data.validation
-        y = self.given_labels if ranking.labels is None else ranking.labels
+        y = ranking.labels_or(self.given_labels)
         refusals.check_no_class_is_empty(
             self.given_labels, y[ranking.kept], data.classes
         )

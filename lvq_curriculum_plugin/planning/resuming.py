@@ -29,6 +29,7 @@ USED_ONCE = (
     "verified",
     "checked",
     "votes",
+    "selection_optimism",
 )
 """The fields of ``RowData`` that a paused fit keeps, so that they need no repeating."""
 

@@ -51,7 +51,7 @@ class PlainFit(Scorer):
         return self.rehearse(Plan.plain(adapt(model), X, y), progress=False)
 
     def rehearse(self, plan: Plan, progress: bool | None) -> NDArray[Any]:
-        ranking = Ranking(self.measure, np.ones(len(plan.y), bool))
+        ranking = Ranking(source=self.measure, kept=np.ones(len(plan.y), bool))
         plain = replace(plan, recipe=no_curriculum(), ranking=ranking, validation=None)
         (trainer := Trainer(plain)).run(progress=progress)
         if (selection := trainer.state().selection) is not None:

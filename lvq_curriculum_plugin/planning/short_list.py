@@ -11,6 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
+from sklearn.linear_model import Ridge
+
+from ..auditing.partition import Partition
 
 _MOST_CELLS, _MOST_ROWS, _LEAST_ROWS = 2**23, 20_000, 500
 _SCREENED, _SCREENED_FOR_EACH = 100, 3
@@ -21,6 +24,17 @@ _RIDGE_A_FEATURE, _LEAST_RIDGE = 0.3, 5.0
 _DROPPED_AT_ONCE = 0.1
 _COST_OF_A_FEATURE = 1.5
 """A column must beat what its features would explain by chance, by this factor."""
+
+_FOLDS, _TINY = 5, 1e-12
+_ROWS_FOR_NO_LUCK = 100
+"""With so many rows for each column, the choice gains too little by luck to measure."""
+
+_LEAST_SKILL = 0.3
+"""A loss of skill is taken as a share of at least this, since the ridge may miss a
+shape that the model finds."""
+
+_MOST_LUCK = 0.9
+"""Something is always left to learn from."""
 
 
 def choose_columns(
@@ -43,7 +57,18 @@ def choose_columns(
     """
     rows, weight = _sample(y, weight, X.shape[1])
     features, owners = _expanded(X[rows], owners, is_numeric)
-    targets = (y[rows, None] == np.unique(y)).astype(np.float32)
+    return _eliminated(features, y[rows], weight, owners, count)
+
+
+def _eliminated(
+    features: NDArray[Any],
+    y: NDArray[Any],
+    weight: NDArray[Any],
+    owners: NDArray[Any],
+    count: int,
+) -> NDArray[Any]:
+    """Return the columns that are left after the screening and the stages."""
+    targets = (y[:, None] == np.unique(y)).astype(np.float32)
     root = np.sqrt(weight / weight.mean()).astype(np.float32)[:, None]
     features, targets = (
         root * (A - np.average(A, 0, weight).astype(np.float32))
@@ -54,7 +79,7 @@ def choose_columns(
 
     alone = np.sum(products**2, axis=1) / (np.sum(features**2, axis=0) + _LEAST_RIDGE)
     columns = np.unique(owners)
-    worth = np.bincount(owners, np.maximum(alone - chance, alone / len(rows)))[columns]
+    worth = np.bincount(owners, np.maximum(alone - chance, alone / len(y)))[columns]
     n_screened = max(_SCREENED, _SCREENED_FOR_EACH * count)
     columns = np.sort(columns[np.argsort(-worth, kind="stable")[:n_screened]])
     is_in = np.isin(owners, columns)
@@ -68,6 +93,63 @@ def choose_columns(
         n_dropped = max(1, int(_DROPPED_AT_ONCE * (len(columns) - count)))
         columns = np.sort(columns[np.argsort(worth, kind="stable")[n_dropped:]])
     return columns
+
+
+def selection_optimism(
+    X: NDArray[Any],
+    y: NDArray[Any],
+    weight: NDArray[Any],
+    owners: NDArray[Any],
+    is_numeric: NDArray[np.bool_],
+    chosen: NDArray[Any],
+    groups: NDArray[Any] | None,
+) -> float:
+    """Return the share of the chosen columns' skill that is the luck of these rows.
+
+    Among thousands of columns some fit any labels, and cross-validation cannot show it
+    once all rows have had a say in the choice (Ambroise and McLachlan, 2002). So a
+    ridge regression is scored on the same folds twice: with these columns, and with
+    those that each fold's training rows choose alone. Skill is the classes' mean recall
+    above chance.
+    """
+    n_columns = len(np.unique(owners))
+    if len(chosen) == n_columns or len(y) >= _ROWS_FOR_NO_LUCK * n_columns:
+        return 0.0
+    rows, weight = _sample(y, weight, X.shape[1])
+    X, y = X[rows], np.unique(y[rows], return_inverse=True)[1]
+    partition = Partition.of(X, None if groups is None else groups[rows])
+    features, owners = _expanded(X, owners, is_numeric)
+    fold, hits = partition.folds(y, _FOLDS, seed=0), np.zeros((2, len(y)))
+    for k in np.unique(fold):
+        taught, asked = partition.apart_from(fold == k), fold == k
+        if not weight[taught].any():
+            continue
+        lesson = features[taught], y[taught], weight[taught]
+        anew = _eliminated(*lesson, owners, len(chosen))
+        for i, columns in enumerate([chosen, anew]):
+            guesses = _ridge_guesses(*lesson, features[asked], np.isin(owners, columns))
+            hits[i, asked] = guesses == y[asked]
+    share = weight / np.bincount(y, weight).clip(_TINY)[y]
+    chance = 1 / share.sum()
+    seeming, real = (hits @ share * chance - chance) / max(1 - chance, _TINY)
+    return float(np.clip((seeming - real) / max(seeming, _LEAST_SKILL), 0, _MOST_LUCK))
+
+
+def _ridge_guesses(
+    features: NDArray[Any],
+    y: NDArray[Any],
+    weight: NDArray[Any],
+    new: NDArray[Any],
+    is_in: NDArray[np.bool_],
+) -> NDArray[Any]:
+    """Return the class whose chance each new row raises by the largest factor."""
+    ridge = Ridge(_LEAST_RIDGE + _RIDGE_A_FEATURE * is_in.sum())
+    targets = y[:, None] == np.arange(y.max() + 1)
+    base_rates = np.average(targets, 0, weight)
+    ridge.fit(
+        features[:, is_in], targets / base_rates.clip(_TINY), weight / weight.mean()
+    )
+    return ridge.predict(new[:, is_in]).reshape(len(new), -1).argmax(axis=1)
 
 
 def _sample(y: NDArray[Any], weight: NDArray[Any], width: int) -> tuple[Any, Any]:

@@ -85,7 +85,7 @@ def choose_size(
         reason = f"1 a class: there are too few {few} to try more"
         return Decision("prototypes", ladder[1], reason)
 
-    if isinstance(adapter, TrainingAdapter) and adapter.wishes.practice:
+    if isinstance(adapter, TrainingAdapter) and adapter.wishes.has_practice_rows:
         return size_by_practice(adapter, blueprint, ladder, progress)
     if not blueprint.steer:
         blueprint = replace(blueprint, validation=None)

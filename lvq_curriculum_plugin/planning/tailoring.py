@@ -31,10 +31,14 @@ def decide_init(
     return Decision("init", "trusted", str(settings.trusted_start))
 
 
-def decide_relabel(recipe: Recipe, settings: Settings, model: str) -> Decision[bool]:
+def decide_relabel(
+    recipe: Recipe, settings: Settings, model: str
+) -> Decision[bool | str]:
     """Decide whether labels may be corrected. The audit then says which are."""
     if recipe.choices.relabel and not settings.has_loss:
         why = f"{model} has no loss that could weigh a label"
+        if recipe.choices.relabel == "auto":
+            return Decision.left_out("relabel", False, why)
         return leave_out(recipe, "relabel", False, why, asked="relabel=True")
     return Decision("relabel", recipe.choices.relabel, "none")
 

@@ -26,7 +26,6 @@ def upgrade(state: dict[str, Any]) -> dict[str, Any]:
     check_version(version := state.get("version", 1))
     for migrate in _MIGRATIONS[version - 1 :]:
         state = migrate(state)
-    state = _with_anchor_rule(state)
     added = {f.key: None for f in OPTIONS if f.optional or f.since > version}
     return state | {"version": VERSION, "options": added | state["options"]}
 
@@ -97,11 +96,11 @@ def _to_version_4(state: dict[str, Any]) -> dict[str, Any]:
     return state | {"version": 4, "result": result | {"_encoder": columns}}
 
 
-def _with_anchor_rule(state: dict[str, Any]) -> dict[str, Any]:
+def _to_version_5(state: dict[str, Any]) -> dict[str, Any]:
     """A paused fit that names no rule took all rows every tenth step, and last."""
-    result = state.get("result") or {}
+    result = state["result"] or {}
     if not (checkpoint := result.get("_checkpoint")):
-        return state
+        return state | {"version": 5}
     rule = {
         "short_interval": 10,
         "long_interval": 10,
@@ -109,7 +108,8 @@ def _with_anchor_rule(state: dict[str, Any]) -> dict[str, Any]:
         "stretch": 1.0,
         "grows_as_planned": False,
     }
-    return state | {"result": result | {"_checkpoint": {"anchors": rule} | checkpoint}}
+    result = result | {"_checkpoint": {"anchors": rule} | checkpoint}
+    return state | {"version": 5, "result": result}
 
 
-_MIGRATIONS = _to_version_2, _to_version_3, _to_version_4
+_MIGRATIONS = _to_version_2, _to_version_3, _to_version_4, _to_version_5

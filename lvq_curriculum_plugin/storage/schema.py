@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import jax
 import numpy as np
 
-VERSION = 4
+VERSION = 5
 ARRAY = np.ndarray | np.generic | jax.Array
 ANY = object
 
@@ -89,6 +89,7 @@ _INPUTS = [
     *_each("difficulty prototypes prototype_labels", ARRAY, optional=True),
     *_each("groups verified", ARRAY, 2, optional=True),
     *_each("checked votes", ARRAY, 3, optional=True),
+    Field("selection_optimism", float, 5, optional=True),
 ]
 _PRESET = [
     Field("name", str | None, 2),
@@ -107,7 +108,8 @@ _CHECKPOINT = [
     Field("ranking", _RANKING),
     Field("class_factors", ARRAY, 2, optional=True),
     Field("unseen", ARRAY, 2, attribute="class_prior", optional=True),
-    Field("proven_noise", float, 3, optional=True),
+    Field("proven_noise", float, 3, attribute="followed_share", optional=True),
+    Field("why_labels_stand", str, 5, optional=True),
     Field("teacher_says", ARRAY, 3, optional=True),
     Field("size", [Field("counts", list, 3), Field("note", str, 3)], 3, optional=True),
     Field("additions", list, 4, optional=True),  # A part, a choice and a reason each.

@@ -9,8 +9,9 @@ from jax import Array
 from numpy.typing import NDArray
 from sklearn.utils import check_array, check_consistent_length
 
+from ..errors import warn
 from ..inputs.labels import plain_labels
-from .ranking import Ranking, is_nearly_clean, line_up, ranking_from_targets
+from .ranking import Ranking, is_nearly_clean, line_up
 from .recipe import Recipe
 from .weighing import as_vector
 
@@ -27,6 +28,8 @@ class Audited(Protocol):
     def labels(self) -> NDArray[Any]: ...
     @property
     def classes(self) -> NDArray[Any]: ...
+    @property
+    def suspects(self) -> NDArray[Any]: ...
 
 
 def by_scores(recipe: Recipe, scores: Any, y: Any) -> Ranking:
@@ -45,7 +48,7 @@ def by_scores(recipe: Recipe, scores: Any, y: Any) -> Ranking:
     labels = (
         _codes(y) if y is not None and recipe.balanced else np.zeros(len(scores), int)
     )
-    return Ranking("fixed", np.ones(len(scores), bool), scores, labels)
+    return Ranking(kept=np.ones(len(scores), bool), scores=scores, labels=labels)
 
 
 def by_audit(recipe: Recipe, audit: Audited, y: Any) -> tuple[Recipe, Ranking]:
@@ -55,6 +58,8 @@ def by_audit(recipe: Recipe, audit: Audited, y: Any) -> tuple[Recipe, Ranking]:
             "relabel=True needs end='auto' here: your loss reads audit.targets, in "
             "which the cut is already made."
         )
+    if recipe.choices.relabel is True:
+        _warn_of_standing_labels(audit)
     if y is not None:
         _check_same_rows(_codes(plain_labels(y)), _codes(audit.labels), recipe)
     used = ~np.isnan(audit.difficulty)  # A fit's audit skips the rows of no weight.
@@ -64,14 +69,33 @@ def by_audit(recipe: Recipe, audit: Audited, y: Any) -> tuple[Recipe, Ranking]:
             f"The audit tells only {len(audit.classes)} of its {len(classes)} labels "
             "apart, as that of a one-class model does. Pass audit(X, y) instead."
         )
-    ranking = Ranking("fixed", np.ones(len(given), bool), labels=given)
+    ranking = Ranking(kept=np.ones(len(given), bool), labels=given)
     if recipe.audits:
-        ranking = ranking_from_targets(audit.targets[used], recipe, ranking, given)
+        ranking = _rows_to_draw(audit.targets[used], given, recipe)
     if recipe.paces_only_noise and is_nearly_clean(ranking, given):
         recipe = recipe.unpaced()
     kept, labels = np.zeros(len(used), bool), np.zeros(len(used), int)
     kept[used], labels[used] = ranking.kept, ranking.labels
-    return recipe, Ranking("fixed", kept, audit.difficulty, labels)
+    return recipe, Ranking(kept=kept, scores=audit.difficulty, labels=labels)
+
+
+def _rows_to_draw(targets: NDArray[Any], y: NDArray[Any], recipe: Recipe) -> Ranking:
+    """A loss that reads ``y`` must not be shown the rows that have another target."""
+    second, best = np.partition(targets, -2)[:, -2:].T
+    kept, likeliest = best > second, targets.argmax(axis=1)
+    if recipe.choices.relabel:
+        return Ranking(kept=kept, labels=np.where(kept, likeliest, y))
+    return Ranking(kept=kept & (likeliest == y), labels=y)
+
+
+def _warn_of_standing_labels(audit: Audited) -> None:
+    rows = audit.suspects
+    as_given = audit.labels[rows, None] == audit.classes
+    if len(rows) and np.array_equal(audit.targets[rows], as_given):
+        warn(
+            "relabel=True has no effect here: your loss reads audit.targets, and this "
+            "audit left the labels as given. Make it with audit(X, y, relabel=True)."
+        )
 
 
 def draw(recipe: Recipe, ranking: Ranking, shape: tuple[int, int], key: Array) -> Array:

@@ -31,7 +31,7 @@ class Strategy:
     balance: bool = True
     focus: float | str = 0.0
     init: str = "host"
-    relabel: bool = False
+    relabel: bool | str = False
     sampling: bool = False
     shrinkage: float = 0.0
     objective: str = "host"
@@ -50,7 +50,7 @@ def lvq_curriculum_strategies() -> dict[str, Strategy]:
             end="auto",
             focus="auto",
             init="trusted",
-            relabel=True,
+            relabel="auto",
             shrinkage=0.03,
             objective="auto",
             scales="auto",

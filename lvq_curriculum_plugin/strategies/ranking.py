@@ -14,7 +14,7 @@ from .recipe import Recipe
 FEW_CHANGES = 0.01
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Ranking:
     """How the rows are ranked.
 
@@ -26,39 +26,26 @@ class Ranking:
         trust: How much each of those counts, if not all in full.
     """
 
-    source: str
+    source: str = "fixed"
     kept: NDArray[np.bool_]
     scores: NDArray[Any] | None = None
     labels: NDArray[Any] | None = None
     trust: NDArray[Any] | None = None
 
+    def labels_or(self, given: NDArray[Any]) -> NDArray[Any]:
+        """Return the labels to train on, which may be the given ones."""
+        return given if self.labels is None else self.labels
+
     def take(self, rows: NDArray[Any]) -> "Ranking":
         """Return the ranking of some rows."""
-        parts = self.kept, self.scores, self.labels, self.trust
-        return Ranking(self.source, *jax.tree.map(lambda values: values[rows], parts))
-
-
-def ranking_from_targets(
-    targets: Any, recipe: Recipe, ranking: Ranking, y: Any
-) -> Ranking:
-    """Train each row on its likeliest class, by that class's lead over the next.
-
-    Between two classes the margin for one is minus that for the other. So this is
-    the sum of both terms, each weighed by its target, at the cost of one.
-    """
-    second, best = np.partition(targets, -2)[:, -2:].T
-    labels, trust = np.unique(y)[targets.argmax(axis=1)], best - second
-    if not recipe.choices.relabel:
-        return replace(ranking, kept=(labels == y) & (trust > 0))
-    kept = (trust > 0) | (not recipe.cuts)
-    labels, trust = np.where(trust > 0, labels, y), np.where(trust > 0, trust, 1)
-    return replace(ranking, kept=kept, labels=labels, trust=trust)
+        whole = self.kept, self.scores, self.labels, self.trust
+        kept, scores, labels, trust = jax.tree.map(lambda values: values[rows], whole)
+        return replace(self, kept=kept, scores=scores, labels=labels, trust=trust)
 
 
 def is_nearly_clean(ranking: Ranking, y: NDArray[Any]) -> bool:
     """Tell whether so few rows are cut or corrected that pacing would only cost."""
-    labels = y if ranking.labels is None else ranking.labels
-    return bool(np.mean(~ranking.kept | (labels != y)) < FEW_CHANGES)
+    return bool(np.mean(~ranking.kept | (ranking.labels_or(y) != y)) < FEW_CHANGES)
 
 
 def line_up(

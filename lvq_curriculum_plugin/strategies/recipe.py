@@ -51,7 +51,7 @@ class Recipe:
     @property
     def audits(self) -> bool:
         """Whether training depends on which labels a teacher doubts."""
-        return self.cuts or self.choices.relabel
+        return self.cuts or bool(self.choices.relabel)
 
     @property
     def measure(self) -> str:
@@ -148,6 +148,8 @@ def resolve(
     given = {key: value for key, value in keywords.items() if value is not None}
     choices = replace(base, **{**(pinned or {}), **given})
     _check_values(choices)
+    if isinstance(choices.relabel, np.bool_):
+        choices = replace(choices, relabel=bool(choices.relabel))
     if base.end == "auto" and choices.end != "auto" and "relabel" not in given:
         choices = replace(choices, relabel=False)  # Who turns off the cut trusts y.
     is_audited = choices.end == "auto" or choices.relabel
@@ -257,7 +259,11 @@ def _check_values(choices: Strategy) -> None:
             "a pair of finite numbers (first, last) or 'mean'",
         ),
         "balance": (isinstance(choices.balance, bool | np.bool_), "True or False"),
-        "relabel": (isinstance(choices.relabel, bool | np.bool_), "True or False"),
+        "relabel": (
+            _is_word(choices.relabel, "auto")
+            or isinstance(choices.relabel, bool | np.bool_),
+            "True, False or 'auto'",
+        ),
         "sampling": (isinstance(choices.sampling, bool | np.bool_), "True or False"),
         "focus": (
             _is_word(choices.focus, "auto") or _is_number(choices.focus, 0),

@@ -97,7 +97,7 @@ class Plan:
             settings=settings,
             weight=np.ones(len(y)),
             recipe=no_curriculum(),
-            ranking=Ranking("loss", np.ones(len(y), bool)),
+            ranking=Ranking(source="loss", kept=np.ones(len(y), bool)),
         )
 
     @cached_property

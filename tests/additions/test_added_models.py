@@ -126,7 +126,7 @@ def test_validation_rows_teach_nothing():
 
 def test_plain_errors_are_corrected_and_checks_are_obeyed():
     rows, y, flips = mislabelled()
-    clf = glvq().with_curriculum(encode=True).fit(rows, y)
+    clf = glvq().with_curriculum(encode=True, relabel=True).fit(rows, y)
     assert not clf.sample_weights_[flips].any() and clf.score(*clouds(spread=0.35)) == 1
     assert clf.predict_proba(rows).max(axis=1).mean() > 0.85
     checked = pd.Series(clouds()[1][:40])
@@ -146,7 +146,7 @@ def test_many_classes_that_lie_apart_keep_the_models_own_loss():
 
 
 def test_without_encode_the_likelihood_is_asked_for_and_keeps_the_columns():
-    plain = glvq().with_curriculum().fit(ROWS, Y)
+    plain = glvq().with_curriculum("soft").fit(ROWS, Y)
     assert plain.recipe_["objective"] == "the model's own loss"
     clf = (
         models.GMLVQ(max_iter=30)

@@ -12,9 +12,10 @@ from sklearn.base import clone
 from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
 
 from lvq_curriculum_plugin.additions import practice_teacher
-from lvq_curriculum_plugin.additions.practice import MOST_TAUGHT, set_practice
+from lvq_curriculum_plugin.additions.practice import MOST_TAUGHT, RealRows, set_practice
 from lvq_curriculum_plugin.additions.ramps import Ramps
 from lvq_curriculum_plugin.additions.training_adapter import TrainingAdapter
+from lvq_curriculum_plugin.auditing.targets import SoftLabels
 from lvq_curriculum_plugin.encoding.encoder import Encoder
 from lvq_curriculum_plugin.inputs.reader import read_rows
 from lvq_curriculum_plugin.planning.planner import plan_fit
@@ -73,7 +74,7 @@ def test_the_risks_of_a_rare_overlapping_class_are_the_true_ones(options):
     clf = fit(X, y, **options)
     assert np.abs(clf.predict_proba(X_new)[:, 1] - truth).mean() < 0.04
     assert clf.feature_importances_[0] > 0.75
-    assert clf.recipe_["cut"].startswith("left out: no errors are proven")
+    assert clf.recipe_["cut"] == "0 of 1500 rows left out"
     centres = pd.DataFrame(X).groupby(y).mean()
     np.testing.assert_allclose(clf.prototype_frame().iloc[:, 3:], centres, atol=0.3)
 
@@ -107,7 +108,9 @@ def test_the_size_follows_the_shape_of_the_classes(shape, sizes):
 def practice_for(X, y, weight, per_row=4, factors=(1.0, 1.0)):
     encoder = Encoder.of_numbers(list("abcd"))
     X = X.astype("float32")
-    return set_practice(X, y, weight, np.array(factors), None, encoder, per_row, 0)
+    labels = SoftLabels(read_rows(X, y), y, audit=None, followed=0.0)
+    real = RealRows(X, y, weight, np.array(factors), None, labels, is_soft=False)
+    return set_practice(real, encoder, per_row, 0)
 
 
 def test_practice_rows_are_made_only_of_the_rows_that_train():

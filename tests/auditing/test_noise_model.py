@@ -32,7 +32,7 @@ def named(clf):
 def test_missed_diagnoses_are_found_and_corrected(teacher):
     X, truth, _ = gaussians(1000, gap=3.5)
     y = truth * (np.random.default_rng(1).random(1000) > 0.4)
-    clf = glvq().with_curriculum(difficulty=teacher).fit(X, y)
+    clf = glvq().with_curriculum(difficulty=teacher, relabel=True).fit(X, y)
     np.testing.assert_allclose(clf.audit_.noise_matrix, [[1, 0], [0.4, 0.6]], atol=0.07)
     assert np.mean(clf.audit_.targets.argmax(axis=1) == truth) > 0.93
     plain = glvq().with_curriculum(end=1).fit(X, y)
@@ -57,7 +57,7 @@ def test_a_clean_rare_class_is_left_alone(seed):
 
 
 def test_relabelling_is_training_on_the_targets():
-    options = {"start": 1.0, "focus": 0.0, "init": "host"}
+    options = {"start": 1.0, "focus": 0.0, "init": "host", "relabel": True}
     first = {"initial_prototypes": np.eye(3, 4)}
     clf = glvq().with_curriculum(**options).fit(X, Y, **first)
     second, best = np.sort(clf.audit_.targets)[:, -2:].T

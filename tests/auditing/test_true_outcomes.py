@@ -10,6 +10,7 @@ from sklearn.datasets import load_breast_cancer, load_wine
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.auditing.evidence import Evidence
 from lvq_curriculum_plugin.auditing.pipeline import examine
+from lvq_curriculum_plugin.auditing.targets import has_many_errors
 from lvq_curriculum_plugin.auditing.teachers.teacher import Teacher
 from lvq_curriculum_plugin.command.demo import flip_labels
 
@@ -23,7 +24,7 @@ def outcomes(n, top, seed=0):
 
 def posterior_of(X, y, **known):
     source = Teacher().score_source(X, np.unique(y), X)
-    return examine(Evidence.of(X, y, **known), source, 0).posterior
+    return examine(Evidence.of(X, y, **known), source, 0)
 
 
 @pytest.mark.parametrize(("top", "seed"), [(0.35, 0), (0.5, 1), (0.6, 2)])
@@ -40,7 +41,7 @@ def test_missed_labels_of_a_rare_class_that_stands_apart_are_still_found():
     X, truth, _ = gaussians(4000, gap=3.5, share=0.15)
     y = truth * (np.random.default_rng(1).random(4000) > 0.4)
     posterior = posterior_of(X, y)
-    assert posterior.errors_are_proven and posterior.runs_one_way
+    np.testing.assert_allclose(posterior.noise_matrix, [[1, 0], [0.4, 0.6]], atol=0.07)
     assert np.mean(posterior.true_class.argmax(axis=1)[truth == 1]) > 0.85
 
 
@@ -48,26 +49,27 @@ def test_the_recipe_says_why_labels_are_left_alone():
     X, y = outcomes(4000, 0.5, seed=1)
     clf = glvq().with_curriculum().fit(X, y)
     assert clf.recipe_["relabel"].startswith("0 of 4000 rows count for another class")
-    reason = f"disputes {len(clf.audit_.disputed)} labels, but none is changed"
+    reason = f"disputes {len(clf.audit_.disputed)} labels, of which 0 are suspects"
     assert reason in clf.recipe_["relabel"]
 
 
 @pytest.mark.parametrize(
-    ("gap", "flipped", "is_proven"), [(1, 0, False), (4, 0, False), (4, 0.1, True)]
+    ("gap", "flipped", "has_errors"), [(1, 0, False), (4, 0, False), (4, 0.1, True)]
 )
-def test_overlap_is_no_proof_of_errors(gap, flipped, is_proven):
+def test_overlap_is_no_evidence_of_errors(gap, flipped, has_errors):
     X, truth, _ = gaussians(1000, gap)
     posterior = posterior_of(X, flip_labels(truth, flipped, seed=0))
-    assert posterior.errors_are_proven is is_proven
+    assert has_many_errors(posterior, relabel=True) is has_errors
+    assert not has_many_errors(posterior, relabel="auto")
 
 
 @pytest.mark.parametrize("flipped", [0, 0.2])
-def test_checks_and_votes_prove_the_errors_that_overlap_hides(flipped):
+def test_checks_and_votes_show_the_errors_that_overlap_hides(flipped):
     X, truth, _ = gaussians(600, gap=1)
     votes = np.stack([flip_labels(truth, flipped, seed) for seed in range(5)], axis=1)
     y, checked = votes[:, 0], np.where(np.arange(600) < 100, truth, -1)
-    assert posterior_of(X, y, checked=checked).errors_are_proven is (flipped > 0)
-    assert posterior_of(X, y, votes=votes).errors_are_proven is (flipped > 0)
+    assert has_many_errors(posterior_of(X, y, checked=checked), "auto") is (flipped > 0)
+    assert has_many_errors(posterior_of(X, y, votes=votes), "auto") is (flipped > 0)
 
 
 @pytest.mark.parametrize("load", [load_breast_cancer, load_wine])
@@ -94,7 +96,7 @@ def test_more_errors_than_slips_among_a_few_checks_are_heeded():
 def test_checks_do_not_starve_a_rare_class(seed):
     X, truth, _ = gaussians(2000, gap=1.5, share=0.08, seed=seed)
     y = flip_labels(truth, 0.03, seed + 10)
-    unaided = lvq.audit(X, y)
+    unaided = lvq.audit(X, y, relabel=True)
     found = lvq.audit(X, y, checked=pd.Series(truth[:100]))
     stands = (found.consensus == y) & ~found.checked
     rare = stands & (y == 1)

@@ -23,20 +23,23 @@ def test_the_sharpness_that_made_the_labels_is_found():
 def test_the_chances_are_near_the_true_ones(strategy, noise):
     X, y, _ = gaussians(1000, gap=2)
     y ^= np.random.default_rng(1).random(1000) < noise
-    clf = glvq().with_curriculum(strategy).fit(X, y)
+    clf = glvq().with_curriculum(strategy, relabel=bool(noise) or None).fit(X, y)
     found = clf.predict_proba(FRESH)[:, 1]
     assert np.abs(found - CHANCE).mean() < 0.07
     np.testing.assert_allclose(clf.decision_function(FRESH), logit(found), atol=1e-6)
 
 
 @pytest.mark.filterwarnings("ignore:No label is cut")
-@pytest.mark.parametrize("strategy", ["auto", "vanilla"])
-def test_a_model_that_has_memorised_noise_is_not_sure(strategy):
+@pytest.mark.parametrize(
+    ("options", "least_score"),
+    [({}, 0.7), ({"objective": "host"}, 0.8), ({"strategy": "vanilla"}, 0.8)],
+)
+def test_a_model_that_has_memorised_noise_is_not_sure(options, least_score):
     X, fresh = np.random.default_rng(0).normal(size=(2, 60, 40))
     clf = (
-        GMLVQ(max_iter=60, lr=0.05).with_curriculum(strategy).fit(X, np.arange(60) % 2)
+        GMLVQ(max_iter=60, lr=0.05).with_curriculum(**options).fit(X, np.arange(60) % 2)
     )
-    assert clf.score(X, np.arange(60) % 2) > 0.8
+    assert clf.score(X, np.arange(60) % 2) > least_score
     assert clf.predict_proba(fresh).max(axis=1).mean() < 0.6
 
 

@@ -15,6 +15,7 @@ from sklearn.svm import SVC
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin import Curriculum
+from lvq_curriculum_plugin.command.demo import flip_labels
 
 KEY, STEPS = jax.random.key(0), 20
 X, Y, FLIPS = mislabelled()
@@ -33,7 +34,7 @@ def with_noise(y, share, seed=1):
 
 @pytest.fixture(scope="module")
 def audit():
-    return lvq.audit(X, Y)
+    return lvq.audit(X, Y, relabel=True)
 
 
 @pytest.fixture(scope="module")
@@ -77,8 +78,9 @@ def test_each_class_admits_its_easiest_kept_rows(
     ],
 )
 def test_rows_enter_when_they_do_in_a_fit(strategy, keywords):
-    X, y = clouds(n=150, spread=0.7)
-    y = with_noise(y, 0.25)
+    y = np.arange(150) % 4
+    X = 2 * np.eye(4)[y] + np.random.default_rng(0).normal(0, 0.6, (150, 4))
+    y = flip_labels(y, 0.25, 0)
     clf = glvq(max_iter=STEPS).with_curriculum(strategy, **keywords).fit(X, y)
     found = admitted(Curriculum(strategy, **keywords), clf.audit_, y)
     entry = [next((t for t, s in enumerate(found) if r in s), -1) for r in range(150)]
@@ -108,7 +110,10 @@ def test_labels_may_go_by_other_names_or_be_left_out(audit):
     expected = admitted(Curriculum("auto"), audit, Y)
     for y in None, names, jnp.asarray(Y), Y[:, None]:
         assert admitted(Curriculum("auto"), audit, y) == expected
-    assert admitted(Curriculum("auto"), lvq.audit(X, names), Y)[-1] == expected[-1]
+    assert (
+        admitted(Curriculum("auto"), lvq.audit(X, names, relabel=True), Y)[-1]
+        == expected[-1]
+    )
 
 
 @pytest.mark.parametrize("strategy", ["auto", "anti", "vanilla"])
@@ -188,6 +193,6 @@ def test_an_equinox_network_no_longer_learns_the_wrong_labels(optimised):
             model, state = step(model, state, X[rows], targets[rows])
         return np.mean(jax.vmap(model)(X_test).argmax(axis=1) == y_test)
 
-    audit = lvq.audit(X, y)
+    audit = lvq.audit(X, y, relabel=True)
     assert accuracy("vanilla", np.eye(3)[y]) < 0.8
     assert accuracy("auto", audit.targets) > 0.95

@@ -68,15 +68,22 @@ def test_nor_does_it_where_the_teacher_can_judge_no_label(tmp_path):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(400, 6)), (rng.random(400) < 0.2).astype(int)
     model = GMLVQ(n_prototypes_per_class=2, max_iter=200)
-    clf = model.with_curriculum().fit(X, y)
+    clf = model.with_curriculum(
+        objective="host",
+    ).fit(X, y)
     assert not clf.audit_.skilled
     assert "as no label could be judged" in clf.recipe_["focus"]
-    assert_same_model(clf, model.with_curriculum(focus=10).fit(X, y))
+    assert_same_model(clf, model.with_curriculum(objective="host", focus=10).fit(X, y))
 
-    fresh, asked = rng.normal(size=(2000, 6)), model.with_curriculum(focus="auto")
+    fresh, asked = (
+        rng.normal(size=(2000, 6)),
+        model.with_curriculum(objective="host", focus="auto"),
+    )
     assert clf.predict(fresh).mean() < asked.fit(X, y).predict(fresh).mean()
 
-    model.with_curriculum().fit(X, y, stop_at=50).save(tmp_path / "paused.lvq")
+    model.with_curriculum(
+        objective="host",
+    ).fit(X, y, stop_at=50).save(tmp_path / "paused.lvq")
     resumed = CurriculumClassifier.load(tmp_path / "paused.lvq").fit(X, y, resume=True)
     assert_same_model(resumed, clf)
 

@@ -33,7 +33,10 @@ def test_the_cut_alone(strategy):
     left_out = np.flatnonzero(clf.entry_step_ < 0)
     assert len(left_out) > 0 and set(left_out) <= set(FLIPPED)
     np.testing.assert_array_equal(np.flatnonzero(clf.sample_weights_ == 0), left_out)
-    assert clf.recipe_["cut"] == f"{len(left_out)} of 90 rows left out"
+    assert clf.recipe_["cut"] == (
+        f"{len(left_out)} of 90 rows left out of training; the risks are calibrated on "
+        "all rows as labelled"
+    )
 
 
 def test_the_cut_keeps_part_of_a_class_that_the_teacher_rejects():

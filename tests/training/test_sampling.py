@@ -19,7 +19,9 @@ X = (_RNG.normal(size=(len(Y), 4)) + 2 * np.eye(4)[Y]).astype("float32")
 
 def build(strategy, sampling=None, **options):
     options = {"n_prototypes_per_class": 2, "max_iter": 60, "epsilon": 0.0} | options
-    return GLVQ(**options).with_curriculum(strategy, sampling=sampling)
+    return GLVQ(**options).with_curriculum(
+        strategy, sampling=sampling, objective="host"
+    )
 
 
 @cache

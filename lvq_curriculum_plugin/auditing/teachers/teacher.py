@@ -57,7 +57,7 @@ class Teacher(Scorer):
         classes, codes = np.unique(y, return_inverse=True)
         evidence = Evidence.of(self.comparable_rows(X, X), codes)
         source, seed = self.score_source(X, classes, X), int(jax.random.bits(key))
-        return examine(evidence, source, seed).posterior.difficulty
+        return examine(evidence, source, seed).difficulty
 
     @property
     def ranks_by_audit(self) -> bool:  # type: ignore[override]
