@@ -110,7 +110,7 @@ def selection_optimism(
     once all rows have had a say in the choice (Ambroise and McLachlan, 2002). So a
     ridge regression is scored on the same folds twice: with these columns, and with
     those that each fold's training rows choose alone. Skill is the classes' mean recall
-    above chance.
+    above chance. One standard error of its loss is forgiven, as few rows are noisy.
     """
     n_columns = len(np.unique(owners))
     if len(chosen) == n_columns or len(y) >= _ROWS_FOR_NO_LUCK * n_columns:
@@ -130,9 +130,11 @@ def selection_optimism(
             guesses = _ridge_guesses(*lesson, features[asked], np.isin(owners, columns))
             hits[i, asked] = guesses == y[asked]
     share = weight / np.bincount(y, weight).clip(_TINY)[y]
-    chance = 1 / share.sum()
-    seeming, real = (hits @ share * chance - chance) / max(1 - chance, _TINY)
-    return float(np.clip((seeming - real) / max(seeming, _LEAST_SKILL), 0, _MOST_LUCK))
+    chance, share = 1 / share.sum(), share / share.sum()
+    lost = hits[0] - hits[1]
+    standard_error = np.linalg.norm(share * (lost - share @ lost))
+    skill = max(share @ hits[0] - chance, _LEAST_SKILL * (1 - chance), _TINY)
+    return float(np.clip((share @ lost - standard_error) / skill, 0, _MOST_LUCK))
 
 
 def _ridge_guesses(
