@@ -63,8 +63,8 @@ class Practice(NamedTuple):
     """What the teacher has set.
 
     Attributes:
-        rows: To train on, in random order. The real rows that the teacher saw are
-            among them, with its share of their targets.
+        rows: To train on, in random order. A sample of the real rows is among them,
+            with the teacher's share of their targets and their soft labels' rest.
         unseen: More of them, on which nothing trains, for comparing models.
         share: Their part in the loss. The rest is that of the real rows' labels.
         n_made: How many rows were made up to train on.
@@ -82,11 +82,14 @@ def set_practice(
     """Make and mark ``per_row`` practice rows for each real one. 0 asks no teacher."""
     rng = np.random.default_rng(seed)
     taught = _sample(real.X, real.y, real.weight, seed)
+    # Sharded rows can be fetched only in rising order.
     X, n_real = real.X[np.sort(taught)][np.argsort(np.argsort(taught))], len(taught)
     weight = real.weight[taught] / real.weight[taught].mean()
     n_made = int(min(per_row * n_real, _MOST_ROWS, _MOST_CELLS // X.shape[1]))
 
-    # The sample's labels stand for those of all rows, but for the teacher's share.
+    # A taught row's target is labels_share × its chances + the teacher's share × its
+    # mark. labels_share is above 1 if the row also stands for rows that were not drawn.
+    # The loop trains the chance of one class, which is thus left out here.
     labels_share = np.count_nonzero(real.weight) / n_real
     labels_share -= _TEACHERS_SHARE if per_row else 0
     is_in_loop = np.arange(len(real.class_factors)) == real.y[taught, None]
@@ -159,8 +162,8 @@ def _ranks_and_values(
     if ramps is None:
         return X, X[:, :0], np.zeros(0, int)
     ranks = ramps.fixed(ramps.first(), X.shape[1]).apply(X)
-    quantities = X[:, ramps.features]
-    values = StandardScaler().fit_transform(Fences.of(quantities).tame(quantities))
+    values = X[:, ramps.features]
+    values = StandardScaler().fit_transform(Fences.of(values).tame(values))
     return ranks, values.astype(np.float32), ramps.features
 
 

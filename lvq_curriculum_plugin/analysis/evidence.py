@@ -1,6 +1,5 @@
 """What a comparison found: scores, intervals and verdicts."""
 
-import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +9,7 @@ from typing import Any
 from numpy.typing import NDArray
 from sklearn.base import clone
 
-from ..errors import CurriculumWarning
+from ..errors import silenced
 from ..inputs.reader import read_rows
 from .contenders import BASELINE, CONTROL_ORDERS
 from .pipelines import last_step, transformed
@@ -107,7 +106,7 @@ class Evidence:
 
     def __getstate__(self) -> dict[str, Any]:
         """Keep no table, whose unused columns may be private, and no group's name."""
-        with warnings.catch_warnings(action="ignore", category=CurriculumWarning):
+        with silenced():
             fitted = {"classifier": self.classifier, "report_rows": self.report_rows}
         return vars(self) | fitted | {"data": None, "metadata": None}
 
@@ -115,7 +114,7 @@ class Evidence:
         vars(self).update(state)
         if state["data"] is not None:  # Up to format 3, a pickle held the arguments.
             X, y, arguments = state["data"]
-            with warnings.catch_warnings(action="ignore", category=CurriculumWarning):
+            with silenced():
                 vars(self)["data"] = read_rows(X, y, **arguments.per_row())
 
     @property

@@ -1,9 +1,13 @@
 """The one rule of what each row trains on.
 
 1. ``why_labels_stand`` tells whether the audit's doubts may act on the labels at all.
-2. ``targets_of`` gives ``Audit.targets``: the labels, or else the corrections.
+2. ``targets_of`` gives ``Audit.targets``: the labels if they stand, and else the
+   corrections.
 3. ``for_own_loss`` and ``for_likelihood`` give a fit one label and one weight a row.
 4. ``SoftLabels`` has the chances that a fit's risks are to match, under either loss.
+
+``relabel`` is the user's option. True always lets the doubts act, and ``"auto"`` leaves
+that to step 1. So does False, but where they act it cuts the rows and changes no label.
 """
 
 from dataclasses import dataclass, replace
@@ -31,9 +35,8 @@ _MOST_FOLLOWED = 0.8
 """People's mistakes follow patterns that the audit's model of the noise lacks, which
 makes it too sure. So unaided, a label keeps a fifth of its weight at least."""
 
-_SOME_ERRORS, _MANY_ERRORS = 0.005, 0.05
-"""So large a share must be wrong before the loss is chosen to suit that: by people's
-word, and by the audit's alone."""
+_MANY_BY_PEOPLE, _MANY_UNAIDED = 0.005, 0.05
+"""So large a share must be wrong before the loss is chosen to suit that."""
 
 _ALWAYS_KEPT = 0.3
 """This share of each class, the least doubted, always trains on its label."""
@@ -75,7 +78,9 @@ def has_many_errors(posterior: Posterior, relabel: bool | str) -> bool:
     if why_labels_stand(posterior, relabel):
         return False
     by_people = relabel is True or posterior.is_informed
-    return posterior.likely_rates[0] >= (_SOME_ERRORS if by_people else _MANY_ERRORS)
+    return posterior.likely_rates[0] >= (
+        _MANY_BY_PEOPLE if by_people else _MANY_UNAIDED
+    )
 
 
 def targets_of(posterior: Posterior, relabel: bool | str) -> NDArray[np.float32]:
@@ -99,11 +104,11 @@ def for_own_loss(
     targets = _corrections(posterior)
     second, best = np.partition(targets, -2)[:, -2:].T
     labels, lead = np.unique(y)[targets.argmax(axis=1)], best - second
-    has_lead = lead > 0
+    has_lead, every_row = lead > 0, np.ones(len(y), bool)
     if not relabel or why_labels_stand(posterior, relabel):
-        return Ranking(kept=(labels == y) & has_lead | (not cuts))
+        return Ranking(kept=has_lead & (labels == y) if cuts else every_row)
     return Ranking(
-        kept=has_lead | (not cuts),
+        kept=has_lead if cuts else every_row,
         labels=np.where(has_lead, labels, y),
         trust=np.where(has_lead, lead, 1),
     )
@@ -114,23 +119,23 @@ def for_likelihood(
 ) -> Ranking:
     """Train each row on its likeliest class, by that class's chance.
 
-    The rest of its chances are added to the loss by ``additions/practice.py``. No row
-    is cut if its label may change or must stand, since a likelihood that never sees an
-    unlikely outcome is too sure.
+    The rest of its chances are added to the loss by ``additions/practice.py``. A
+    likelihood that never sees an unlikely outcome is too sure, so no row is cut, unless
+    ``relabel=False`` leaves no other way to follow the audit.
     """
     rows, y = np.arange(len(soft.y)), soft.y
-    kept, corrected = np.ones(len(y), bool), y
+    every_row, corrected = np.ones(len(y), bool), y
     if posterior is not None and not why_labels_stand(posterior, relabel):
         targets = _corrections(posterior)
         corrected = np.where(targets.any(axis=1), targets.argmax(axis=1), y)
-    if not relabel:
-        kept, corrected = corrected == y, y
+    if not relabel and np.any(corrected != y):
+        return Ranking(kept=corrected == y)
     if soft.are_as_given:
-        return Ranking(kept=kept)
+        return Ranking(kept=every_row)
     chances = soft.of(rows)
     is_likelier = chances[rows, corrected] > chances[rows, y]
     labels = np.where(is_likelier, corrected, y).astype(y.dtype)
-    return Ranking(kept=kept, labels=labels, trust=chances[rows, labels])
+    return Ranking(kept=every_row, labels=labels, trust=chances[rows, labels])
 
 
 def with_checks(ranking: Ranking, y: NDArray[Any], truth: NDArray[Any]) -> Ranking:

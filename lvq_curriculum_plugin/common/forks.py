@@ -37,8 +37,13 @@ def watch_forks() -> None:
 
 
 def share_gpu_among_workers() -> None:
-    """Keep JAX in a worker process from claiming most of a GPU's memory."""
-    if multiprocessing.parent_process() is not None:
+    """Keep JAX in a worker process from claiming most of a GPU's memory.
+
+    A worker that ``spawn`` starts imports the user's script before it knows its parent.
+    Until then only its command line shows what it is.
+    """
+    is_spawned = "--multiprocessing-fork" in sys.orig_argv
+    if is_spawned or multiprocessing.parent_process() is not None:
         os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 

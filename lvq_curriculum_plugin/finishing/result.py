@@ -51,14 +51,17 @@ def model_so_far(trainer: Trainer, planned: Planned) -> dict[str, Any]:
 
 def _calibration(planned: Planned, params: Params) -> Later | dict[str, Any] | None:
     plan, commitments = planned.plan, planned.commitments
-    if isinstance(plan.adapter, ScaledAdapter) and plan.adapter.additions.sharpness:
-        factors = commitments.class_factors  # The scores are log-odds already.
+    adapter = plan.adapter
+    is_likelihood = isinstance(adapter, ScaledAdapter) and adapter.additions.sharpness
+    # Its scores are log-odds already, unless rows were picked by how they turned out.
+    if is_likelihood and plan.ranking.kept.all() and not plan.recipe.ends_selective:
+        factors = commitments.class_factors
         return Calibration(np.ones(len(factors)), factors)._asdict()
-    if plan.adapter.has_own("predict_proba"):
+    if adapter.has_own("predict_proba"):
         return None
     # A margin loss trains the distances' ratio, and the bare lead ranks risks worse.
     # That costs little where a fit chose this loss, as the classes then lie apart.
-    by_lead = planned.chose_objective and plan.adapter.scores_are_distances
+    by_lead = planned.chose_objective and adapter.scores_are_distances
     return calibrate(plan, planned.data, planned.audit, commitments, params, by_lead)
 
 

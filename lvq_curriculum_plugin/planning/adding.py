@@ -36,7 +36,8 @@ def with_additions(
     encoder = data.encoder or Encoder.of_numbers(names_or_default(None, X.shape[1]))
     ramps = Ramps.of(X, encoder.is_numeric, y) if choices.scales == "learned" else None
     ranking = blueprint.ranking
-    is_soft = likelihood and ranking.trust is not None and not soft_labels.are_as_given
+    is_soft = likelihood and bool(ranking.kept.all()) and not soft_labels.are_as_given
+    is_soft = is_soft and ranking.trust is not None
     if choices.practice or is_soft:
         weight = ranking.kept * (
             1.0 if data.sample_weight is None else data.sample_weight

@@ -129,9 +129,7 @@ def _why_no_likelihood(settings: Settings, model: str) -> str | None:
     if not settings.has_loss:
         return f"{model} does not train by gradients"
     if not settings.by_nearest:
-        return (
-            f"{model} has a loss of your own, or does not go by its nearest prototype"
-        )
+        return f"{model} does not go by its nearest prototype, or has your own loss"
     if settings.loss_options:
         return f"you have set its {' and '.join(settings.loss_options)}"
     return None

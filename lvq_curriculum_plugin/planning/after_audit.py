@@ -62,6 +62,8 @@ def describe_label_changes(
         reason = f"{n_cut} of {len(given)} rows left out"
         if n_cut and ranked.teacher.why_labels_stand:
             reason += " of training; the risks are calibrated on all rows as labelled"
+        elif not n_cut and recipe.choices.objective == "likelihood":
+            reason += ", as the likelihood needs the unlikely outcomes too"
         changes.append(Decision("cut", n_cut, reason))
     if recipe.choices.relabel or np.any(ranking.labels_or(given) != given):
         n_changed = int(np.sum(ranking.labels_or(given) != given))
@@ -79,13 +81,12 @@ def _rest(recipe: Recipe, ranked: Ranked, given: NDArray[Any]) -> str:
     """Say what became of the other doubted labels."""
     ranking, audit = ranked.ranking, ranked.audit
     if audit is not None and (why := ranked.teacher.why_labels_stand):
-        if not len(audit.disputed):
-            return ""
+        if not len(audit.suspects):
+            return ", as the audit has no suspect"
         return (
-            f". The teacher disputes {len(audit.disputed)} labels, of which "
-            f"{len(audit.suspects)} are suspects. They stand, since {why}. To act on "
-            "them, have some rows checked (checked=) or give raters' votes=; or pass "
-            "relabel=True if you know that labels were entered wrongly"
+            f". The audit's suspects ({len(audit.suspects)}) keep their labels, since "
+            f"{why}. To act on them, have some rows checked (checked=) or give raters' "
+            "votes=; or pass relabel=True if you know that labels were entered wrongly"
         )
     if recipe.choices.objective == "likelihood":
         is_soft = ranked.teacher.followed_share

@@ -86,10 +86,6 @@ def with_labels(
     posterior = ranked.posterior if recipe.audits else None
     labelled, relabel = ranked.ranking, recipe.choices.relabel
     if recipe.choices.objective == "likelihood":
-        if not relabel:  # Its risks are trained, so they could follow only by labels.
-            ranked = ranked._replace(
-                teacher=replace(ranked.teacher, followed_share=0.0)
-            )
         labelled = for_likelihood(posterior, ranked.soft_labels(data, y), relabel)
     elif posterior is not None:
         labelled = for_own_loss(posterior, y, relabel, recipe.cuts)

@@ -213,6 +213,7 @@ class _Planner:
             self.recipe = applied(self.recipe, unneeded)
             self.note(*unneeded)
         if not self.paused:
+            self._warn_of_scales()
             ranked = with_labels(ranked, self.recipe, data, self.given_labels)
         return ranked, additions
 
@@ -294,10 +295,17 @@ class _Planner:
         if not data.encoder:
             warn_of_identifiers(numbers, "Drop them, or pass encode=True.")
         warn_of_label_copies(numbers, self.given_labels)
-        step = self.settings.step_size
-        warn_of_scales(data.X, self.given_labels, self.fences, names, step)
         if data.validation is not None and data.steer and not data.encoder:
             warn_of_other_units(data.X, data.validation[0], names)
+
+    def _warn_of_scales(self) -> None:
+        """The likelihood takes its steps, and any gains, in each column's own unit."""
+        data, settings = self.data, self.settings
+        is_likelihood = self.recipe.choices.objective == "likelihood"
+        if is_likelihood and settings.takes_gains:
+            return
+        step = None if is_likelihood and settings.has_points else settings.step_size
+        warn_of_scales(data.X, self.given_labels, self.fences, data.feature_names, step)
 
     def _weigh_rows(
         self, y: NDArray[Any], ranking: Ranking

@@ -4,7 +4,6 @@ Each size is trained on some folds of the rows and scored on the others. All fol
 the fit's one audit, so a row is scored by the label and the weight that it trains with.
 """
 
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -18,7 +17,7 @@ from ..auditing.copies import number_cases
 from ..auditing.partition import Partition
 from ..common.progress import progress_bar
 from ..common.rows import subset
-from ..errors import CurriculumWarning
+from ..errors import silenced
 from ..inputs.row_data import RowData
 from ..training.blocks import inspect
 from ..training.plan import Plan
@@ -153,7 +152,7 @@ def _shared_size(sizes: list[int], parts: list[Blueprint]) -> int:
 
 def _padded_plan(adapter: Adapter, blueprint: Blueprint, size: int) -> Plan:
     # The final fit gives the same warnings, once.
-    with warnings.catch_warnings(action="ignore", category=CurriculumWarning):
+    with silenced():
         plan = blueprint.plan(adapter, progress=False)
     if plan.remeasured:  # That scorer is shown the model, which has no padding.
         return plan

@@ -5,7 +5,6 @@ on practice rows that it did not train on, by how far its probabilities are from
 teacher's. The teacher itself was tuned out of fold.
 """
 
-import warnings
 from dataclasses import replace
 from typing import Any
 
@@ -14,7 +13,7 @@ import numpy as np
 from ..adapter import Params
 from ..additions.training_adapter import TrainingAdapter
 from ..common.progress import progress_bar
-from ..errors import CurriculumWarning
+from ..errors import silenced
 from ..training.caching import compiled
 from ..training.plan import Plan
 from ..training.trainer import Trainer
@@ -47,7 +46,7 @@ def size_by_practice(
 
     def plan_of(size: int) -> Plan:
         # The final fit gives the same warnings, once.
-        with warnings.catch_warnings(action="ignore", category=CurriculumWarning):
+        with silenced():
             return blueprint.plan(adapter.with_prototypes(ladder[size]), progress=False)
 
     def loss_of(size: int) -> float:

@@ -1,6 +1,5 @@
 """What a fitted classifier can be asked."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from functools import wraps
@@ -22,7 +21,7 @@ from ..common.forks import refuse_in_fork
 from ..common.later import now
 from ..common.rows import map_rows
 from ..common.tables import finite
-from ..errors import CurriculumWarning
+from ..errors import silenced
 from ..finishing.sharpness import Calibration
 from ..inputs.costs import cost_matrix
 from ..inputs.model_features import encoder_of, read_new_rows
@@ -188,7 +187,7 @@ class FittedModel(ModelWrapper):
         table, cheapest = X if scaler is None else scaler.transform(X), None
         rows = self._rows(table)
         if self._rule().costs is not None:
-            with warnings.catch_warnings(action="ignore", category=CurriculumWarning):
+            with silenced():
                 cheapest = self._codes(table)  # The rows have had their warnings.
         with own_jax_settings(), self._on_devices(X):
             return reader.explain(X, rows, cheapest)

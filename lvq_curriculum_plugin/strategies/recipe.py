@@ -79,6 +79,13 @@ class Recipe:
         return not (everything and self.mode in weights.FLAT_BELOW_THRESHOLD)
 
     @property
+    def ends_selective(self) -> bool:
+        """Whether even the last step weighs the kept rows by how hard they are."""
+        admits_all = self.measure == "share" and self.span[1] == 1
+        is_flat = admits_all and self.mode in weights.FLAT_BELOW_THRESHOLD
+        return not is_flat or self.weighting is not None or bool(self.choices.focus)
+
+    @property
     def paces_only_noise(self) -> bool:
         """Whether to leave the pacing out if the audit finds next to nothing."""
         is_open = self.choices.start == "auto" and self.measure == "share"

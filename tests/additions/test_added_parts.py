@@ -74,7 +74,7 @@ def test_the_risks_of_a_rare_overlapping_class_are_the_true_ones(options):
     clf = fit(X, y, **options)
     assert np.abs(clf.predict_proba(X_new)[:, 1] - truth).mean() < 0.04
     assert clf.feature_importances_[0] > 0.75
-    assert clf.recipe_["cut"] == "0 of 1500 rows left out"
+    assert clf.recipe_["cut"].startswith("0 of 1500 rows left out, as the likelihood")
     centres = pd.DataFrame(X).groupby(y).mean()
     np.testing.assert_allclose(clf.prototype_frame().iloc[:, 3:], centres, atol=0.3)
 

@@ -173,7 +173,9 @@ def test_a_typo_or_a_fill_value_captures_no_prototype(rows, value):
 def test_scales_that_defeat_the_model_are_named(scales, message):
     X, y = clouds()
     with pytest.warns(CurriculumWarning, match=f"{message}.*StandardScaler"):
-        glvq().with_curriculum().fit(pd.DataFrame(X * scales, columns=[*"abcd"]), y)
+        glvq().with_curriculum(objective="host").fit(
+            pd.DataFrame(X * scales, columns=[*"abcd"]), y
+        )
 
 
 @pytest.mark.parametrize(

@@ -49,8 +49,10 @@ def test_the_recipe_says_why_labels_are_left_alone():
     X, y = outcomes(4000, 0.5, seed=1)
     clf = glvq().with_curriculum().fit(X, y)
     assert clf.recipe_["relabel"].startswith("0 of 4000 rows count for another class")
-    reason = f"disputes {len(clf.audit_.disputed)} labels, of which 0 are suspects"
-    assert reason in clf.recipe_["relabel"]
+    assert (
+        len(clf.audit_.disputed)
+        and "the audit has no suspect" in clf.recipe_["relabel"]
+    )
 
 
 @pytest.mark.parametrize(

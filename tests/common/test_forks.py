@@ -1,7 +1,9 @@
 """A forked child is refused exactly if its parent had started JAX."""
 
+import sys
+
 import pytest
-from helpers import python
+from helpers import python, run
 
 FORK = """
 import os, signal
@@ -47,3 +49,20 @@ def test_a_worker_does_not_claim_most_of_a_gpu():
         print(setting(), *Parallel(2)([delayed(setting)(lvq.CurriculumWarning)]))
     """
     assert python(code).split()[-2:] == ["None", "false"]
+
+
+def test_nor_does_a_spawned_worker_that_imports_us_with_its_script(tmp_path):
+    (tmp_path / "script.py").write_text("""
+import multiprocessing, os
+import lvq_curriculum_plugin
+
+def show():
+    print(os.environ.get("XLA_PYTHON_CLIENT_PREALLOCATE"), flush=True)
+
+if __name__ == "__main__":
+    show()
+    worker = multiprocessing.get_context("spawn").Process(target=show)
+    worker.start()
+    worker.join()
+""")
+    assert run(sys.executable, tmp_path / "script.py").split()[-2:] == ["None", "false"]

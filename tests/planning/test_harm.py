@@ -39,7 +39,7 @@ def test_a_step_in_the_risk_is_stated_as_it_is(risks, options):
         assert risk[rows].mean() == pytest.approx(y[rows].mean(), abs=0.03)
     said, n_suspects = clf.recipe_["relabel"], len(clf.label_issues()["row"])
     assert said.startswith(f"0 of {N} rows") and n_suspects > 50
-    assert f"{n_suspects} are suspects. They stand" in said
+    assert f"suspects ({n_suspects}) keep their labels" in said
     assert all(way in said for way in ("checked=", "votes=", "relabel=True"))
 
 
@@ -119,6 +119,16 @@ def test_under_heavy_overlap_the_model_beats_the_base_rate(family, verified):
     assert clf.recipe_["cut"].startswith("0 of") and clf.prototypes_.shape == (2, 4)
 
 
+@pytest.mark.parametrize(
+    "options", [{"end": 0.8}, {"weighting": "mastery"}, {"weighting": "forgetting"}]
+)
+def test_rows_that_are_picked_by_their_hardness_leave_the_risks_true(options):
+    (X, y, _), (new, _, chance) = gaussians(N, gap=1.5), gaussians(N, gap=1.5, seed=1)
+    clf = GMLVQ().with_curriculum(**options).fit(X, y)
+    assert clf.recipe_["objective"].startswith("the likelihood")
+    assert np.abs(clf.predict_proba(new)[:, 1] - chance).mean() < 0.06
+
+
 def test_named_strategies_and_classes_that_lie_apart_keep_the_own_loss():
     fits = [
         glvq().with_curriculum("transfer").fit(*defects(N, 0)),
@@ -127,7 +137,6 @@ def test_named_strategies_and_classes_that_lie_apart_keep_the_own_loss():
     assert all(f.recipe_["objective"].startswith("the model's own loss") for f in fits)
 
 
-@pytest.mark.filterwarnings("ignore:The columns")
 def test_the_likelihood_learns_alike_on_columns_of_any_scale():
     X, y, chance = gaussians(N, gap=1.5, share=0.2)
     X = X * [0.02, 1, 300, 5000] + [0, 0, 1000, 0]

@@ -138,7 +138,9 @@ def _effects(classifier: Any, card: Any, ranked: dict[str, float]) -> str:
             f"Above zero, a value speaks for '{classes[rarer]}'. Below zero, it speaks "
             f"for '{classes[1 - rarer]}'."
         ]
-        if classifier._added().sharpness:
+        if classifier._added().sharpness and np.all(
+            classifier._calibrated().sharpness == 1
+        ):
             said[0] += " A rise of 0.7 doubles the odds."
     else:
         commonest = np.sort(np.argsort(-counts, kind="stable")[:MOST_CLASSES])

@@ -1,6 +1,5 @@
 """The parts of the page that rest on the test rows."""
 
-import warnings
 from html import escape
 from typing import Any, NamedTuple, Self
 
@@ -10,7 +9,7 @@ from scipy.stats import binomtest
 
 from ...common.markup import html_table, paragraphs
 from ...common.tables import encode
-from ...errors import CurriculumWarning
+from ...errors import silenced
 from ...inputs.costs import cost_matrix
 from ..referral import Referral
 
@@ -41,7 +40,7 @@ class Test(NamedTuple):
         predicted = encode(classifier.predict(X), classes, "y")
         calibration, refers = classifier._calibrated(), "_referral" in vars(classifier)
         factors = calibration and calibration.class_factors
-        with warnings.catch_warnings(action="ignore", category=CurriculumWarning):
+        with silenced():
             return cls(
                 classes,
                 y,
