@@ -125,6 +125,17 @@ class Posterior:
             self.probability, self.difficulty, self.verified, self.skilled
         )
 
+    def errors_avoided(self, labels: NDArray[Any] | None = None) -> float:
+        """Return the share of a constant guess's errors that the teacher avoids.
+
+        This is Goodman and Kruskal's λ, which a common class does not flatter. By
+        default it is taken on the rows' likeliest true classes.
+        """
+        labels = self.true_class.argmax(axis=1) if labels is None else labels
+        commonests_errors = len(labels) - np.bincount(labels).max()
+        errors = np.sum(self.class_prior.argmax(axis=1) != labels)
+        return max(0.0, float(1 - errors / max(commonests_errors, 1)))
+
     @property
     def noise_range(self) -> tuple[float, float]:
         """The range for the share of wrong labels.

@@ -28,6 +28,12 @@ MANY_CLASSES = 4
 _LEAST_RATE = 0.01
 """With no one to vouch for them, corrections need at least this share to seem wrong."""
 
+_LEAST_STRAY = 1 / 3
+"""Errors stray if this share of them would fall on all the other classes alike."""
+
+_FEW_APART, _MANY_APART = 0.9, 0.8
+"""Few classes, or many, lie well apart if the teacher avoids this share of errors."""
+
 _BENEFIT_OF_DOUBT = 1.5
 """Corrections are followed in full if the lowest likely rate is within this factor."""
 
@@ -35,7 +41,7 @@ _MOST_FOLLOWED = 0.8
 """People's mistakes follow patterns that the audit's model of the noise lacks, which
 makes it too sure. So unaided, a label keeps a fifth of its weight at least."""
 
-_MANY_BY_PEOPLE, _MANY_UNAIDED = 0.005, 0.05
+_MANY_BY_PEOPLE, _MANY_IF_ASKED, _MANY_UNAIDED = 0.005, 0.015, 0.05
 """So large a share must be wrong before the loss is chosen to suit that."""
 
 _ALWAYS_KEPT = 0.3
@@ -61,6 +67,9 @@ def why_labels_stand(posterior: Posterior, relabel: bool | str) -> str | None:
     those of two clean classes, of which one has lost 30% to the other. No test can tell
     these apart, however far apart the classes seem once the "noise" is taken away. So
     among few classes it takes a person: the user's ``relabel=True``, checks or votes.
+
+    Among many classes the same holds for any two neighbours. There the errors must
+    stray to all classes, as facts seldom do, or else the classes must lie well apart.
     """
     if relabel is True or posterior.is_informed:
         return None
@@ -68,15 +77,30 @@ def why_labels_stand(posterior: Posterior, relabel: bool | str) -> str | None:
         return (
             "among two or three classes, a wrong label looks like an unlikely outcome"
         )
-    if posterior.likely_rates[0] < _LEAST_RATE:
+    is_clear = _errors_stray(posterior.noise_matrix) or classes_lie_apart(posterior)
+    if posterior.likely_rates[0] < _LEAST_RATE or not is_clear:
         return "classes that overlap could explain all that the teacher doubts"
     return None
+
+
+def _errors_stray(noise_matrix: NDArray[Any]) -> bool:
+    between_classes = noise_matrix[~np.eye(len(noise_matrix), dtype=bool)]
+    return bool(np.median(between_classes) >= _LEAST_STRAY * between_classes.mean())
+
+
+def classes_lie_apart(posterior: Posterior) -> bool:
+    """Tell whether the classes hardly overlap, once the noise is taken away."""
+    are_few = posterior.true_class.shape[1] < MANY_CLASSES
+    return posterior.errors_avoided() >= (_FEW_APART if are_few else _MANY_APART)
 
 
 def has_many_errors(posterior: Posterior, relabel: bool | str) -> bool:
     """Tell whether labels are corrected, and so many that more must lie unseen."""
     if why_labels_stand(posterior, relabel):
         return False
+    if relabel is True and posterior.true_class.shape[1] < MANY_CLASSES:
+        # Overlap could explain any rate here, but the user has said that it does not.
+        return bool(posterior.probability.mean() >= _MANY_IF_ASKED)
     by_people = relabel is True or posterior.is_informed
     return posterior.likely_rates[0] >= (
         _MANY_BY_PEOPLE if by_people else _MANY_UNAIDED

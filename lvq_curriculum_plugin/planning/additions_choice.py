@@ -3,10 +3,9 @@
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from ..adapter import Settings
-from ..auditing.targets import MANY_CLASSES, has_many_errors
+from ..auditing.targets import MANY_CLASSES, classes_lie_apart, has_many_errors
 from ..inputs.row_data import RowData
 from ..strategies.recipe import Recipe
 from .decisions import Decision
@@ -17,11 +16,8 @@ _USUAL_PRACTICE, _AMPLE_ROWS = 4, 20
 """With so many rows a column in every class, practice rows take most of a fit's time
 and add next to nothing, unless there are scales to learn."""
 
-_FEW_APART, _MANY_APART = 0.9, 0.8
-"""Few classes, or many, lie well apart if the teacher avoids this share of errors."""
-
 _APART_AS_LABELLED = 0.75
-"""Where labels stand, it must also avoid this share of the errors on them as given. A
+"""Where labels stand, the teacher must avoid this share of the errors on them too. A
 step in a risk looks like two distant classes once its "noise" is taken away."""
 
 _OWN_LOSS = "the model's own loss"
@@ -57,13 +53,10 @@ def choose_objective(ranked: Ranked, recipe: Recipe, data: RowData) -> Decision[
     if data.encoder and are_few:
         reason = "the likelihood, as there are few classes"
         return Decision("objective", "likelihood", reason)
-    guesses = posterior.class_prior.argmax(axis=1)
-    of_classes = _errors_avoided(guesses, posterior.true_class.argmax(axis=1))
-    of_labels = _errors_avoided(guesses, data.y)
-    lie_apart = of_classes >= (_FEW_APART if are_few else _MANY_APART)
-    skill = of_classes
+    lie_apart, skill = classes_lie_apart(posterior), posterior.errors_avoided()
     if not ranked.teacher.followed_share:
-        skill, lie_apart = of_labels, lie_apart and of_labels >= _APART_AS_LABELLED
+        skill = posterior.errors_avoided(data.y)
+        lie_apart = lie_apart and skill >= _APART_AS_LABELLED
     seen = f"the teacher avoids {skill:.0%} of the errors of guessing the commonest"
     if lie_apart:
         reason = f"{_OWN_LOSS}, as the classes lie well apart: {seen}"
@@ -74,12 +67,6 @@ def choose_objective(ranked: Ranked, recipe: Recipe, data: RowData) -> Decision[
         return Decision("objective", "host", reason)
     reason = f"the likelihood, as the classes overlap: {seen}"
     return Decision("objective", "likelihood", reason)
-
-
-def _errors_avoided(guesses: NDArray[Any], labels: NDArray[Any]) -> float:
-    """Return Goodman and Kruskal's λ, which a common class does not flatter."""
-    commonests_errors = len(labels) - np.bincount(labels).max()
-    return max(0.0, 1 - np.sum(guesses != labels) / max(commonests_errors, 1))
 
 
 def decide_scales(

@@ -10,7 +10,7 @@ from sklearn.datasets import load_breast_cancer, load_wine
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.auditing.evidence import Evidence
 from lvq_curriculum_plugin.auditing.pipeline import examine
-from lvq_curriculum_plugin.auditing.targets import has_many_errors
+from lvq_curriculum_plugin.auditing.targets import has_many_errors, why_labels_stand
 from lvq_curriculum_plugin.auditing.teachers.teacher import Teacher
 from lvq_curriculum_plugin.command.demo import flip_labels
 
@@ -61,7 +61,7 @@ def test_the_recipe_says_why_labels_are_left_alone():
 def test_overlap_is_no_evidence_of_errors(gap, flipped, has_errors):
     X, truth, _ = gaussians(1000, gap)
     posterior = posterior_of(X, flip_labels(truth, flipped, seed=0))
-    assert has_many_errors(posterior, relabel=True) is has_errors
+    assert bool(posterior.likely_rates[0] > 0.01) is has_errors
     assert not has_many_errors(posterior, relabel="auto")
 
 
@@ -121,6 +121,17 @@ def test_neighbouring_grades_are_not_taken_for_noise_between_pairs(seed):
     noise = posterior_of(*grades(seed)).noise_matrix
     between_classes = noise[~np.eye(5, dtype=bool)]
     assert np.ptp(between_classes) < 1e-6
+
+
+@pytest.mark.parametrize(("gap", "stands"), [(1.8, True), (5, False)])
+def test_errors_between_neighbours_are_corrected_only_if_the_classes_lie_apart(
+    gap, stands
+):
+    truth, rng = np.arange(2000) % 4, np.random.default_rng(0)
+    X = gap * np.eye(4)[truth] + rng.normal(size=(2000, 4))
+    posterior = posterior_of(X, (truth + (rng.random(2000) < 0.35)) % 4)
+    assert posterior.likely_rates[0] > 0.2
+    assert bool(why_labels_stand(posterior, "auto")) is stands
 
 
 def test_noise_between_classes_that_lie_apart_is_still_found():
