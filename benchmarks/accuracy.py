@@ -27,14 +27,17 @@ MAIN_MODELS, OTHER_MODELS = ("GLVQ", "GMLVQ"), ("RSLVQ", "SNG", "LGMLVQ")
 NAMED = "hard", "soft", "superloss", "bootstrap", "transfer", "random", "anti"
 CORE: dict[str, dict[str, Any]] = {"plain": {"strategy": "vanilla"}, "auto": {}}
 LABEL_REPAIRS = {"relabel": {"relabel": True}}
+OWN_LOSS = {"relabel": True, "objective": "host"}
+"""The cut, the focus and the shrinkage act on the own loss, so they are tried on it."""
+
 STRATEGIES: dict[str, dict[str, Any]] = {
     **{name: {"strategy": name} for name in NAMED},
-    "no relabel": {"relabel": False},
-    "no cut": {"end": 1.0},
-    "no pacing": {"start": 1.0},
-    "no focus": {"focus": 0.0},
-    "no shrinkage": {"shrinkage": 0.0},
-    "no init": {"init": "host"},
+    "no relabel": OWN_LOSS | {"relabel": False},
+    "no cut": OWN_LOSS | {"end": 1.0, "relabel": False},
+    "no pacing": OWN_LOSS | {"start": 1.0},
+    "no focus": OWN_LOSS | {"focus": 0.0},
+    "no shrinkage": OWN_LOSS | {"shrinkage": 0.0},
+    "no init": OWN_LOSS | {"init": "host"},
 }
 
 
@@ -63,6 +66,8 @@ def measure(name: str, source: str, condition: str, seed: int, data: Problem) ->
     more = {"class_weight": "balanced"} if rare else {}
     model = build(name, seed, data.X.shape[1], **more)
     wanted = CORE | (LABEL_REPAIRS if name in MAIN_MODELS else {})
+    if is_showcase(source, condition):
+        wanted["own loss"] = OWN_LOSS
     fits = {
         label: model.with_curriculum(**options).fit(data.X, data.y)
         for label, options in (wanted | (STRATEGIES if shown else {})).items()

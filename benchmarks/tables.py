@@ -91,7 +91,7 @@ def by_strategy(results: Results) -> str:
 
 def by_set(results: Results) -> str:
     rows = [
-        [name, *(gain(part, "auto", part, "plain") for part in parts)]
+        [name, *(gain(part, "own loss", part, "plain") for part in parts)]
         for name, runs in showcases(results).items()
         if (parts := [runs, *(select(runs, data=source) for source in MANY)])
     ]

@@ -31,8 +31,11 @@ _LEAST_RATE = 0.01
 _LEAST_STRAY = 1 / 3
 """Errors stray if this share of them would fall on all the other classes alike."""
 
-_FEW_APART, _MANY_APART = 0.9, 0.8
-"""Few classes, or many, lie well apart if the teacher avoids this share of errors."""
+_LEAST_APART = 0.72
+"""Errors between neighbours count if the teacher avoids this share of a guess's errors.
+
+On public tables of facts that looked like such errors, it avoided at most 63%.
+"""
 
 _BENEFIT_OF_DOUBT = 1.5
 """Corrections are followed in full if the lowest likely rate is within this factor."""
@@ -69,7 +72,7 @@ def why_labels_stand(posterior: Posterior, relabel: bool | str) -> str | None:
     among few classes it takes a person: the user's ``relabel=True``, checks or votes.
 
     Among many classes the same holds for any two neighbours. There the errors must
-    stray to all classes, as facts seldom do, or else the classes must lie well apart.
+    stray to all classes, as facts seldom do, or else the classes must lie apart.
     """
     if relabel is True or posterior.is_informed:
         return None
@@ -77,7 +80,8 @@ def why_labels_stand(posterior: Posterior, relabel: bool | str) -> str | None:
         return (
             "among two or three classes, a wrong label looks like an unlikely outcome"
         )
-    is_clear = _errors_stray(posterior.noise_matrix) or classes_lie_apart(posterior)
+    lie_apart = posterior.errors_avoided() >= _LEAST_APART
+    is_clear = lie_apart or _errors_stray(posterior.noise_matrix)
     if posterior.likely_rates[0] < _LEAST_RATE or not is_clear:
         return "classes that overlap could explain all that the teacher doubts"
     return None
@@ -86,12 +90,6 @@ def why_labels_stand(posterior: Posterior, relabel: bool | str) -> str | None:
 def _errors_stray(noise_matrix: NDArray[Any]) -> bool:
     between_classes = noise_matrix[~np.eye(len(noise_matrix), dtype=bool)]
     return bool(np.median(between_classes) >= _LEAST_STRAY * between_classes.mean())
-
-
-def classes_lie_apart(posterior: Posterior) -> bool:
-    """Tell whether the classes hardly overlap, once the noise is taken away."""
-    are_few = posterior.true_class.shape[1] < MANY_CLASSES
-    return posterior.errors_avoided() >= (_FEW_APART if are_few else _MANY_APART)
 
 
 def has_many_errors(posterior: Posterior, relabel: bool | str) -> bool:

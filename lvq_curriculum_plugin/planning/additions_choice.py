@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..adapter import Settings
-from ..auditing.targets import MANY_CLASSES, classes_lie_apart, has_many_errors
+from ..auditing.targets import MANY_CLASSES, has_many_errors
 from ..inputs.row_data import RowData
 from ..strategies.recipe import Recipe
 from .decisions import Decision
@@ -15,6 +15,9 @@ from .tailoring import leave_out
 _USUAL_PRACTICE, _AMPLE_ROWS = 4, 20
 """With so many rows a column in every class, practice rows take most of a fit's time
 and add next to nothing, unless there are scales to learn."""
+
+_FEW_APART, _MANY_APART = 0.9, 0.8
+"""Few classes, or many, lie well apart if the teacher avoids this share of errors."""
 
 _APART_AS_LABELLED = 0.75
 """Where labels stand, the teacher must avoid this share of the errors on them too. A
@@ -53,7 +56,8 @@ def choose_objective(ranked: Ranked, recipe: Recipe, data: RowData) -> Decision[
     if data.encoder and are_few:
         reason = "the likelihood, as there are few classes"
         return Decision("objective", "likelihood", reason)
-    lie_apart, skill = classes_lie_apart(posterior), posterior.errors_avoided()
+    skill = posterior.errors_avoided()
+    lie_apart = skill >= (_FEW_APART if are_few else _MANY_APART)
     if not ranked.teacher.followed_share:
         skill = posterior.errors_avoided(data.y)
         lie_apart = lie_apart and skill >= _APART_AS_LABELLED
