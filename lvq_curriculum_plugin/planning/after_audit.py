@@ -69,7 +69,9 @@ def describe_label_changes(
         n_changed = int(np.sum(ranking.labels_or(given) != given))
         reason = f"{n_changed} of {len(given)} rows count for another class"
         changes.append(
-            Decision("relabel", n_changed, reason + _rest(recipe, ranked, given))
+            Decision(
+                "relabel", n_changed, reason + _other_doubts(recipe, ranked, given)
+            )
         )
     if _judged_nothing(audit):
         parts = [change.part for change in changes] or ["cut"]
@@ -77,7 +79,7 @@ def describe_label_changes(
     return changes
 
 
-def _rest(recipe: Recipe, ranked: Ranked, given: NDArray[Any]) -> str:
+def _other_doubts(recipe: Recipe, ranked: Ranked, given: NDArray[Any]) -> str:
     """Say what became of the other doubted labels."""
     ranking, audit = ranked.ranking, ranked.audit
     if audit is not None and (why := ranked.teacher.why_labels_stand):
@@ -89,7 +91,7 @@ def _rest(recipe: Recipe, ranked: Ranked, given: NDArray[Any]) -> str:
             "votes=; or pass relabel=True if you know that labels were entered wrongly"
         )
     if recipe.choices.objective == "likelihood":
-        is_soft = ranked.teacher.followed_share
+        is_soft = ranked.teacher.followed_share and ranking.kept.all()
         return "; each trains on its chances of the true class" if is_soft else ""
     keeps_label = ranking.labels_or(given) == given
     n_less = 0 if ranking.trust is None else np.sum(keeps_label & (ranking.trust < 1))

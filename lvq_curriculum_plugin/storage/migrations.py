@@ -97,10 +97,25 @@ def _to_version_4(state: dict[str, Any]) -> dict[str, Any]:
 
 
 def _to_version_5(state: dict[str, Any]) -> dict[str, Any]:
+    result, options = state["result"], state["options"]
+    if result and result.get("_checkpoint"):
+        result = _with_anchor_rule(result)
+    elif result and options["strategy"] == "auto" and options.get("relabel") is None:
+        result = _with_todays_relabel(result)
+    return state | {"version": 5, "result": result}
+
+
+def _with_todays_relabel(result: dict[str, Any]) -> dict[str, Any]:
+    """``auto`` had ``relabel=True``. To a finished fit, that is no change of option."""
+    identity = result["_identity"]
+    if identity["options"].get("relabel") != "True":
+        return result
+    options = identity["options"] | {"relabel": "'auto'"}
+    return result | {"_identity": identity | {"options": options}}
+
+
+def _with_anchor_rule(result: dict[str, Any]) -> dict[str, Any]:
     """A paused fit that names no rule took all rows every tenth step, and last."""
-    result = state["result"] or {}
-    if not (checkpoint := result.get("_checkpoint")):
-        return state | {"version": 5}
     rule = {
         "short_interval": 10,
         "long_interval": 10,
@@ -108,8 +123,7 @@ def _to_version_5(state: dict[str, Any]) -> dict[str, Any]:
         "stretch": 1.0,
         "grows_as_planned": False,
     }
-    result = result | {"_checkpoint": {"anchors": rule} | checkpoint}
-    return state | {"version": 5, "result": result}
+    return result | {"_checkpoint": {"anchors": rule} | result["_checkpoint"]}
 
 
 _MIGRATIONS = _to_version_2, _to_version_3, _to_version_4, _to_version_5

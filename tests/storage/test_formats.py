@@ -79,6 +79,13 @@ def test_a_fit_from_before_an_option_existed_does_not_resume_with_it():
         clf.fit(pd.DataFrame(known["X"], columns=list("abcd")), known["y"], resume=True)
 
 
+def test_a_finished_fit_of_format_4_has_nothing_to_resume():
+    known = np.load(SAVED / "format_4" / "expected.npz")
+    clf = opened(SAVED / "format_4" / "auto.lvq")
+    with pytest.warns(lvq.CurriculumWarning, match="nothing to resume"):
+        clf.fit(pd.DataFrame(known["X"], columns=list("abcd")), known["y"], resume=True)
+
+
 def test_a_pickled_audit_of_format_2_opens_and_gains_what_is_new(tmp_path):
     stored = pickle.loads((SAVED / "format_2" / "audit.pickle").read_bytes())
     audit, suspects = stored["audit"], stored["suspects"]
