@@ -1,5 +1,7 @@
 """True but unlikely outcomes are told from wrong labels, and checks do no harm."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -61,7 +63,9 @@ def test_the_recipe_says_why_labels_are_left_alone():
 def test_overlap_is_no_evidence_of_errors(gap, flipped, has_errors):
     X, truth, _ = gaussians(1000, gap)
     posterior = posterior_of(X, flip_labels(truth, flipped, seed=0))
-    assert bool(posterior.likely_rates[0] > 0.01) is has_errors
+    doubt = posterior.probability
+    falls_on_suspects = doubt[doubt > 0.5].sum() > 0.4 * doubt.sum()
+    assert bool(posterior.likely_rates[0] > 0.01 and falls_on_suspects) is has_errors
     assert not has_many_errors(posterior, relabel="auto")
 
 
@@ -123,15 +127,18 @@ def test_neighbouring_grades_are_not_taken_for_noise_between_pairs(seed):
     assert np.ptp(between_classes) < 1e-6
 
 
-@pytest.mark.parametrize(("gap", "stands"), [(1.8, True), (5, False)])
-def test_errors_between_neighbours_are_corrected_only_if_the_classes_lie_apart(
-    gap, stands
-):
+def test_errors_between_neighbours_are_corrected_only_if_the_classes_lie_apart():
     truth, rng = np.arange(2000) % 4, np.random.default_rng(0)
-    X = gap * np.eye(4)[truth] + rng.normal(size=(2000, 4))
-    posterior = posterior_of(X, (truth + (rng.random(2000) < 0.35)) % 4)
-    assert posterior.likely_rates[0] > 0.2
-    assert bool(why_labels_stand(posterior, "auto")) is stands
+    X = 5 * np.eye(4)[truth] + rng.normal(size=(2000, 4))
+    apart = posterior_of(X, (truth + (rng.random(2000) < 0.35)) % 4)
+    assert apart.likely_rates[0] > 0.2 and why_labels_stand(apart, "auto") is None
+    # The same noise, from a teacher that is wrong on 30% of the rows.
+    guesses = (truth + (np.arange(2000) < 600)) % 4
+    overlapping = replace(apart, class_prior=np.eye(4)[guesses])
+    assert overlapping.errors_avoided(truth) == pytest.approx(1 - 0.3 / 0.75)
+    assert "overlap" in why_labels_stand(overlapping, "auto")
+    stray = replace(overlapping, noise_matrix=0.1 + 0.6 * np.eye(4))
+    assert why_labels_stand(stray, "auto") is None
 
 
 def test_noise_between_classes_that_lie_apart_is_still_found():

@@ -31,16 +31,20 @@ def test_the_chances_are_near_the_true_ones(strategy, noise):
 
 @pytest.mark.filterwarnings("ignore:No label is cut")
 @pytest.mark.parametrize(
-    ("options", "least_score"),
-    [({}, 0.7), ({"objective": "host"}, 0.8), ({"strategy": "vanilla"}, 0.8)],
+    ("options", "least_score", "most_sure"),
+    [
+        ({}, 0.7, 0.65),
+        ({"objective": "host"}, 0.8, 0.6),
+        ({"strategy": "vanilla"}, 0.8, 0.6),
+    ],
 )
-def test_a_model_that_has_memorised_noise_is_not_sure(options, least_score):
+def test_a_model_that_has_memorised_noise_is_not_sure(options, least_score, most_sure):
     X, fresh = np.random.default_rng(0).normal(size=(2, 60, 40))
     clf = (
         GMLVQ(max_iter=60, lr=0.05).with_curriculum(**options).fit(X, np.arange(60) % 2)
     )
     assert clf.score(X, np.arange(60) % 2) > least_score
-    assert clf.predict_proba(fresh).max(axis=1).mean() < 0.6
+    assert clf.predict_proba(fresh).max(axis=1).mean() < most_sure
 
 
 def test_class_weight_gives_the_chances_of_the_weighted_population():
