@@ -20,7 +20,7 @@ from sklearn.svm import SVC
 from tables import Results, gain, markdown, mean, select
 
 from lvq_curriculum_plugin.auditing import cache
-from lvq_curriculum_plugin.planning.sizing import FOLDS, SIZES
+from lvq_curriculum_plugin.fitting.sizing import FOLDS, SIZES
 
 OURS, SEARCH = '`prototypes="auto"`', "`GridSearchCV`"
 

@@ -17,6 +17,7 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from .auditing.pipeline import check_class_count
+from .classifier.review import ReviewedModel
 from .common.collectives import require_equal, together
 from .common.devices import own_jax_settings
 from .common.forks import refuse_in_fork
@@ -24,12 +25,16 @@ from .common.later import now
 from .common.progress import check_progress
 from .common.shards import ShardedRows, whole
 from .errors import warn
-from .finishing.result import (
+from .fitting.decisions import Commitments
+from .fitting.narrowing import narrowed, short_list
+from .fitting.planner import plan_fit
+from .fitting.result import (
     model_so_far,
     result_of,
     warn_of_idle_options,
     warn_of_unadmitted_rows,
 )
+from .fitting.resuming import check_same, identify, pin, pinned
 from .inputs.alignment import check_order
 from .inputs.model_features import (
     fit_encoder,
@@ -40,12 +45,7 @@ from .inputs.model_features import (
 from .inputs.reader import read_rows
 from .inputs.row_data import RowData
 from .inputs.validation import validation_pair
-from .planning.decisions import Commitments
-from .planning.narrowing import narrowed, short_list
-from .planning.planner import plan_fit
-from .planning.resuming import check_same, identify, pin, pinned
 from .plugins.registry import adapt, registry
-from .serving.reviewed import ReviewedModel
 from .storage import files, snapshots
 from .strategies.recipe import KEYWORDS, Recipe, resolve
 from .training.trainer import Trainer

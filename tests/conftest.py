@@ -1,7 +1,6 @@
 import gc
 import os
-import shutil
-import tempfile
+from pathlib import Path
 
 import jax
 import matplotlib
@@ -20,10 +19,13 @@ if jax.__version__.startswith("0.10."):  # XLA aborts on a flag that it does not
         "--xla_cpu_parallel_codegen_split_count=1",
     )
 # Workers and child processes inherit this folder, and so share what any one compiles.
-if _OWNS_CACHE := "PYTEST_XDIST_WORKER" not in os.environ:
-    os.environ["JAX_COMPILATION_CACHE_DIR"] = tempfile.mkdtemp(prefix="programs-")
-    os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
-    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# So do later runs, until ``pytest --cache-clear``.
+_PROGRAMS = str(Path(__file__).parents[1] / ".pytest_cache" / "d" / jax.__version__)
+os.environ["JAX_COMPILATION_CACHE_DIR"] = _PROGRAMS
+os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
+jax.config.update("jax_compilation_cache_dir", _PROGRAMS)
+jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # Two workers fill two cores; more threads would only spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 matplotlib.use("agg")
@@ -36,11 +38,6 @@ monitoring.register_event_duration_secs_listener(
         _COMPILED.append(about) if event.endswith("backend_compile_duration") else None
     )
 )
-
-
-def pytest_unconfigure():
-    if _OWNS_CACHE:
-        shutil.rmtree(os.environ["JAX_COMPILATION_CACHE_DIR"])
 
 
 @pytest.hookimpl(tryfirst=True)

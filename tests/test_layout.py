@@ -15,14 +15,17 @@ LAYERS = [
     "hookspecs common",
     "plugins encoding",
     "inputs",
+    "options",
     "strategies",
     "training auditing",
-    "additions",
-    "planning storage",
-    "finishing",
-    "serving",
+    "likelihood",
+    "predicting",
+    "fitting",
+    "storage",
+    "export",
+    "classifier",
     "estimator hosts",
-    "analysis testing",
+    "comparing testing",
     "command __init__",
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
@@ -64,7 +67,9 @@ def test_both_kinds_of_import_are_seen_wherever_they_stand():
 
 
 def test_a_room_imports_only_from_those_below_it():
+    """``reports`` stands beside the others, which hand it their results to show."""
     pairs = {(room(name), room(other)) for name in GRAPH for other in GRAPH[name]}
+    pairs = {pair for pair in pairs if "reports" not in pair}
     assert [(a, b) for a, b in pairs if a != b and LEVEL[b] >= LEVEL[a]] == []
 
 

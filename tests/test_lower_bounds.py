@@ -19,11 +19,11 @@ PARTS = [
     "tests/inputs",  # Odd tables, for which SciPy has to factorise odd matrices.
     "tests/test_sklearn.py",
     "tests/storage",
-    "tests/serving/test_exports.py",
-    "tests/auditing/test_review.py",
-    "tests/auditing/test_sheet_contents.py",  # openpyxl.
+    "tests/export/test_exports.py",
+    "tests/reports/test_review.py",
+    "tests/reports/test_sheet_contents.py",  # openpyxl.
     "tests/auditing/test_teacher.py",
-    "tests/analysis/test_plots.py",
+    "tests/reports/test_plots.py",
     "tests/common",
     "tests/test_docs.py",
 ]

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..common.markup import html_table, paragraphs, text_table
+from ..reports.audit_page import page, summary
+from ..reports.markup import html_table, paragraphs, text_table
+from ..reports.review_sheet.choosing import rows_to_check
 from .figures import AuditFigures, worst_first
-from .report import page, summary
-from .review.choosing import rows_to_check
 
 _SHOWN = 5
 
@@ -83,7 +83,7 @@ class Audit(AuditFigures):
             FileExistsError: Any other file is at ``path``.
             ValueError: The rows of ``X`` cannot be matched, or Excel cannot hold it.
         """
-        from .review.write_sheet import write_review
+        from ..reports.review_sheet.write_sheet import write_review
 
         write_review(self, Path(path), X, rows_to_check(self, n))
 
@@ -98,7 +98,7 @@ class Audit(AuditFigures):
             ValueError: It names each cell with an unknown label or ID, and each pair
                 of answers that conflict.
         """
-        from .review.parse_sheet import read_reviews
+        from ..reports.review_sheet.parse_sheet import read_reviews
 
         return read_reviews(self, [Path(one) for one in (path, *more)])
 

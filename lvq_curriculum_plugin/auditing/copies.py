@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from ..common.outliers import spaced
 from ..common.rows import fill_rows
+from ..common.samples import subsample
 from .partition import Partition, by_content, ranks
 
 _LIKELY_BY_CHANCE = 0.1
@@ -66,7 +66,7 @@ def _beyond_chance(X: NDArray[Any], copy: NDArray[Any]) -> NDArray[np.bool_]:
     first, sizes = _sets_of(copy)
     repeated = sizes > 1
     chance = np.zeros(len(X))
-    columns = np.sort(X[spaced(first)].T)
+    columns = np.sort(X[subsample(first)].T)
     fill_rows([chance], lambda rows, _: [_chance_of(rows, columns)], X, first[repeated])
     repeated[repeated] = len(X) * chance[first[repeated]] < _LIKELY_BY_CHANCE
     return repeated

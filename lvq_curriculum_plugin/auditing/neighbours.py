@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from ..common.outliers import Fences, spaced
+from ..common.outliers import Fences
+from ..common.samples import subsample
 from .private_cells import shareable_cells
 
 MOST_SUSPECTS, NEIGHBOURS = 50, 2
@@ -52,14 +53,14 @@ class SuspectNeighbours(NamedTuple):
             return None
         fences, sound = Fences.of(X), np.ones(len(y), bool)
         sound[suspects] = False
-        spread = fences.tame(spaced(X)).std(axis=0)
+        spread = fences.tame(subsample(X)).std(axis=0)
         spread[spread == 0] = np.inf
         points = fences.tame(X[shown]) / spread
         sides = np.c_[y[shown], suggested[shown]]
         rows = np.full((len(shown), 2, NEIGHBOURS), -1)
         distances, centres = np.zeros(rows.shape), np.zeros((len(shown), 2, X.shape[1]))
         for label in np.unique(sides):
-            if len(members := spaced(np.flatnonzero(sound & (y == label)))):
+            if len(members := subsample(np.flatnonzero(sound & (y == label)))):
                 others = fences.tame(X[members]) / spread
                 who, side = np.nonzero(sides == label)
                 found = cdist(points[who], others) / X.shape[1] ** 0.5

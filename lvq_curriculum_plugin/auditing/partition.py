@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..common.rows import fill_rows
 
@@ -54,6 +54,21 @@ class Partition:
         fold = np.empty_like(label)
         fold[order] = np.arange(len(label)) % count
         return fold[self.group]
+
+    def splits(
+        self, y: NDArray[Any], count: int, seed: int, weight: ArrayLike = 1
+    ) -> list[tuple[NDArray[np.intp], NDArray[np.intp]]]:
+        """Return the rows to train on and the rows to test on, for each fold.
+
+        A class that would be held out whole, or keep only rows of no ``weight``, is
+        trained on as well. Its rows are then on both sides of the split.
+        """
+        fold, found = self.folds(y, count, seed), []
+        for k in np.unique(fold):
+            train = self.apart_from(fold == k)
+            train |= np.bincount(y, train * weight)[y] == 0
+            found.append((np.flatnonzero(train), np.flatnonzero(fold == k)))
+        return found
 
     def group_labels(self, y: NDArray[Any]) -> NDArray[Any]:
         """Return each group's rarest label, with the classes numbered by size."""

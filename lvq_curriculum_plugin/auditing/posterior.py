@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import betaincinv
 
-from ..common.outliers import spaced
+from ..common.samples import subsample
 from ..common.threads import one_thread
 from .evidence import Evidence
 from .noise.constants import NoiseSettings
@@ -172,7 +172,7 @@ def class_prior_from(scores: OutOfFoldScores, true_class: NDArray[Any]) -> NDArr
     """Calibrate a teacher's scores against the chances of the true classes."""
     logs = np.log(np.maximum(scores.shares, 0) + _SHARE_OFFSET)
     design = Design.of([Term(logs, *_SLOPE)], np.full((len(logs), 1), _BIAS_SPREAD))
-    rows = spaced(np.argsort(true_class.max(axis=1) + logs.max(axis=1)))
+    rows = subsample(np.argsort(true_class.max(axis=1) + logs.max(axis=1)))
     chances = design.chances(design.take(rows).fit(true_class[rows]))
     return np.maximum(chances, _TINY)
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from scipy.stats import chi2_contingency, kruskal
 
 from ..common.frames import cells_of
-from ..common.outliers import spaced
+from ..common.samples import subsample
 
 WITHHELD = "(not shown)"
 
@@ -60,7 +60,7 @@ def shareable_cells(
     (doubtful,) = np.nonzero(np.any(is_word | is_code, axis=0))
     if not len(doubtful):
         return cells
-    sample = spaced(np.arange(len(labels)))
+    sample = subsample(np.arange(len(labels)))
     sampled = cells_of(X, places[sample], [columns[j] for j in doubtful])[1]
     for j, column in zip(doubtful, sampled.T, strict=True):
         is_private = is_word[:, j].copy()

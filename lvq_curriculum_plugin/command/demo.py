@@ -10,7 +10,7 @@ from prosemble.models import GMLVQ
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
 
-from ..analysis.comparison import compare
+from ..comparing.comparison import compare
 from ..estimator import with_curriculum
 
 

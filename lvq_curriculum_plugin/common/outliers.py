@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-_MOST_ROWS = 4000
+from .samples import subsample
+
 _REACH = 3
 
 
@@ -21,7 +22,7 @@ class Fences(NamedTuple):
 
     @classmethod
     def of(cls, X: NDArray[Any]) -> Self:
-        ordered = np.sort(spaced(X), axis=0).astype(float)
+        ordered = np.sort(subsample(X), axis=0).astype(float)
         ranks = np.cumsum(np.diff(ordered, axis=0, prepend=ordered[:1]) > 0, axis=0)
         last, columns = ranks[-1], np.arange(X.shape[1])
 
@@ -52,10 +53,3 @@ class Fences(NamedTuple):
         excess, unit = X[where] - inside[where], (self.high - self.low)[where[1]] / 70
         inside[where] += np.sign(excess) * unit * np.log1p(np.abs(excess) / unit)
         return inside
-
-
-def spaced(values: NDArray[Any]) -> NDArray[Any]:
-    """Return a few thousand rows at most, the same ones for arrays of one length."""
-    if len(values) <= _MOST_ROWS:
-        return values[:]
-    return values[np.random.default_rng(0).choice(len(values), _MOST_ROWS, False)]

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
-from ..common.outliers import spaced
+from ..common.samples import subsample
 from ..common.tables import with_reasons
 from ..encoding.columns import Column
 from ..encoding.kinds import BOOLEAN, CATEGORY, DURATION, NUMBER
@@ -56,7 +56,7 @@ class ColumnProfile(NamedTuple):
         cls, read: Callable[[NDArray[Any]], Any], y: NDArray[Any], kinds: Sequence[str]
     ) -> Self:
         """``read`` gives the numbers of some rows, by their positions."""
-        of_all, members = spaced(np.arange(len(y))), _some_of_each_class(y)
+        of_all, members = subsample(np.arange(len(y))), _some_of_each_class(y)
         rows = np.union1d(of_all, np.concatenate(members))
         numbers = np.asarray(read(rows), float)
         usual, *by_class = (

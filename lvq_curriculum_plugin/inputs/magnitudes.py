@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..common.outliers import spaced
 from ..common.rows import map_rows
+from ..common.samples import subsample
 from ..common.shards import ShardedRows
 from ..common.tables import listed, take
 from ..errors import warn
@@ -51,7 +51,7 @@ def checked_shards(X: ShardedRows, name: str) -> ShardedRows:
 
 def warn_of_lost_digits(given: Any, X: NDArray[np.float32], names: Any) -> None:
     """Name the columns whose offset leaves float32 too few digits for their values."""
-    rows = spaced(np.arange(len(X)))
+    rows = subsample(np.arange(len(X)))
     resolution = np.spacing(np.abs(X[rows]).max(axis=0))
     if not (np.ptp(X[rows], axis=0) < _LEAST_LEVELS * resolution).any():
         return

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..common.outliers import spaced
+from ..common.samples import subsample
 from ..common.tables import listed, names_or_default
 from ..errors import warn
 
@@ -31,7 +31,7 @@ def warn_of_other_units(X: NDArray[Any], X_val: NDArray[Any], names: Any) -> Non
     """Say so if the validation rows seem to have missed a pipeline's scaler."""
     if len(X_val) < _LEAST_ROWS:
         return
-    ours, theirs = spaced(X).astype(float), spaced(X_val).astype(float)
+    ours, theirs = subsample(X).astype(float), subsample(X_val).astype(float)
     is_outside = (theirs < ours.min(axis=0)) | (theirs > ours.max(axis=0))
     shifted = is_outside.mean(axis=0) > _MOSTLY
     usual, spread = ours.std(axis=0), theirs.std(axis=0)

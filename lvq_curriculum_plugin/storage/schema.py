@@ -113,7 +113,7 @@ _CHECKPOINT = [
     Field("teacher_says", ARRAY, 3, optional=True),
     Field("size", [Field("counts", list, 3), Field("note", str, 3)], 3, optional=True),
     Field("additions", list, 4, optional=True),  # A part, a choice and a reason each.
-    Field("anchors", _ANCHOR_RULE, 4),
+    Field("anchors", _ANCHOR_RULE, 4, optional=True),
     Field("given", _INPUTS, attribute="inputs"),
     Field("progress", _PROGRESS),
 ]

@@ -10,7 +10,7 @@ import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.auditing import cache, pipeline
 from lvq_curriculum_plugin.auditing.noise.optimisers import _solve_arrowhead
 from lvq_curriculum_plugin.command.demo import flip_labels
-from lvq_curriculum_plugin.finishing import label_issues
+from lvq_curriculum_plugin.fitting import label_issues
 
 X, Y, FLIPS = mislabelled()
 

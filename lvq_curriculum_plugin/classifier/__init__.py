@@ -1,0 +1,1 @@
+"""The base classes of ``CurriculumClassifier``: all that it does besides fitting."""

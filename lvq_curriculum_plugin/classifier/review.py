@@ -1,0 +1,177 @@
+"""What it takes to put a fitted classifier to work, and to have it reviewed."""
+
+import copy
+from numbers import Real
+from os import PathLike
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from ..common.devices import own_jax_settings
+from ..common.tables import encode
+from ..encoding.columns import Column
+from ..encoding.kinds import CATEGORY
+from ..fitting.resuming import is_training_data
+from ..inputs.drift import ColumnProfile
+from ..inputs.labels import read_pair
+from ..inputs.model_features import features_and_numbers
+from ..predicting.referral import Referral
+from ..predicting.scorecard import scorecard
+from ..storage.drafts import replace_file
+from .predictions import FittedModel
+
+
+class ReviewedModel(FittedModel):
+    """Refers doubtful rows, watches its columns, and shows itself to a reviewer."""
+
+    def with_referral(self, X: Any, y: Any, max_error: float = 0.1) -> Self:
+        """Return a copy that knows when to leave the decision to a person.
+
+        For each true class, the expected share of its rows that are decided, and
+        decided wrongly, is at most ``max_error``. That holds if new rows of each class
+        are like these. A class with too few rows is named, with the number that it
+        lacks.
+
+        Args:
+            X: Rows that the classifier did not train on.
+            y: Their true labels.
+            max_error: A share between 0 and 1.
+        """
+        check_is_fitted(self)
+        bounds: Any = {"min_val": 0, "max_val": 1, "include_boundaries": "neither"}
+        check_scalar(max_error, "max_error", Real, **bounds)
+        X, labels = read_pair((X, y), "(X, y)")
+        codes = self._adapter().merge_labels(encode(labels, self.classes_, "y"))
+        if self._is_training_table(X):
+            raise ValueError(
+                "These are the training rows, on which a model is too sure of itself, "
+                "so the guarantee would not hold. Give rows that it did not train on."
+            )
+        referral = Referral.of(self._log_chances(X), codes, float(max_error))
+        referral.warn_of_rare_classes(self.classes_)
+        twin = copy.deepcopy(self)
+        twin.__dict__["_referral"] = referral._asdict()
+        return twin
+
+    def refers(self, X: Any) -> NDArray[np.bool_]:
+        """Tell for each row whether a person should decide, in place of ``predict``."""
+        rule = self._rule()
+        if rule.least_odds is None:
+            raise ValueError(
+                "This classifier has no rule for referral. Get one with "
+                "clf = clf.with_referral(X, y), from rows that it did not train on."
+            )
+        logits = self._log_chances(X)
+        predicted = (
+            logits.argmax(axis=1) if rule.costs is None else rule.cheapest(logits)
+        )
+        return rule.refers(logits, predicted)
+
+    def drift(self, X: Any) -> Any:
+        """Compare some rows with the training rows, the most changed column first.
+
+        Returns:
+            A pandas frame with a line for each column that the model reads. ``change``
+                is the share of the rows that has moved, from 0 to 1; on n sound rows
+                it is about 1/√n. ``broken`` says what is grossly wrong, if anything.
+                ``usual`` and ``now`` are the median or the commonest category, and
+                ``usual_blanks`` and ``blanks`` the shares that are blank or unknown.
+        """
+        profile, columns = self._profile_of_rows(), self._reader().encoder.used
+        numbers = np.asarray(features_and_numbers(self, X, quiet=True)[1], float)
+        broken, middle = profile.breaks(numbers), len(profile.quantiles) // 2
+        usual = profile.quantiles[middle]
+        frame = pd.DataFrame(
+            {
+                "change": profile.changes(numbers, columns),
+                "broken": [broken.get(j, "") for j in range(len(columns))],
+                "usual": pd.array(list(map(_usual_value, columns, usual)), object),
+                "now": pd.array(list(map(_typical_value, columns, numbers.T)), object),
+                "usual_blanks": profile.blanks,
+                "blanks": np.isnan(numbers).mean(axis=0),
+            },
+            pd.Index([column.name for column in columns], name="column"),
+        )
+        return frame.iloc[np.lexsort((-frame["change"], frame["broken"] == ""))]
+
+    @own_jax_settings()
+    def scorecard(self, *, scaler: Any = None) -> Any:
+        """Return what each value of each column adds to each class's score.
+
+        The highest score is the likeliest class. Under the likelihood the difference of
+        two scores is their log-odds, and otherwise it is ``explain``'s ``lead``.
+
+        Args:
+            scaler: As in ``explain``.
+
+        Returns:
+            A pandas frame of ``column``, ``value``, and an effect for each class.
+                ``attrs["base"]`` has the scores to add them to. ``attrs["note"]`` says
+                whether the sum is exact, or each effect is a mean.
+        """
+        reader, quantiles = self._reader(scaler), self._profile_of_rows().quantiles
+        if vars(self).get("_encoder"):
+            used = reader.encoder.used
+            limits = np.array([column.limits for column in used]).T
+            centre, scale = np.array([(c.centre, c.scale) for c in used]).T
+            quantiles = (np.vstack([limits, quantiles.clip(*limits)]) - centre) / scale
+        return scorecard(reader, quantiles, self._added().scales)
+
+    def to_html(
+        self, path: str | PathLike[str], X: Any, y: Any, *, scaler: Any = None
+    ) -> None:
+        """Write the model on one page, for a reviewer who does not program.
+
+        The page needs no other file, no script and no network, and shows no row.
+
+        Args:
+            path: The file.
+            X: Rows to test on. The page says so if they are the training rows.
+            y: Their true labels.
+            scaler: As in ``explain``.
+        """
+        from ..reports.model_page.page import (
+            page,  # It is slow to import, and seldom used.
+        )
+
+        check_is_fitted(self)
+        X, labels = read_pair((X, y), "(X, y)")
+        replace_file(path, page(self, X, labels, scaler).encode())
+
+    def _is_training_table(self, X: Any) -> bool:
+        rows = features_and_numbers(self, X, quiet=True)[0]
+        is_used = self._labels >= 0
+        return len(rows) == len(is_used) and is_training_data(
+            self._identity, rows[is_used]
+        )
+
+    def _profile_of_rows(self) -> ColumnProfile:
+        check_is_fitted(self)
+        if (stored := vars(self).get("_profile")) is None:
+            raise ValueError(
+                "This classifier is from a file of format 3 or before, which notes "
+                "nothing of its training columns. Fit it again."
+            )
+        return ColumnProfile(**stored)
+
+
+def _usual_value(column: Column, median: float) -> Any:
+    if column.kind == CATEGORY:
+        return column.categories[int(np.argmax(column.shares))] or None
+    return column.in_own_units(np.array([median]))[0]
+
+
+def _typical_value(column: Column, numbers: NDArray[Any]) -> Any:
+    filled = numbers[~np.isnan(numbers)]
+    if column.kind != CATEGORY:
+        return _usual_value(column, np.median(filled)) if len(filled) else None
+    counts = np.bincount(filled.astype(int), minlength=1)
+    return (
+        column.known[counts.argmax()]
+        if counts.max() > len(numbers) - len(filled)
+        else None
+    )

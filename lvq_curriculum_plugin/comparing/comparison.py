@@ -1,0 +1,337 @@
+"""``compare``: run every contender on the same splits, and weigh the evidence."""
+
+from dataclasses import replace
+from functools import partial
+from itertools import islice
+from numbers import Real
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_scalar
+from sklearn.utils.parallel import Parallel, delayed
+
+from ..auditing.teachers.lookup import as_scorer
+from ..auditing.teachers.teacher import Teacher
+from ..common.progress import progress_bar
+from ..common.tables import encode
+from ..estimator import CurriculumClassifier
+from ..fitting.scorers import teacher_for
+from ..inputs.costs import cost_matrix
+from ..inputs.labels import read_pair
+from ..inputs.reader import read_rows
+from ..inputs.row_data import RowData
+from ..inputs.sharded_rows import refuse_sharded
+from ..plugins.registry import adapt
+from ..reports import comparison_page as report
+from ..reports.markup import html_table, text_table
+from .baselines import check_baselines, fit_and_test_baseline
+from .cases import cases_of
+from .contenders import BASELINE, line_up
+from .evidence import Evidence
+from .notices import Notice, noting_warnings, warn_once
+from .paired_fits import TestedFit, Trial
+from .pipelines import last_step
+from .scores import Score
+from .splits import Design, Rows, design
+from .summaries import (
+    count_tested,
+    importances_of,
+    lines_of,
+    paired_gain,
+    recalls_of,
+    stacked,
+    where_known,
+)
+from .tuning import candidates, check_tune, commonest, tune_and_test, with_settings
+from .verdicts import Interval
+
+
+class Comparison(Evidence):
+    """Strategies beside their controls. It prints as a table, in notebooks too."""
+
+    def to_html(self, path: str | PathLike[str]) -> None:
+        """Write one self-contained page: verdicts, plots and suspect rows."""
+        Path(path).write_text(report.page(self), encoding="utf-8")
+
+    def to_frame(self) -> Any:
+        """Return a pandas frame with a line for each strategy and run.
+
+        It has the ``strategy``, the ``split``, the ``seed``, the score under its name,
+        each class's recall, ``n_prototypes``, the ``seconds`` of the last fit, and each
+        tuned setting under its name. The shuffled twins of all strategies are in it.
+        A pickle of format 3 or before has only the scores.
+        """
+        import pandas as pd
+
+        only_scores = (
+            {"strategy": name, "split": i, self.scoring: score}
+            for name, scores in self.scores.items()
+            for i, score in enumerate(scores)
+        )
+        return pd.DataFrame(self.runs or only_scores)
+
+    def __repr__(self) -> str:
+        recalls = f"\n\n{text_table(self.recall_rows())}" if self.recalls else ""
+        return f"{text_table(self.rows())}\n{self.method}{recalls}"
+
+    def _repr_html_(self) -> str:
+        recalls = html_table(self.recall_rows()) if self.recalls else ""
+        return html_table(self.rows(), self.method) + recalls
+
+
+def compare(
+    model: Any,
+    X: Any,
+    y: Any,
+    strategies: Any = None,
+    *,
+    baselines: Any = None,
+    tune: Any = None,
+    scoring: Any = None,
+    groups: Any = None,
+    cv: Any = None,
+    verified: Any = None,
+    checked: Any = None,
+    votes: Any = None,
+    seeds: Any = None,
+    test_size: float | None = None,
+    test_data: tuple[Any, Any] | None = None,
+    sample_weight: Any = None,
+    difficulty: Any = None,
+    teacher_features: Any = None,
+    confidence: float = 0.95,
+    n_jobs: int | None = None,
+    progress: bool | None = None,
+    **options: Any,
+) -> Comparison:
+    """Test strategies against plain training and two controls, on your data.
+
+    Within a run all fits have the same split, steps and random start (unless the
+    strategy brings its own). ``anti`` and ``random`` are the first strategy with its
+    order reversed and shuffled, and all else equal. Each further strategy is also run
+    in a shuffled order, to be judged "against random". Test rows never
+    reach a teacher or a pipeline's fit, nor steer early stopping.
+
+    Args:
+        model: A model, a ``CurriculumClassifier`` whose options to use, or a
+            ``Pipeline`` that ends in either. Or a dict of those, by name.
+        X: The rows.
+        y: Their labels.
+        strategies: Names, or a dict from a name of your choice to a strategy or to
+            a dict of ``with_curriculum``'s keywords. Default: ``"auto"``.
+        baselines: A dict from a name of your choice to any scikit-learn classifier.
+            Each is run on the same splits, and is compared with the first strategy.
+            It gets ``X`` as it is, so give it a ``Pipeline`` if it needs scaling.
+        tune: A dict from the names of ``set_params``, such as ``estimator__lr``, to the
+            values to try. In each split, each strategy and control takes those that
+            score best on 30% of its training rows. Baselines are not tuned.
+        scoring: One of scikit-learn's names or scorers. Default: accuracy, or
+            balanced accuracy if a model has a ``class_weight``. With ``costs`` it is
+            ``neg_cost``, minus the mean cost, and baselines decide by those costs too.
+        groups: Each row's subject. It stays on one side of a split, and the teacher
+            is told of it. Without groups, a row's exact copies stay with it.
+        cv: A number of folds, a splitter or a list of splits, as in scikit-learn.
+        verified: True for each label that is known to be right. Only those rows are
+            tested on; the ones that are trained on count as in ``fit``.
+        checked: The true labels of some rows, as in ``fit``. Only those rows, and any
+            verified ones, are tested on. No fit sees the checks of its test rows.
+        votes: As in ``fit``. Test rows are scored by ``y``, unless they are checked.
+        seeds: How many seeds, or which. Default: 5. With ``cv`` each split is run
+            once, or else with each seed that you give.
+        test_size: The share of each stratified split to test on. Default: 0.3.
+        test_data: ``(X, y)`` to test on, in place of splits.
+        sample_weight: As in ``fit``. The scores are not weighted, but rows of
+            weight zero are not tested on.
+        difficulty: As in ``with_curriculum``; or an array of scores, for the
+            strategies that would otherwise rank by the built-in teacher.
+        teacher_features: As in ``fit``.
+        confidence: The coverage of each strategy's interval.
+        n_jobs: How many processes joblib runs.
+        progress: Whether to show a bar. Default: on a terminal or in a notebook.
+        **options: ``with_curriculum``'s keywords, for every strategy.
+    """
+    check_scalar(
+        confidence,
+        "confidence",
+        Real,
+        min_val=0,
+        max_val=1,
+        include_boundaries="neither",
+    )
+    refuse_sharded({"X": X, "y": y, "test_data": test_data}, "compare must split it")
+    if "random_state" in options:
+        raise ValueError(
+            "Each run's random_state comes from seeds. Pass a list of them."
+        )
+    if (
+        isinstance(difficulty, str)
+        or callable(difficulty)
+        or hasattr(difficulty, "fit")
+    ):
+        options["difficulty"], difficulty = difficulty, None
+    notices: list[Notice] = []
+    with noting_warnings(notices):
+        lined_up, tune = line_up(model, strategies, options), check_tune(tune)
+        found = lined_up.models
+        tried = {k: candidates(v, tune, k[1] == BASELINE) for k, v in found.items()}
+        data = read_rows(
+            X,
+            y,
+            sample_weight=sample_weight,
+            difficulty=difficulty,
+            teacher_features=teacher_features,
+            groups=groups,
+            verified=verified,
+            checked=checked,
+            votes=votes,
+        )
+        if test_data is not None:
+            test_data = read_pair(test_data, "test_data")
+        _check_columns(data, test_data, found.values())
+        usable = {key: _usable(last_step(rival), data) for key, rival in found.items()}
+        rows = _rows(data)
+        plan = design(X, rows, seeds, test_size, cv, test_data is not None)
+    for name in "difficulty", "teacher_features", "votes":
+        unused = all(getattr(taken, name) is None for taken in usable.values())
+        if unused and getattr(data, name) is not None:
+            raise ValueError(f"No strategy has a teacher that {name} could serve.")
+    score = _usual_score(found.values(), data) if scoring is None else Score.of(scoring)
+
+    metadata = {"sample_weight": data.sample_weight, "groups": rows.users_groups}
+    metadata = {k: v for k, v in metadata.items() if v is not None}
+    trial = Trial(X, data.labels, rows, test_data, metadata, score)
+    names = {"".join(key): key for key in found}
+    baselines = check_baselines(baselines, names, trial)
+    first_key, first = next(iter(found.items()))
+
+    # The baselines go first, so that a mistake in one shows at once.
+    contenders = {
+        name: partial(fit_and_test_baseline, name, baseline, first)
+        for name, baseline in baselines.items()
+    } | {
+        name: partial(tune_and_test, found[key], usable[key], tried[key])
+        for name, key in names.items()
+    }
+    all_fits = _run_all(contenders, trial, plan, notices, n_jobs, progress)
+    all_fits = {name: all_fits[name] for name in (*names, *baselines)}
+    names = {"".join(key): key for key in lined_up.shown}
+    fits = {name: all_fits[name] for name in (*names, *baselines)}
+    ours, first_name = {name: fits[name] for name in names}, "".join(first_key)
+
+    def gain(name: str, control: str) -> Interval:
+        return paired_gain(fits[name], all_fits[control], plan, confidence)
+
+    over_plain = {name: gain(name, key[0] + BASELINE) for name, key in names.items()}
+    twins = {"".join(key): "".join(twin) for key, twin in lined_up.twins.items()}
+    twins = {k: v for k, v in twins.items() if any(fit.is_paced for fit in fits[k])}
+    of_baselines = {name: gain(name, first_name) for name in baselines}
+    first = with_settings(first, commonest(fits[first_name]))
+    last_step(first).set_params(random_state=plan.runs[0].seed)
+    n_test = int(sum(count for _, count in fits[first_name][0].hits.values()))
+    return Comparison(
+        scores={n: np.array([t.parts.mean() for t in ts]) for n, ts in fits.items()},
+        intervals=over_plain | of_baselines,
+        over_random={
+            name: gain(name, twins[name]) if name in twins else Interval(0.0, 0.0, 0.0)
+            for name in names
+        },
+        unordered=tuple(name for name in names if name not in twins),
+        runs=lines_of(all_fits, plan, score.name),
+        tuned=tuple(tune),
+        recalls={name: recalls_of(ts) for name, ts in fits.items()},
+        curves={name: stacked([t.curve for t in ts]) for name, ts in ours.items()},
+        importances={name: importances_of(ts) for name, ts in ours.items()},
+        n_prototypes=where_known(ours, "n_prototypes"),
+        risks=where_known(fits, "risks"),
+        baselines=tuple(baselines),
+        scoring=score.name,
+        confidence=confidence,
+        sizes=(len(plan.runs[0].train), n_test),
+        n_tested=n_test if plan.overlap is None else count_tested(plan.runs),
+        fixed_test_set=plan.overlap is None,
+        design=plan.words,
+        tested="verified test" if rows.known_by and test_data is None else "test",
+        names=names,
+        example=(first_name, first),
+        data=usable[first_key],
+        metadata=metadata,
+    )
+
+
+def _run_all(
+    contenders: dict[str, Any],
+    trial: Trial,
+    plan: Design,
+    notices: list[Notice],
+    n_jobs: int | None,
+    progress: bool | None,
+) -> dict[str, list[TestedFit]]:
+    """Fit each contender in each run, and then give all warnings."""
+    tasks = [
+        delayed(fit)(trial, run) for fit in contenders.values() for run in plan.runs
+    ]
+    running = Parallel(n_jobs, return_as="generator")(tasks)
+    bar = progress_bar(progress, iterable=running, total=len(tasks), desc="Comparing")
+    done = list(bar)
+    warn_once(notices + [notice for _, noted in done for notice in noted])
+    fits = (fit for fit, _ in done)
+    return {name: list(islice(fits, len(plan.runs))) for name in contenders}
+
+
+def _check_columns(data: RowData, test_data: Any, rivals: Any) -> None:
+    """Refuse bad data before any fit. A pipeline or an encoder judges the columns."""
+    if not any(last_step(rival) is not rival or rival.encode for rival in rivals):
+        CurriculumClassifier(None)._with_features(data, test_data, "test_data")
+    elif test_data is not None:
+        encode(test_data[1], data.without_weightless_rows().classes, "test_data")
+
+
+def _rows(data: RowData) -> Rows:
+    """Apply the checks to the labels, and find the rows that may be tested on."""
+    labels, known, used = data.labels.copy(), {}, data.has_weight
+    if data.verified is not None:
+        known["verified"] = data.verified
+    if data.checked is not None:
+        known["checked"] = is_checked = data.checked >= 0
+        labels[is_checked] = data.classes[data.checked[is_checked]]
+    names = data.group_names
+    return Rows(
+        labels=labels,
+        y=np.unique(labels, return_inverse=True)[1],
+        users_groups=None if names is None else names[data.groups],
+        groups=data.groups,
+        cases=cases_of(data.table),
+        used=used,
+        testable=used & (np.any(list(known.values()), 0) if known else True),
+        known_by=" or ".join(known) + " " * bool(known),
+    )
+
+
+def _usual_score(rivals: Any, data: RowData) -> Score:
+    costs = (last_step(rival).costs for rival in rivals)
+    if matrices := [cost_matrix(c, data.classes) for c in costs if c is not None]:
+        if np.ptp(matrices, axis=0).any():
+            raise ValueError("The strategies have different costs, so give a scoring.")
+        return Score("neg_cost", None, (data.classes, matrices[0]))
+    options = (adapt(last_step(rival).estimator).get_params() for rival in rivals)
+    weighted = any(found.get("class_weight") is not None for found in options)
+    return Score.of("balanced_accuracy" if weighted else "accuracy")
+
+
+def _usable(classifier: CurriculumClassifier, data: RowData) -> RowData:
+    """Keep what is meant for a teacher from a run that has no use for them."""
+    recipe = classifier._recipe()
+    scorer = as_scorer(recipe.choices.difficulty)
+    stands_in = (
+        recipe.paced and scorer == Teacher() and "difficulty" not in recipe.given
+    )
+    scores = data.difficulty if stands_in else None
+    taught = teacher_for(recipe, scorer, scores is not None)
+    if taught:
+        return replace(data, difficulty=scores)
+    groups = data.groups if classifier.prototypes else None  # For choosing the size.
+    return replace(
+        data, difficulty=scores, teacher_features=None, groups=groups, votes=None
+    )

@@ -1,0 +1,1 @@
+"""A fitted classifier as a program that runs without it: ONNX, or JAX's own."""

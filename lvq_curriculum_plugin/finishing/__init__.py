@@ -1,1 +1,0 @@
-"""From the last state of the loop to the fitted attributes."""

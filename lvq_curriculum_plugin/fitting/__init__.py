@@ -1,0 +1,1 @@
+"""The five steps of a fit: read, audit, decide, train and finish."""

@@ -1,1 +1,0 @@
-"""All that a fit decides before its first step."""

@@ -1,0 +1,1 @@
+"""What people look at: the three pages, the plots and the review sheet."""

@@ -1,0 +1,95 @@
+"""A comparison as one HTML page that needs no other file and no network."""
+
+from functools import partial
+from html import escape
+
+from ..comparing.contenders import BASELINE, CONTROL_ORDERS
+from ..comparing.evidence import Evidence
+from ..comparing.pipelines import last_step
+from ..estimator import CurriculumClassifier
+from ..fitting.resuming import is_training_data
+from .markup import document, figure, html_table
+from .plots import training as plots
+from .plots.prototypes import draw_prototypes
+from .plots.reliability import plot_reliability
+
+
+def page(comparison: Evidence) -> str:
+    """Return the report's HTML."""
+    classifier, rows = last_step(comparison.classifier), comparison.report_rows
+    used = rows.features[classifier._labels >= 0]
+    # A pipeline's transform need not give again what its fit_transform gave.
+    labels = None if is_training_data(classifier._identity, used) else rows.labels
+    several = comparison.parts_of(comparison.example[0])[0]
+    subject = "these models" if several else type(classifier.estimator).__name__
+    parts = [["Part", "What it did"], *map(list, classifier.recipe_.items())]
+    curves = figure(
+        partial(plots.plot_learning_curves, comparison),
+        "The anti and random controls differ from their strategy only in the order.",
+    )
+    if comparison.recalls:
+        caption = "A score can rise while a rare class is found less often."
+        curves += figure(partial(plots.plot_recall, comparison), caption)
+        curves += html_table(comparison.recall_rows())
+    if comparison.risks:
+        caption = "Risks are right where they lie on the grey line, or on a dotted one."
+        curves += figure(partial(plot_reliability, comparison), caption)
+    figures = (
+        figure(partial(plot, classifier), caption)
+        for plot, caption in (
+            (
+                plots.plot_pacing,
+                "The focus lowers the weight of rows far from a boundary.",
+            ),
+            (plots.plot_difficulty, "Wrong labels tend to gather on the right."),
+            (plots.plot_entry, "A curriculum admits the easy rows first."),
+            (
+                partial(draw_prototypes, X=rows.features, y=labels),
+                "Colour shows the label that a row was given.",
+            ),
+        )
+    )
+    first, n_rows = escape(comparison.example[0]), len(rows.labels)
+    body = f"""{_verdicts(comparison)}
+{html_table(comparison.rows(), comparison.method)}
+{curves}
+<h2>What {first} does, fitted on all {n_rows:,} rows</h2>
+{html_table(parts)}
+{"".join(figures)}
+<h2>Suspect labels</h2>
+{_suspects(classifier, rows.suspects)}"""
+    return document(f"Does a curriculum help {subject}?", body)
+
+
+def _verdicts(comparison: Evidence) -> str:
+    said, unit = [], "points of" if comparison.in_percent else "in"
+    for name, gain in comparison.intervals.items():
+        if comparison.parts_of(name)[1] in (BASELINE, *CONTROL_ORDERS):
+            continue
+        mean, verdict = comparison.number(gain.mean, "+"), comparison.verdicts[name]
+        is_baseline = name in comparison.baselines
+        against = comparison.example[0] if is_baseline else "plain training"
+        text = f"{mean} {unit} test {comparison.score_name} against {against}"
+        text += f" (interval: {comparison.limits(name)})."
+        if comparison.over_random and not is_baseline:
+            text += (
+                f" Against itself in a random order: {comparison.against_random(name)}."
+            )
+        if cost := comparison.recall_cost(name):
+            text += f" But the {cost}."
+        kind = "" if is_baseline else "costly" if cost else verdict
+        said.append(
+            f'<p class="verdict {kind}"><strong>{escape(name)}: {escape(verdict)}.'
+            f"</strong> {escape(text)}</p>"
+        )
+    return "".join(said)
+
+
+def _suspects(classifier: CurriculumClassifier, table: list[list[str]]) -> str:
+    count = len(classifier.label_issues()["row"])
+    if not count:
+        return "<p>No label is in serious doubt.</p>"
+    return (
+        f"<p>{count:,} labels are in doubt; these are the worst {len(table) - 1}. "
+        f"<code>label_issues()</code> gives them all.</p>{html_table(table)}"
+    )

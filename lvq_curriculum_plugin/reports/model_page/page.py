@@ -1,0 +1,176 @@
+"""The page: what the model is, what it learned from, and how it decides."""
+
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ...common.tables import encode
+from ...encoding.kinds import NOT_CHOSEN
+from ...predicting.scorecard import EXACT, TIME_OF_DAY
+from ..markup import document, figure, html_table, paragraphs, shown
+from . import results
+from .curves import MOST_CLASSES, draw_effects, height_of
+
+_MOST_CURVES, _MOST_COLUMNS, _MOST_LEFT_OUT = 8, 12, 12
+_PROTOTYPES_ACROSS, _MOST_PROTOTYPES = 4, 16
+_ADDS_UP = "The effects of all columns add up. The model has no other rule."
+
+
+def page(classifier: Any, X: Any, labels: NDArray[Any], scaler: Any) -> str:
+    """Return the HTML."""
+    card, adapter = classifier.scorecard(scaler=scaler), classifier._adapter()
+    y = adapter.merge_labels(encode(labels, classifier.classes_, "y"))
+    test = results.Test.of(classifier, X if scaler is None else scaler.transform(X), y)
+    encoder = classifier._reader(scaler).encoder
+    weights = getattr(classifier, "feature_importances_", np.ones(len(encoder.columns)))
+    order = np.argsort(-np.asarray(weights), kind="stable")
+    ranked = {
+        encoder.names[j]: weights[j] / np.sum(weights)
+        for j in order
+        if encoder.columns[j].is_used
+    }
+    sections = {
+        "What it learned from": _training(classifier, encoder),
+        "Its typical cases": _prototypes(classifier, list(ranked), scaler),
+        "What each column does": _effects(classifier, card, ranked),
+        "How well it does": results.performance(test),
+        "Whether its risks come true": results.reliability(test),
+        "How a decision is made": results.decisions(classifier, test),
+    }
+    body = results.summary(test, len(ranked), classifier.costs is not None)
+    body += "".join(
+        f"<h2>{title}</h2>{html}" for title, html in sections.items() if html
+    )
+    return document("A model for review", body)
+
+
+def _training(classifier: Any, encoder: Any) -> str:
+    codes, classes = classifier._labels, classifier.classes_
+    counts = np.bincount(codes[codes >= 0], minlength=len(classes))
+    said = [f"It learned from {counts.sum():,} rows, whose classes were given."]
+    if classifier.stop_reason_ == "paused":
+        said.append("Its training was paused, and is not finished.")
+    said += _label_changes(classifier)
+    left_out = {k: v for k, v in encoder.left_out.items() if v != NOT_CHOSEN}
+    if n_unchosen := len(encoder.left_out) - len(left_out):
+        said.append(
+            f"To keep it simple, the {n_unchosen:,} columns that added least were left "
+            "out."
+        )
+    table = [["Class", "Rows", "Share"]] + [
+        [str(label), f"{count:,}", f"{count / counts.sum():.1%}"]
+        for label, count in zip(classes, counts, strict=True)
+    ]
+    html = paragraphs(said) + html_table(table)
+    if left_out:
+        lines = [["Column that could not be used", "Why"], *map(list, left_out.items())]
+        more = len(left_out) - _MOST_LEFT_OUT
+        html += html_table(
+            lines[: 1 + _MOST_LEFT_OUT], f"And {more:,} more." * (more > 0)
+        )
+    return html
+
+
+def _label_changes(classifier: Any) -> list[str]:
+    used, audit = classifier._labels >= 0, vars(classifier).get("audit_")
+    n_unused = int(np.sum(used & (classifier.entry_step_ < 0)))
+    said = []
+    if audit is not None and audit.checked.any():
+        n_wrong = np.sum(audit.checked & ~audit.verified)
+        said.append(
+            f"People checked the class of {audit.checked.sum():,} of them, and "
+            f"corrected {n_wrong:,}."
+        )
+    if audit is not None and not audit.verified[used].all():
+        said.append(
+            "An automatic check looked for rows whose given class is more likely wrong "
+            f"than right, and found {len(audit.suspects) or 'none'}. It cannot see "
+            "mistakes that follow a pattern."
+        )
+    if n_unused:
+        changed = "Rows that were left out, or counted for a class that seemed likelier"
+        return [*said, f"{changed}: {n_unused:,}."]
+    return [*said, "No row was left out, and no row's class was changed."]
+
+
+def _prototypes(classifier: Any, ranked: list[str], scaler: Any) -> str:
+    if classifier._adapter().prototypes() is None:
+        return ""
+    frame = classifier.prototype_frame(scaler=scaler)
+    names = [column.name for column in classifier._reader(scaler).encoder.used]
+    values = frame.iloc[:, -len(names) :].set_axis(names, axis=1)
+    values = values.loc[:, ~values.columns.duplicated()][ranked[:_MOST_COLUMNS]]
+    wins = frame["wins"].to_numpy() if "wins" in frame else np.ones(len(frame))
+    chosen = np.sort(np.argsort(-wins, kind="stable")[:_MOST_PROTOTYPES])
+    chosen = chosen[wins[chosen] > 0]
+    said = [
+        f"The model holds {len(frame):,} typical cases, called prototypes, and "
+        "compares a new row with each. A prototype is a summary of many rows, and no "
+        "real case."
+    ]
+    if len(chosen) < len(frame):
+        said.append(f"Only the {len(chosen)} that are nearest to most rows are shown.")
+    if len(ranked) > _MOST_COLUMNS:
+        said.append(f"Only the {_MOST_COLUMNS} columns that matter most are shown.")
+    html = paragraphs(said)
+    for first in range(0, len(chosen), _PROTOTYPES_ACROSS):
+        some = chosen[first : first + _PROTOTYPES_ACROSS]
+        lines = [["Class", *map(shown, frame["label"].iloc[some])]]
+        if "wins" in frame:
+            lines.append(
+                ["Training rows nearest to it", *(f"{n:,}" for n in wins[some])]
+            )
+        lines += [[name, *map(shown, values[name].iloc[some])] for name in values]
+        html += f"<section>{html_table(lines)}</section>"
+    return html
+
+
+def _effects(classifier: Any, card: Any, ranked: dict[str, float]) -> str:
+    classes, codes = classifier.classes_, classifier._labels
+    counts = np.bincount(codes[codes >= 0], minlength=len(classes))
+    effects = card.iloc[:, 2:].to_numpy()
+    if len(classes) == 2:
+        rarer = int(counts[1] <= counts[0])
+        curves = {classes[rarer]: effects[:, rarer] - effects[:, 1 - rarer]}
+        said = [
+            f"Above zero, a value speaks for '{classes[rarer]}'. Below zero, it speaks "
+            f"for '{classes[1 - rarer]}'."
+        ]
+        if classifier._added().sharpness and np.all(
+            classifier._calibrated().sharpness == 1
+        ):
+            said[0] += " A rise of 0.7 doubles the odds."
+    else:
+        commonest = np.sort(np.argsort(-counts, kind="stable")[:MOST_CLASSES])
+        curves = {classes[k]: effects[:, k] for k in commonest}
+        said = ["Above zero, a value speaks for a class. Below zero, against it."]
+        if len(commonest) < len(classes):
+            said.append(f"Only the {len(commonest)} commonest classes are drawn.")
+    said += [
+        _ADDS_UP if card.attrs["note"] == EXACT else card.attrs["note"],
+        "Numbers are spaced by how common they are, and not by their size.",
+        "These show what the model goes by, and not what causes what.",
+    ]
+    names = list(ranked)[:_MOST_CURVES]
+    if len(ranked) > len(names):
+        share = sum(ranked[name] for name in names)
+        said.append(
+            f"These {len(names)} of its {len(ranked):,} columns carry {share:.0%} of "
+            "the weight in its decisions."
+        )
+    html, reach = paragraphs(said), 0.0
+    panels = [n + part for n in names for part in ("", TIME_OF_DAY)]
+    rows_of = {name: np.flatnonzero(card["column"] == name) for name in panels}
+    rows_of = {name: rows for name, rows in rows_of.items() if len(rows)}
+    for rows in rows_of.values():
+        reach = max(reach, *(np.abs(curve[rows]).max() for curve in curves.values()))
+    html += '<div class="pairs">'
+    for name, rows in rows_of.items():
+        values = card["value"].iloc[rows].tolist()
+        own = {label: curve[rows] for label, curve in curves.items()}
+        weight = f": {ranked[name]:.0%} of the weight" if name in ranked else ""
+        draw = partial(draw_effects, values, own, reach)
+        html += figure(draw, name + weight, *height_of(values, len(own)))
+    return html + "</div>"
