@@ -1,81 +1,116 @@
+"""Settings and fixtures for all tests.
+
+The settings are environment variables, so child processes inherit them. They must be
+set before JAX and NumPy load, and the process that only hands out tests loads neither.
+"""
+
 import gc
 import os
+from importlib.metadata import version
 from pathlib import Path
 
-import jax
-import matplotlib
 import pytest
-from jax import monitoring
 
 import lvq_curriculum_plugin as lvq
 
-# The problems are tiny, so compiling them is nearly all of the tests' time.
+_JAXLIB = version("jaxlib")
+_PROGRAMS = Path(__file__).parents[1] / ".pytest_cache" / "d" / _JAXLIB
+_MOST_LIVE_PROGRAMS = 1000
+
+# The problems are tiny, so compiling them takes far longer than running them.
 os.environ["JAX_DISABLE_MOST_OPTIMIZATIONS"] = "1"
-jax.config.update("jax_disable_most_optimizations", True)
-if jax.__version__.startswith("0.10."):  # XLA aborts on a flag that it does not know.
+if _JAXLIB.startswith("0.10."):  # XLA aborts on a flag that it does not know.
     os.environ.setdefault(
         "XLA_FLAGS",
         "--xla_cpu_use_fusion_emitters=false --xla_llvm_disable_expensive_passes=true "
         "--xla_cpu_parallel_codegen_split_count=1",
     )
-# Workers and child processes inherit this folder, and so share what any one compiles.
-# So do later runs, until ``pytest --cache-clear``.
-_PROGRAMS = str(Path(__file__).parents[1] / ".pytest_cache" / "d" / jax.__version__)
-os.environ["JAX_COMPILATION_CACHE_DIR"] = _PROGRAMS
+# All processes share what any one compiles, and so do later runs, until ``pytest
+# --cache-clear``. JAX finds a program by a hash of its whole text and its options, so
+# changed code never meets an old program.
+os.environ["JAX_COMPILATION_CACHE_DIR"] = str(_PROGRAMS)
 os.environ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS"] = "0"
-jax.config.update("jax_compilation_cache_dir", _PROGRAMS)
-jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # Two workers fill two cores; more threads would only spin.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
-matplotlib.use("agg")
+os.environ["MPLBACKEND"] = "agg"
+# Importing and tracing make many objects, and little garbage.
+gc.set_threshold(50_000)
 
 collect_ignore = ["own_rows.py"]  # A script, which joins a cluster when it is imported.
 
-_COMPILED = []
-monitoring.register_event_duration_secs_listener(
-    lambda event, _, **about: (
-        _COMPILED.append(about) if event.endswith("backend_compile_duration") else None
-    )
-)
+
+def pytest_sessionstart(session):
+    """A run that was killed can leave an empty file, of which JAX would always warn."""
+    if not hasattr(session.config, "workerinput"):
+        for file in _PROGRAMS.glob("*"):
+            if file.stat().st_size == 0:
+                file.unlink()
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Keep a file's tests in one process, where they share compiled programs."""
+    """Keep a file's tests in one process, where they share compiled programs.
+
+    The groups go out largest first, so the single tests fill the gap at the end.
+    """
     for item in items:
-        if item.path.stem != "test_models":  # These share none, and so fill the gaps.
+        if item.path.stem != "test_models":  # These share none.
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
 
 
 def pytest_collection_finish():
-    """Tracing makes many objects, and each collection would walk all the libraries."""
+    """Spare each garbage collection a walk through all the libraries."""
     gc.freeze()
-    gc.set_threshold(50_000)
 
 
-def _forget_programs():
-    jax.clear_caches()
-    _COMPILED.clear()
+class _Programs:
+    """What JAX has compiled, or read from disk, since it last forgot its programs."""
+
+    def __init__(self):
+        import jax.monitoring
+
+        self.live = []
+        jax.monitoring.register_event_duration_secs_listener(self._note)
+
+    def _note(self, event, seconds, **about):
+        if event.endswith("backend_compile_duration"):
+            self.live.append(about)
+
+    def forget(self):
+        import jax
+
+        jax.clear_caches()
+        self.live.clear()
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _programs():
+    return _Programs()
 
 
 @pytest.fixture(autouse=True)
-def _few_programs():
+def _few_programs(_programs):
     """Thousands of live programs would exhaust the process's memory maps."""
-    if len(_COMPILED) > 1000:
-        _forget_programs()
+    if len(_programs.live) > _MOST_LIVE_PROGRAMS:
+        _programs.forget()
 
 
 @pytest.fixture
-def compiled():
-    """A list that gains an entry for each program that JAX compiles, from cold."""
-    _forget_programs()
-    return _COMPILED
+def compiled(_programs):
+    """A list that gains an entry for each program that JAX compiles, from cold.
+
+    Later tests must trace their programs anew, so use it sparingly.
+    """
+    _programs.forget()
+    return _programs.live
 
 
 @pytest.fixture
 def optimised(monkeypatch):
     """For the few tests that compute for longer than they compile."""
+    import jax
+
     monkeypatch.setenv("JAX_DISABLE_MOST_OPTIMIZATIONS", "0")
     monkeypatch.setenv("XLA_FLAGS", "")
     jax.config.update("jax_disable_most_optimizations", False)
@@ -85,6 +120,8 @@ def optimised(monkeypatch):
 
 @pytest.fixture
 def strict_jax():
+    import jax
+
     with jax.numpy_rank_promotion("raise"), jax.numpy_dtype_promotion("strict"):
         yield
 
