@@ -4,7 +4,7 @@ A part may be given as an object, or by the name that it is registered under.
 """
 
 import copy
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -32,6 +32,7 @@ __all__ = [
 ]
 
 _LOOKS = 12
+"""How often ``check_weighting`` lets a weighting look at the rows."""
 
 
 def check_plugin(plugin: object) -> None:
@@ -40,7 +41,7 @@ def check_plugin(plugin: object) -> None:
         check_contract(plugin)
 
 
-def check_schedule(schedule: Any) -> None:
+def check_schedule(schedule: str | Callable[..., Any]) -> None:
     """Check that a schedule can be traced, and rises from ``start`` to ``end``."""
     with _checking("schedule", schedule):
         function = lookup("schedule", schedule)
@@ -54,7 +55,7 @@ def check_schedule(schedule: Any) -> None:
             _require(np.diff(values).min() > -1e-6, "it must never fall")
 
 
-def check_weight_mode(mode: Any) -> None:
+def check_weight_mode(mode: str | Callable[..., Any]) -> None:
     """Check that a mode can be traced, and gives weights that never rise with loss."""
     with _checking("weight mode", mode):
         traced = jax.jit(lookup("weight mode", mode))
@@ -72,21 +73,23 @@ def check_weight_mode(mode: Any) -> None:
                 )
 
 
-def check_weighting(weighting: Any) -> None:
+def check_weighting(weighting: object) -> None:
     """Check that a weighting can be compiled, gives valid weights, and is pure."""
     with _checking("weighting", weighting):
         curriculum = Curriculum("vanilla", weighting=weighting)
 
-        def look(state: Any, step: int, margin: Any, y: Any) -> Any:
+        def look(state: Any, step: int, margin: NDArray[Any], y: NDArray[Any]) -> Any:
             return curriculum.update(
                 state, step, _LOOKS, margin, margin=margin, y=y, n_classes=3
             )
 
+        traced = jax.jit(look)
         for n_rows in 7, 40:
-            rng, y = np.random.default_rng(0), np.arange(n_rows) % 3
+            rng = np.random.default_rng(0)
+            y = np.arange(n_rows) % 3
             margins = rng.uniform(-1, 0.5, (_LOOKS, n_rows)).astype(np.float32)
             margins[2] = margins[2, 0]  # At one look all rows tie.
-            state, traced = curriculum.init(n_rows), jax.jit(look)
+            state = curriculum.init(n_rows)
             for step, margin in enumerate(margins):
                 plain, _ = look(state, step, margin, y)
                 weights, state = traced(state, step, margin, y)
@@ -95,10 +98,11 @@ def check_weighting(weighting: Any) -> None:
                     "it must give the same weights when compiled, so keep all that it "
                     "remembers in its state",
                 )
-                _require(step or weights.any(), "some row must have weight at first")
+                if step == 0:
+                    _require(weights.any(), "some row must have weight at first")
 
 
-def check_scorer(scorer: Any, model: Any = None) -> None:
+def check_scorer(scorer: object, model: Any = None) -> None:
     """Check that a scorer gives one finite score a row, the same for the same key.
 
     Args:
@@ -110,7 +114,8 @@ def check_scorer(scorer: Any, model: Any = None) -> None:
 
         model = GLVQ(max_iter=10)
     with _checking("scorer", scorer):
-        function, results = as_scorer(scorer), []
+        function = as_scorer(scorer)
+        results = []
         for _ in range(2):
             X, y = _blobs()
             scores = function(adapt(model).copy().model, X, y, key=jax.random.key(0))
@@ -133,7 +138,8 @@ def check_adapter(model: Any, X: Any = None, y: Any = None) -> None:
     """
     X, y = _blobs() if X is None else (np.asarray(X, np.float32), np.asarray(y))
     with _checking("adapter of", type(model)):
-        adapter, before = adapt(model), dict(vars(model))
+        adapter = adapt(model)
+        before = dict(vars(model))
         _require(isinstance(adapter, Adapter), "it must derive from Adapter")
         _check_objective(adapter, X, y)
         fitted = CurriculumClassifier(model, "transfer").fit(X, y)
@@ -156,9 +162,8 @@ def check_adapter(model: Any, X: Any = None, y: Any = None) -> None:
 def _check_objective(adapter: Adapter, X: NDArray[Any], y: NDArray[Any]) -> None:
     plan = Plan.plain(adapter, X, y)
     evaluate = jax.jit(lambda objective, *rest: objective.rows(*rest))
-    rows, few = (
-        evaluate(plan.objective, plan.params, X[:n], plan.y[:n]) for n in (None, 5)
-    )
+    rows = evaluate(plan.objective, plan.params, X, plan.y)
+    few = evaluate(plan.objective, plan.params, X[:5], plan.y[:5])
     _require(rows.loss.shape[:1] == y.shape, "rows must give a loss for each row")
     _require(rows.margin.shape == y.shape, "rows must give a margin for each row")
     _require(np.isfinite(rows.loss).all(), "the loss must be finite")
@@ -173,13 +178,13 @@ def _blobs() -> tuple[NDArray[np.float32], NDArray[np.int32]]:
     return X.astype(np.float32), y
 
 
-def _require(condition: Any, rule: str) -> None:
+def _require(condition: object, rule: str) -> None:
     if not condition:
         raise AssertionError(rule)
 
 
 @contextmanager
-def _checking(kind: str, part: Any) -> Iterator[None]:
+def _checking(kind: str, part: object) -> Iterator[None]:
     try:
         yield
     except Exception as error:

@@ -9,6 +9,7 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
     from importlib.machinery import ModuleSpec
     from types import ModuleType
     from typing import Any
@@ -61,14 +62,18 @@ class _Finder:
     """Lets the other finders locate prosemble's models, and wraps their loader."""
 
     def find_spec(
-        self, name: str, path: "Any" = None, target: "Any" = None
+        self,
+        name: str,
+        path: "Sequence[str] | None" = None,
+        target: "ModuleType | None" = None,
     ) -> "ModuleSpec | None":
         if name != _HOST:
             return None
         for finder in sys.meta_path[sys.meta_path.index(self) + 1 :]:
             # Python itself passes over a finder that has only the older methods.
-            find = getattr(finder, "find_spec", None)
-            spec: Any = find and find(name, path, target)
+            if not hasattr(finder, "find_spec"):
+                continue
+            spec: Any = finder.find_spec(name, path, target)
             if spec is not None:
                 spec.loader = _Loader(spec.loader)
                 return spec

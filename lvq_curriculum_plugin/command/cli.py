@@ -2,11 +2,11 @@
 
 import os
 import sys
+import warnings
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
-from warnings import catch_warnings
 
 from ..errors import PluginWarning
 
@@ -79,15 +79,17 @@ def _list_plugins() -> None:
     from ..plugins.contract import NAMING_HOOKS
     from ..plugins.registry import registry
 
-    with catch_warnings(action="ignore", category=PluginWarning):
-        found = registry()
+    warnings.simplefilter("ignore", PluginWarning)  # The list gives each failure.
+    found = registry()
     print(f"Hook API {API_VERSION}")
     for plugin in found.plugins:
         print(f"\n{plugin.name} ({plugin.origin})")
         if plugin.failure:
             print(f"  FAILED: {plugin.failure}")
         for kind, parts in plugin.parts.items():
-            if names := [found.unique_name(kind, name, plugin) for name in parts]:
+            names = [found.unique_name(kind, name, plugin) for name in parts]
+            if names:
                 print(f"  {kind}: {', '.join(names)}")
-        if hooks := sorted(set(plugin.hooks) - set(NAMING_HOOKS.values())):
+        hooks = sorted(set(plugin.hooks) - set(NAMING_HOOKS.values()))
+        if hooks:
             print(f"  hooks: {', '.join(hooks)}")

@@ -2,7 +2,6 @@
 
 import time
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,10 +13,12 @@ from ..comparing.comparison import compare
 from ..estimator import with_curriculum
 
 
-def flip_labels(y: NDArray[Any], share: float, seed: int) -> NDArray[Any]:
+def flip_labels(y: NDArray[np.integer], share: float, seed: int) -> NDArray[np.integer]:
     """Return labels 0 to K − 1, a share of them moved to another class at random."""
-    rng, noisy, n_classes = np.random.default_rng(seed), y.copy(), y.max() + 1
+    rng = np.random.default_rng(seed)
+    n_classes = y.max() + 1
     rows = rng.choice(len(y), round(share * len(y)), replace=False)
+    noisy = y.copy()
     noisy[rows] = (y[rows] + rng.integers(1, n_classes, len(rows))) % n_classes
     return noisy
 
@@ -39,7 +40,7 @@ def run(noise: float, report: Path | None) -> None:
         f"{'':16}Test accuracy  Fit time (with compiling)"
     )
 
-    def model() -> Any:
+    def model() -> GMLVQ:
         return GMLVQ(n_prototypes_per_class=2, max_iter=150, lr=0.01)
 
     auto = with_curriculum(model())

@@ -1,14 +1,10 @@
 """How a toolkit's models gain the ``with_curriculum`` method."""
 
 from pkgutil import resolve_name
+from types import ModuleType
 from typing import Any, TypeVar
 
 Model = TypeVar("Model", bound=type)
-_WITHOUT_STEPS = "KNN", "NPC"
-_WITHOUT_LABELS = (
-    *("UnsupervisedPrototypeModel", "FuzzyClusteringBase"),
-    *("BGPC", "KMeansPlusPlus", "Kmeans", "SOM"),
-)
 
 
 def with_curriculum(self: Any, strategy: Any = "auto", **options: Any) -> Any:
@@ -42,18 +38,28 @@ def _no_labels(self: Any, *arguments: Any, **options: Any) -> Any:
     )
 
 
-def attach_to_prosemble(models: Any) -> None:
+_REFUSALS = {
+    "KNN": _no_curriculum,
+    "NPC": _no_curriculum,
+    "UnsupervisedPrototypeModel": _no_labels,
+    "FuzzyClusteringBase": _no_labels,
+    "BGPC": _no_labels,
+    "KMeansPlusPlus": _no_labels,
+    "Kmeans": _no_labels,
+    "SOM": _no_labels,
+}
+"""The ``with_curriculum`` of each of prosemble's classes that can have none."""
+
+
+def attach_to_prosemble(models: ModuleType) -> None:
     """Equip ``prosemble.models``, whose own clone fails in scikit-learn's searches."""
     base = attach(models.SupervisedPrototypeModel)
     if not hasattr(base, "__sklearn_clone__"):
         base.__sklearn_clone__ = _clone
-    for names, refusal in (
-        (_WITHOUT_STEPS, _no_curriculum),
-        (_WITHOUT_LABELS, _no_labels),
-    ):
-        for cls in (getattr(models, name) for name in names):
-            if not hasattr(cls, "with_curriculum"):
-                cls.with_curriculum = refusal
+    for name, refusal in _REFUSALS.items():
+        cls = getattr(models, name)
+        if not hasattr(cls, "with_curriculum"):
+            cls.with_curriculum = refusal
 
 
 def attach(base: Model) -> Model:

@@ -32,7 +32,7 @@ def closest(name: str, choices: Iterable[str]) -> str:
     return f" Did you mean {matches[0]!r}?" if matches else ""
 
 
-def is_weighting(part: Any) -> bool:
+def is_weighting(part: object) -> bool:
     """Tell whether this is an object, and no class, with the two functions."""
     has_both = all(callable(getattr(part, name, None)) for name in ("init", "update"))
     return has_both and not isinstance(part, type)

@@ -1,9 +1,8 @@
 """Load the installed plugins, and look up what they name."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from threading import RLock
 from typing import Any
 
@@ -32,15 +31,34 @@ class Plugin:
 
 
 class Registry:
-    """The plugins of this process."""
+    """The plugins of this process, and the entry points that have yet to load."""
 
     def __init__(self) -> None:
         self.manager = new_manager()
         self.plugins: list[Plugin] = []
+        self.pending = sorted(
+            entry_points(group=PROJECT),
+            key=lambda point: (not point.dist or point.dist.name != OWN, point.value),
+        )
 
-    def add(self, plugin: Plugin, load: Callable[[], object]) -> None:
+    def load(self, point: EntryPoint) -> None:
+        """Register an installed plugin, or record why it is left out, and warn."""
+        assert point.dist is not None  # Only one that is made by hand has none.
+        origin = f"{point.dist.name} {point.dist.version}, {point.value}"
+        plugin = Plugin(point.name, point.dist.name, origin)
+        self.plugins.append(plugin)
+        try:
+            self.add(plugin, point.load())
+        except (Exception, SystemExit) as error:
+            is_worded = isinstance(error, PluginFault)
+            plugin.failure = str(error) if is_worded else repr(error)
+            warn(
+                f"The plugin {plugin.name!r} ({origin}) was left out: {plugin.failure}",
+                PluginWarning,
+            )
+
+    def add(self, plugin: Plugin, module: object) -> None:
         """Register a plugin whole, or raise and register none of it."""
-        module = load()
         parts = check_contract(module)
         self.manager.register(module, plugin.key)
         plugin.parts = parts
@@ -81,12 +99,8 @@ def _normal(source: str) -> str:
 
 
 @cache
-def _registry() -> tuple[Registry, list[Any]]:
-    pending = sorted(
-        entry_points(group=PROJECT),
-        key=lambda point: (point.dist is None or point.dist.name != OWN, point.value),
-    )
-    return Registry(), pending
+def _registry() -> Registry:
+    return Registry()
 
 
 def registry() -> Registry:
@@ -96,24 +110,10 @@ def registry() -> Registry:
     use the package while it is being imported. Other threads wait until all have.
     """
     with _CHANGING:
-        found, pending = _registry()
-        while pending:
-            _load(found, pending.pop(0))
+        found = _registry()
+        while found.pending:
+            found.load(found.pending.pop(0))
         return found
-
-
-def _load(found: Registry, point: Any) -> None:
-    origin = f"{point.dist.name} {point.dist.version}, {point.value}"
-    plugin = Plugin(point.name, point.dist.name, origin)
-    found.plugins.append(plugin)
-    try:
-        found.add(plugin, point.load)
-    except (Exception, SystemExit) as error:
-        plugin.failure = str(error) if isinstance(error, PluginFault) else repr(error)
-        warn(
-            f"The plugin {plugin.name!r} ({origin}) was left out: {plugin.failure}",
-            PluginWarning,
-        )
 
 
 def register(plugin: object, name: str) -> None:
@@ -129,7 +129,7 @@ def register(plugin: object, name: str) -> None:
     record = Plugin(name, name, "registered in this process")
     with _CHANGING:
         try:
-            registry().add(record, lambda: plugin)
+            registry().add(record, plugin)
         except Exception as error:
             raise ValueError(f"The plugin {name!r} was refused: {error}") from error
         registry().plugins.append(record)
@@ -137,8 +137,9 @@ def register(plugin: object, name: str) -> None:
 
 def unregister(name: str) -> None:
     """Remove a plugin that ``register`` added."""
-    found, key = registry(), f"{name}/{name}"
+    key = f"{name}/{name}"
     with _CHANGING:
+        found = registry()
         if not found.manager.has_plugin(key):
             raise ValueError(f"No plugin was registered as {name!r}.")
         found.manager.unregister(name=key)
@@ -150,7 +151,8 @@ def lookup(kind: str, choice: Any) -> Any:
     if not isinstance(choice, str):
         return choice
     found = registry()
-    claims, name = found.claims(kind, choice), choice.rpartition(":")[2]
+    claims = found.claims(kind, choice)
+    name = choice.rpartition(":")[2]
     if len(claims) == 1:
         return claims[0].parts[kind][name]
     if claims:
@@ -171,13 +173,13 @@ def lookup(kind: str, choice: Any) -> Any:
     )
 
 
-def registered_name(part: Any) -> str | None:
+def registered_name(part: object) -> str | None:
     """Return the name under which some plugin supplies this very object."""
     names = (item for kind in NAMING_HOOKS for item in registry().names(kind).items())
     return next((name for name, known in names if known is part), None)
 
 
-def label(choice: Any) -> str:
+def label(choice: object) -> str:
     """Return what to call a part, given by name or as an object, in a message."""
     if isinstance(choice, str):
         return choice.removeprefix(f"{OWN}:")
@@ -191,7 +193,8 @@ def find_adapter(model: Any) -> Any:
 
 def adapt(model: Any) -> Any:
     """Return the adapter for a model, or raise if no plugin knows it."""
-    if (adapter := find_adapter(model)) is None:
+    adapter = find_adapter(model)
+    if adapter is None:
         what = f"the class {model.__name__}" if isinstance(model, type) else repr(model)
         raise TypeError(
             f"No installed plugin can train {what}. Pass an instance of a supervised "
