@@ -37,8 +37,12 @@ from lvq_curriculum_plugin import Curriculum, audit
 
 Params = list[tuple[Array, Array]]
 
-HIDDEN, STEPS, BATCH_SIZE, RATE = 256, 1500, 100, 1e-3
-HELD_OUT, CHECK_EVERY = 0.1, 10
+HIDDEN = 256
+STEPS = 1500
+BATCH_SIZE = 100
+RATE = 1e-3
+HELD_OUT = 0.1  # The share of rows on which early stopping is judged.
+CHECK_EVERY = 10  # Steps between its checks.
 OPTIMIZER = optax.adamw(optax.cosine_decay_schedule(RATE, STEPS))
 CURRICULA = {
     "auto": Curriculum("auto"),
@@ -59,17 +63,20 @@ class Data(NamedTuple):
 
 def load(file: Path, labels: str) -> Data:
     with np.load(file) as arrays:
-        if missing := sorted({"X", labels, "X_test", "y_test"} - set(arrays)):
+        missing = sorted({"X", labels, "X_test", "y_test"} - set(arrays))
+        if missing:
             raise ValueError(f"it lacks the arrays {missing}, and has {list(arrays)}.")
         X, y = check_X_y(arrays["X"], arrays[labels], dtype="float32")
         X_test, y_test = check_X_y(arrays["X_test"], arrays["y_test"], dtype="float32")
-    scale, code = StandardScaler().fit(X).transform, LabelEncoder().fit(y).transform
+    scale = StandardScaler().fit(X).transform
+    code = LabelEncoder().fit(y).transform
     return Data(scale(X), code(y), scale(X_test), code(y_test))
 
 
 def initialize(key: Array, *widths: int) -> Params:
     shapes = list(pairwise(widths))
-    keys, draw = jax.random.split(key, len(shapes)), jax.nn.initializers.lecun_normal()
+    keys = jax.random.split(key, len(shapes))
+    draw = jax.nn.initializers.lecun_normal()
     return [(draw(k, s), jnp.zeros(s[1])) for k, s in zip(keys, shapes, strict=True)]
 
 
@@ -97,7 +104,8 @@ def advance(state: Any, X: Array, targets: Array, batches: Array) -> Any:
 
 def stop_early(state: Any, data: Data, given: Array, seed: int) -> Params:
     """Return the parameters that were best on held-out rows."""
-    rng, X = np.random.default_rng(seed), jnp.asarray(data.X)
+    rng = np.random.default_rng(seed)
+    X = jnp.asarray(data.X)
     held, fit = np.split(rng.permutation(len(X)), [int(np.ceil(HELD_OUT * len(X)))])
     best, record = state[0], -1.0
     for batches in rng.choice(fit, (STEPS // CHECK_EVERY, CHECK_EVERY, BATCH_SIZE)):
@@ -116,7 +124,8 @@ def predictions(
     given = jax.nn.one_hot(data.y, len(found.classes))
     start_key, key = jax.random.split(jax.random.key(seed))
     params = initialize(start_key, data.X.shape[1], HIDDEN, len(found.classes))
-    start, trained = (params, OPTIMIZER.init(params)), {}
+    start = params, OPTIMIZER.init(params)
+    trained = {}
     for name in names:
         batches = CURRICULA[name].batches(
             found, data.y, batch_size=BATCH_SIZE, total_steps=STEPS, key=key

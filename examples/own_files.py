@@ -18,7 +18,10 @@ import jax
 import numpy as np
 from jax.sharding import NamedSharding, PartitionSpec
 
-ROWS, COLUMNS, CLASSES, WRONG = 5000, 8, 4, 0.2
+ROWS = 5000
+COLUMNS = 8
+CLASSES = 4
+WRONG = 0.2
 
 
 def make_up(path: Path, seed: int) -> None:
@@ -32,9 +35,8 @@ def make_up(path: Path, seed: int) -> None:
 
 def train(folder: Path) -> None:
     """Every process runs this, after ``jax.distributed.initialize``."""
-    from prosemble.models import (
-        GMLVQ,  # Importing it starts JAX, so it comes this late.
-    )
+    # Importing prosemble starts JAX, so it comes this late.
+    from prosemble.models import GMLVQ
 
     import lvq_curriculum_plugin as lvq
 

@@ -35,12 +35,14 @@ ARRAYS = "images", "y", "teacher_features", "images_test", "y_test"
 def load(file: Path) -> dict[str, Any]:
     with np.load(file) as archive:
         data = dict(archive)
-    if missing := [name for name in ARRAYS if name not in data]:
+    missing = [name for name in ARRAYS if name not in data]
+    if missing:
         raise ValueError(f"it lacks the arrays {missing}, and has {list(data)}.")
     check_consistent_length(*(data[name] for name in ARRAYS[:3]))
     check_consistent_length(*(data[name] for name in ARRAYS[3:]))
     shapes = {data[name].shape[1:] for name in ("images", "images_test")}
-    if shapes != {(side := data["images"].shape[1], side, 3)} or side % 2:
+    side = data["images"].shape[1]
+    if shapes != {(side, side, 3)} or side % 2:
         raise ValueError(f"images must be square, of one even side, in RGB: {shapes}.")
     return data
 

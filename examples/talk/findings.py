@@ -35,7 +35,8 @@ def interval(values: NDArray[Any]) -> Interval:
     of the test set. This is the two-way analysis of variance with random effects, and
     Satterthwaite's degrees of freedom.
     """
-    (n_seeds, n_images), mean = values.shape, values.mean()
+    n_seeds, n_images = values.shape
+    mean = values.mean()
     by_seed, by_image = values.mean(axis=1), values.mean(axis=0)
     residuals = values - by_seed[:, None] - by_image + mean
     freedom = np.array([n_seeds - 1, n_images - 1, (n_seeds - 1) * (n_images - 1)])
@@ -43,7 +44,8 @@ def interval(values: NDArray[Any]) -> Interval:
     # Each of the two spreads holds the noise, and neither can truly be below it.
     spreads = by_seed.var(ddof=1) / n_seeds, by_image.var(ddof=1) / n_images
     parts = np.array([*np.maximum(spreads, noise), -noise])
-    if not (variance := parts.sum()):
+    variance = parts.sum()
+    if variance == 0:
         return Interval(mean, mean, mean)
     df = variance**2 / np.sum(parts**2 / freedom)
     return Interval(mean, *stats.t.interval(CONFIDENCE, df, mean, np.sqrt(variance)))

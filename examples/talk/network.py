@@ -11,7 +11,9 @@ from numpy.typing import NDArray
 
 Params = list[tuple[Array, Array]]
 
-_CHANNELS, _SHIFT, _WHITENING_FLOOR = (24, 32, 64), 3, 0.1
+_CHANNELS = 24, 32, 64
+_SHIFT = 3  # The most pixels by which a training image is moved.
+_WHITENING_FLOOR = 0.1  # Added to each variance, so that faint noise stays faint.
 _MOMENTUM = optax.chain(optax.add_decayed_weights(5e-4), optax.trace(0.9))
 
 
@@ -45,7 +47,8 @@ def initialize(key: Array, side: int, n_classes: int) -> tuple[Params, Any]:
     """Return the first parameters and the optimizer's state."""
     first, second, third = _CHANNELS
     shapes = (2 * 2 * 3, first), (3, 3, first, second), (3, 3, second, third)
-    keys, draw = jax.random.split(key, len(shapes)), jax.nn.initializers.he_normal()
+    keys = jax.random.split(key, len(shapes))
+    draw = jax.nn.initializers.he_normal()
     params = [(draw(k, s), jnp.zeros(s[-1])) for k, s in zip(keys, shapes, strict=True)]
     width = jax.eval_shape(_features, params, jnp.zeros((1, side, side, 3))).size
     params.append((jnp.zeros((width, n_classes)), jnp.zeros(n_classes)))

@@ -23,11 +23,15 @@ from .runs import curriculum_of
 
 Params = list[tuple[Array, Array]]
 
-STEPS, BATCH_SIZE = 3500, 100
+STEPS = 3500
+BATCH_SIZE = 100
 FILTERS = (32, 3), (32, 3), (64, 3), (64, 3), (128, 3), (128, 3), (256, 2), (256, 2)
 """Each convolution's filters, and their side. Pooling follows every second one."""
 
-DENSE_UNITS, DROPOUT, DENSE_DROPOUT, L2_PENALTY = 512, 0.25, 0.5, 0.005
+DENSE_UNITS = 512
+DROPOUT = 0.25  # After each pooling.
+DENSE_DROPOUT = 0.5
+L2_PENALTY = 0.005
 
 
 class Rate(NamedTuple):
@@ -51,16 +55,15 @@ RATES = {
 
 def initialize(key: Array, side: int, n_classes: int) -> Params:
     """Return Glorot-uniform kernels and zero biases."""
-    shapes, channels = list[tuple[int, ...]](), 3
+    shapes: list[tuple[int, ...]] = []
+    channels = 3
     for count, size in FILTERS:
         shapes.append((size, size, channels, count))
         channels = count
     pooled_side = -(-side // 2 ** (len(FILTERS) // 2))
     shapes += [(pooled_side**2 * channels, DENSE_UNITS), (DENSE_UNITS, n_classes)]
-    keys, draw = (
-        jax.random.split(key, len(shapes)),
-        jax.nn.initializers.glorot_uniform(),
-    )
+    keys = jax.random.split(key, len(shapes))
+    draw = jax.nn.initializers.glorot_uniform()
     return [(draw(k, s), jnp.zeros(s[-1])) for k, s in zip(keys, shapes, strict=True)]
 
 

@@ -6,19 +6,26 @@ times as many at each of five stages, which fill the first seventh of a run.
 
 from typing import Literal, NamedTuple
 
-STEPS, BATCH_SIZE, SEEDS = 1750, 50, 30
-START, RAMP, STAGES = 0.04, 1 / 7, 5
+STEPS = 1750
+BATCH_SIZE = 50
+SEEDS = 30
+START = 0.04
+RAMP = 1 / 7
+STAGES = 5
 RERANK_EVERY = 10  # Steps between the self-paced rankings.
-SHORT_BUDGET, WRONG_LABELS = 1 / 5, 0.2
+SHORT_BUDGET = 1 / 5
+WRONG_LABELS = 0.2
 
 # Each condition takes the rate that ends best on held-out folds of the training set.
-RATES, FOLDS = (0.015, 0.03, 0.06, 0.12), 5
+RATES = 0.015, 0.03, 0.06, 0.12
+FOLDS = 5
 
 # "Early" accuracy is the mean over the ramp and as many steps again.
-CHECKS, EARLY_CHECKS = 35, 10
+CHECKS = 35
+EARLY_CHECKS = 10
 
-# Intervals hold 95%. A difference of less than MARGIN points is not worth having.
-CONFIDENCE, MARGIN = 0.95, 1.0
+CONFIDENCE = 0.95
+MARGIN = 1.0  # A difference of fewer points is not worth having.
 
 
 class Condition(NamedTuple):

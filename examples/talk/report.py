@@ -44,7 +44,7 @@ def conditions(right: Right, tuned: Mapping[str, Mapping[float, float]]) -> str:
         rate, plain = best(tuned[name]), _baseline(condition)
         early, final = (points(right[name], when) for when in ("early", "final"))
         gain = "" if name == plain else interval(final - points(right[plain], "final"))
-        star = "*" * (rate in (min(tuned[name]), max(tuned[name])))
+        star = "*" if rate in (min(tuned[name]), max(tuned[name])) else ""
         means = f"{early.mean():.1f}", f"{final.mean():.1f}"
         rows.append((name, f"{rate:g}{star}", *means, str(gain)))
     head = "Condition", "Rate", "Early", "Final", "Final, against vanilla"
@@ -64,8 +64,9 @@ def curves(right: Right, steps: int) -> Figure:
             if _baseline(condition) == plain:
                 runs = 100 * right[name].mean(axis=2)
                 mean, error = runs.mean(axis=0), sem(runs)
-                colour, style = _COLOURS[condition.strategy], condition.one_step * "-"
-                ax.plot(at, mean, f"-{style}", color=colour, label=name)
+                colour = _COLOURS[condition.strategy]
+                style = "--" if condition.one_step else "-"
+                ax.plot(at, mean, style, color=colour, label=name)
                 ax.fill_between(at, mean - error, mean + error, fc=colour, alpha=0.15)
         labels = f"{noise:.0%} wrong labels" if noise else "clean labels"
         ax.set(title=f"{length:,} steps, {labels}", xlabel="Step", xlim=(0, length))

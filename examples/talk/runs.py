@@ -48,9 +48,8 @@ def mislabel(y: NDArray[Any], share: float, seed: int) -> NDArray[Any]:
 def curriculum_of(condition: Condition) -> Curriculum:
     if condition.strategy == "vanilla":
         return Curriculum("vanilla")
-    schedule, ramp = (
-        ("step", RAMP / STAGES) if condition.one_step else ("staircase", RAMP)
-    )
+    schedule = "step" if condition.one_step else "staircase"
+    ramp = RAMP / STAGES if condition.one_step else RAMP
     return Curriculum(condition.strategy, schedule=schedule, start=START, ramp=ramp)
 
 
