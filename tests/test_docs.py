@@ -7,9 +7,18 @@ from matplotlib import pyplot
 
 import lvq_curriculum_plugin as lvq
 
+COSTLY = "adapting", "comparing", "decisions", "jax-loop", "recipes", "theory"
+"""These pages run under ``-m slow``. Those that a new user reads first must not."""
+
+RUNNABLE = [
+    pytest.param(page, marks=pytest.mark.slow) if page in COSTLY else page
+    for page in PAGES
+    if blocks(page) and page not in TUTORIALS
+]
+
 
 @pytest.mark.filterwarnings("ignore:These columns are left out")
-@pytest.mark.parametrize("page", [p for p in PAGES if blocks(p) and p not in TUTORIALS])
+@pytest.mark.parametrize("page", RUNNABLE)
 def test_the_blocks_run(page, tmp_path, monkeypatch, capsys, optimised):
     monkeypatch.chdir(tmp_path)
     names, printed = {}, ""

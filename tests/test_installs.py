@@ -1,4 +1,7 @@
-"""The package as a new user gets it: in an environment outside the checkout."""
+"""The package as a new user gets it: in an environment outside the checkout.
+
+These tests are slow. ``.ci/run`` also installs the package, by the README's commands.
+"""
 
 import os
 import re
@@ -9,13 +12,13 @@ from pathlib import Path
 from zipfile import ZipFile
 
 import pytest
-from helpers import ROOT, run, slow_but_for
+from helpers import ROOT, run
 from manual import TUTORIALS, assert_shows, blocks
 
-pytestmark = pytest.mark.installs
+pytestmark = [pytest.mark.installs, pytest.mark.slow]
 
 UV = sys.executable, "-m", "uv", "--quiet"
-WAYS = slow_but_for(["dist/*.whl", "dist/*.tar.gz", "git", "-e source"], "dist/*.whl")
+WAYS = "dist/*.whl", "dist/*.tar.gz", "git", "-e source"
 PIP = '#!/bin/sh\nexec python -m pip "$@"\n'
 DISCOVERY = "from prosemble.models import GLVQ; print(repr(GLVQ().with_curriculum))"
 
@@ -75,7 +78,6 @@ def test_install_discover_and_uninstall(way, env):
     assert not list(env.folder.glob("env/**/*lvq_curriculum*"))
 
 
-@pytest.mark.slow
 def test_the_demo_and_its_report(env, optimised):
     try:
         env.shell("pip install dist/*.whl")

@@ -70,6 +70,8 @@ def test_every_requirement_has_a_lower_bound_and_every_part_exists():
 @pytest.mark.parametrize("part", PARTS)
 def test_the_tests_pass_with_the_oldest_libraries(part, oldest_python):
     options = "-q", "-n0", "--disable-warnings", "-p", "no:cacheprovider"
+    if part == "tests/test_docs.py":
+        options += "-m", "slow or not slow"
     # The flags that conftest.py set for this process's XLA would abort an older one.
     printed = run(oldest_python, "-m", "pytest", *options, part, cwd=ROOT, XLA_FLAGS="")
     assert " passed" in printed

@@ -9,6 +9,7 @@ import numpy as np
 import optax
 import pytest
 from cases import CASES
+from helpers import slow_but_for
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin import testing
@@ -28,7 +29,9 @@ def test_the_built_in_parts_pass(kind, name):
     assert CHECKS[kind](name) is None
 
 
-@pytest.mark.parametrize("name", ["GMLVQ", "OCGLVQ", "SiameseGLVQ", "LVQ1"])
+@pytest.mark.parametrize(
+    "name", slow_but_for(["GMLVQ", "OCGLVQ", "SiameseGLVQ", "LVQ1"], "GMLVQ")
+)
 def test_the_prosemble_adapter_passes(name):
     assert testing.check_adapter(*CASES[name]()) is None
 

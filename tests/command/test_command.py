@@ -8,6 +8,8 @@ import pytest
 from helpers import python
 from sklearn.datasets import load_digits
 
+from lvq_curriculum_plugin import compare
+from lvq_curriculum_plugin.command import demo
 from lvq_curriculum_plugin.command.cli import main
 
 
@@ -29,7 +31,13 @@ def test_plugins_lists_parts_and_origins(capsys):
 
 @pytest.mark.parametrize(
     ("command", "unbuffered"),
-    [("plugins", ""), ("plugins", "1"), ("demo", "1"), ("-h", ""), ("--version", "")],
+    [
+        ("-h", ""),
+        ("--version", ""),
+        pytest.param("plugins", "1", marks=pytest.mark.slow),
+        pytest.param("plugins", "", marks=pytest.mark.slow),
+        pytest.param("demo", "1", marks=pytest.mark.slow),
+    ],
 )
 def test_a_reader_that_has_gone_ends_a_command_quietly(command, unbuffered):
     code = "from lvq_curriculum_plugin.command.cli import main; main()"
@@ -59,9 +67,15 @@ def test_bad_options_stop_the_demo_before_it_starts(option, value, message, caps
 
 
 def test_the_demo_writes_a_report(tmp_path, monkeypatch, capsys):
+    """``test_installs`` runs the whole demo."""
+
+    def shorter_comparison(model, X, y, strategies, **options):
+        return compare(model, X, y, strategies[-1:], **options | {"seeds": 2})
+
     few = load_digits(n_class=2)
     few.data = few.data[:, 18:22]
-    monkeypatch.setattr("lvq_curriculum_plugin.command.demo.load_digits", lambda: few)
+    monkeypatch.setattr(demo, "load_digits", lambda: few)
+    monkeypatch.setattr(demo, "compare", shorter_comparison)
     main(["demo", "--noise", "0.25", "--report", str(tmp_path / "report.html")])
     assert "252 training rows, 63 of them mislabelled" in capsys.readouterr().out
     assert "<td>anti (control)</td>" in (tmp_path / "report.html").read_text("utf-8")

@@ -1,22 +1,35 @@
 """The example with a network runs from a file of its documented format."""
 
 import json
-import subprocess
-import sys
+import runpy
 
 import numpy as np
-from helpers import ROOT, clouds, run
+import pytest
+from helpers import ROOT, clouds
 
-COMMAND = sys.executable, ROOT / "examples" / "noisy_network.py", "data.npz"
+SCRIPT = str(ROOT / "examples" / "noisy_network.py")
 
 
-def test_auto_wins_where_labels_are_wrong(tmp_path, optimised):
+@pytest.fixture
+def run_script(tmp_path, monkeypatch):
+    """Run it on ``data.npz``, in this process, which has imported JAX already."""
+
+    def run(*options):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr("sys.argv", [SCRIPT, "data.npz", *options])
+        runpy.run_path(SCRIPT, run_name="__main__")
+
+    return run
+
+
+def test_auto_wins_where_labels_are_wrong(tmp_path, run_script, capsys, optimised):
     (X, y), rng = clouds(n=600, spread=0.5), np.random.default_rng(1)
     X, names = np.c_[X, rng.normal(size=(600, 8))], np.array(["cat", "dog", "eel"])
     given = np.where(rng.random(600) < 0.5, rng.integers(3, size=600), y)
     test = {"X_test": X[300:], "y_test": names[y[300:]]}
     np.savez(tmp_path / "data.npz", X=X[:300], y=names[given[:300]], **test)
-    printed = run(*COMMAND, "--seeds", 1, "--out", "a/b", cwd=tmp_path)
+    run_script("--seeds", "1", "--out", "a/b")
+    printed = capsys.readouterr().out
     found = json.loads((tmp_path / "a" / "b" / "noisy_network.json").read_text())
     assert {"auto", "transfer", "vanilla", "random", "anti"} < set(found)
     [auto], [vanilla] = found.pop("auto"), found["vanilla"]
@@ -26,8 +39,9 @@ def test_auto_wins_where_labels_are_wrong(tmp_path, optimised):
     assert f"| auto | {auto:.1f} | {auto - vanilla:+.1f} |" in printed
 
 
-def test_a_missing_array_is_named(tmp_path):
+def test_a_missing_array_is_named(tmp_path, run_script, capsys):
     np.savez(tmp_path / "data.npz", X=np.eye(2), y_worst=[0, 1])
-    done = subprocess.run(COMMAND, cwd=tmp_path, capture_output=True, text=True)
-    assert done.returncode == 2
-    assert "lacks the arrays ['X_test', 'y', 'y_test']" in done.stderr
+    with pytest.raises(SystemExit) as stop:
+        run_script()
+    assert stop.value.code == 2
+    assert "lacks the arrays ['X_test', 'y', 'y_test']" in capsys.readouterr().err

@@ -55,6 +55,7 @@ def test_a_harder_problem_is_judged_by_the_difference_of_two_gains():
     assert contrast(right, protocol.CLAIMS[-1]).mean == pytest.approx(7 - 2)
 
 
+@pytest.mark.slow
 def test_the_pacing_is_the_papers():
     def sizes(name):
         curriculum = runs.curriculum_of(protocol.CONDITIONS[name])
@@ -134,6 +135,7 @@ def test_the_papers_network_has_its_size_and_its_rates():
     np.testing.assert_allclose(rates, [0.035, 0.035 / 1.8, 0.035 / 1.8**5], rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_few_steps_of_the_papers_network_lower_its_loss(optimised):
     y = np.arange(8) % 2
     x = np.float32(RNG(0).normal(size=(8, 32, 32, 3)) + 4 * y[:, None, None, None] - 2)

@@ -11,11 +11,31 @@ OFF = {"LVQ_CURRICULUM_AUTOLOAD": "0"}
 HOST, OURS = "from prosemble.models import GLVQ", "import lvq_curriculum_plugin"
 USE = "print(type(GLVQ().with_curriculum('soft')).__name__)"
 HEAVY = "print([m for m in ('jax', 'lvq_curriculum_plugin') if m in sys.modules])"
+ORDERS = [([HOST], {}), ([HOST, OURS], OFF), ([OURS, HOST], OFF)]
+MODELS = """
+class SupervisedPrototypeModel: pass
+class GLVQ(SupervisedPrototypeModel): pass
+def __getattr__(name): return type(name, (), {})
+"""
 
 
-@pytest.mark.parametrize(
-    ("imports", "variables"), [([HOST], {}), ([HOST, OURS], OFF), ([OURS, HOST], OFF)]
-)
+@pytest.fixture
+def stand_in(tmp_path):
+    """A folder with an empty prosemble, for the real one takes seconds to import."""
+    (tmp_path / "prosemble").mkdir()
+    (tmp_path / "prosemble" / "__init__.py").touch()
+    (tmp_path / "prosemble" / "models.py").write_text(MODELS)
+    return tmp_path
+
+
+@pytest.mark.parametrize(("imports", "variables"), ORDERS)
+def test_the_method_is_attached_in_any_order_of_imports(imports, variables, stand_in):
+    code = "; ".join([*imports, "print(GLVQ.with_curriculum.__module__)"])
+    assert python(code, cwd=stand_in, **variables).startswith("lvq_curriculum_plugin.")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("imports", "variables"), ORDERS)
 def test_the_method_is_there(imports, variables):
     assert "CurriculumClassifier" in python("; ".join([*imports, USE]), **variables)
 
@@ -35,14 +55,15 @@ def test_a_plain_fit_gives_the_same_numbers_without_us(tmp_path):
         "np.save('omega.npy', model.omega_)"
     )
     python(code, cwd=tmp_path, **OFF)
-    (model := GMLVQ(max_iter=10)).with_curriculum().fit(X, y)
+    model = GMLVQ(max_iter=10)
+    model.with_curriculum().fit(X, y)
     alone = np.load(tmp_path / "omega.npy")
     np.testing.assert_allclose(model.fit(X, y).omega_, alone, atol=1e-6)
 
 
-def test_a_broken_package_does_not_break_the_host():
+def test_a_broken_package_does_not_break_the_host(stand_in):
     code = f"import sys; sys.modules['lvq_curriculum_plugin'] = None; {HOST}"
-    assert "could not attach to prosemble" in python(code)
+    assert "could not attach to prosemble" in python(code, cwd=stand_in)
 
 
 def test_attach_keeps_a_classs_own_method_and_refuses_an_instance():
@@ -51,8 +72,8 @@ def test_attach_keeps_a_classs_own_method_and_refuses_an_instance():
         attach(GMLVQ())
 
 
-def test_a_finder_with_no_find_spec_is_passed_over():
-    printed = python("""
+def test_a_finder_with_no_find_spec_is_passed_over(stand_in):
+    code = """
 import sys
 
 class Old:
@@ -62,5 +83,5 @@ class Old:
 sys.meta_path.insert(1, Old())
 from prosemble.models import GLVQ
 print(hasattr(GLVQ, "with_curriculum"))
-""")
-    assert printed.split()[-1] == "True"
+"""
+    assert python(code, cwd=stand_in).split()[-1] == "True"

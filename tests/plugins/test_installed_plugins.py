@@ -67,6 +67,13 @@ with warnings.catch_warnings(record=True) as caught:
     warnings.simplefilter("always")
     found = {name: attempt(key, name) for key in asked for name in asked[key]}
 print("RESULT", json.dumps(found | {"warnings": [str(w.message) for w in caught]}))
+
+from lvq_curriculum_plugin.command.cli import main
+from lvq_curriculum_plugin.plugins.registry import _registry
+
+print("LISTING")
+_registry.cache_clear()  # The command meets the plugins as a new process would.
+main(["plugins"])
 """
 
 
@@ -92,15 +99,18 @@ def site(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def session(site):
-    printed = python(SESSION, PYTHONPATH=site)
+def printed(site):
+    return python(SESSION, PYTHONPATH=site, PYTHONUNBUFFERED="1")
+
+
+@pytest.fixture(scope="module")
+def session(printed):
     return json.loads(printed.partition("RESULT")[2].splitlines()[0])
 
 
 @pytest.fixture(scope="module")
-def listing(site):
-    code = "from lvq_curriculum_plugin.command.cli import main; main(['plugins'])"
-    return python(code, PYTHONPATH=site)
+def listing(printed):
+    return printed.partition("LISTING")[2]
 
 
 @pytest.mark.parametrize("name", FAULTS)
@@ -109,6 +119,10 @@ def test_a_fault_gets_one_warning_and_is_listed(name, session, listing):
     (warning,) = [text for text in session["warnings"] if f"north.{name})" in text]
     assert cause in warning
     assert cause in listing.split(f"{name} (north 1.0, north.{name})\n  FAILED: ")[1]
+
+
+def test_the_list_comes_without_warnings(listing):
+    assert "FAILED" in listing and "PluginWarning" not in listing
 
 
 def test_everything_else_works(session):

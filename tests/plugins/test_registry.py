@@ -1,12 +1,17 @@
 """Names, and the hooks of plugins that are registered in this process."""
 
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from importlib.metadata import EntryPoint
+
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from helpers import clouds, glvq, python
+from helpers import clouds, glvq
 
 import lvq_curriculum_plugin as lvq
-from lvq_curriculum_plugin.plugins.registry import registry
+from lvq_curriculum_plugin.plugins.registry import Registry, registry
 
 X, Y = clouds()
 
@@ -79,14 +84,18 @@ def test_a_weight_mode_that_fails_only_on_real_losses(plug):
         glvq().with_curriculum("soft", weight_mode="root").fit(X, Y)
 
 
-def test_threads_wait_until_all_plugins_have_loaded():
-    code = """
-import time
-from concurrent.futures import ThreadPoolExecutor
-from importlib.metadata import EntryPoint
-from lvq_curriculum_plugin.plugins.registry import registry
-load = EntryPoint.load
-EntryPoint.load = lambda point: time.sleep(0.05) or load(point)
-count = lambda _: sum(bool(plugin.hooks) for plugin in registry().plugins)
-print(set(ThreadPoolExecutor(4).map(count, range(4))))"""
-    assert python(code).strip() == f"{{{len(registry().plugins)}}}"
+def test_threads_wait_until_all_plugins_have_loaded(monkeypatch):
+    installed = len(registry().plugins)
+    load = EntryPoint.load
+
+    def slow_load(point):
+        time.sleep(0.05)
+        return load(point)
+
+    def count(_):
+        return sum(bool(plugin.hooks) for plugin in registry().plugins)
+
+    monkeypatch.setattr(EntryPoint, "load", slow_load)
+    monkeypatch.setattr(f"{registry.__module__}._registry", cache(Registry))
+    with ThreadPoolExecutor(4) as threads:
+        assert set(threads.map(count, range(4))) == {installed}
