@@ -1,23 +1,28 @@
 """``Audit``: which labels to check, as a table, a page and a summary."""
 
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+from sklearn.utils import check_scalar
 
 from ..reports.audit_page import page, summary
 from ..reports.markup import html_table, paragraphs, text_table
-from ..reports.review_sheet.choosing import rows_to_check
 from .figures import AuditFigures, worst_first
 
 _SHOWN = 5
+_WORST_SHARE = 0.25
+"""This share of the checks goes to the worst rows, which mends the most labels."""
 
 
 class Audit(AuditFigures):
     """Which labels are probably wrong. Printed, it says so in words."""
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> pd.DataFrame:
         """Return a pandas DataFrame of every row, worst first, under your own index.
 
         Its columns are ``label``, ``suggested``, ``probability``, ``difficulty``,
@@ -25,9 +30,7 @@ class Audit(AuditFigures):
         """
         return self._frame(worst_first(self.probability, self.difficulty))
 
-    def _frame(self, rows: Any) -> Any:
-        import pandas as pd
-
+    def _frame(self, rows: NDArray[np.intp]) -> pd.DataFrame:
         positions = np.arange(len(self.labels))
         columns = {
             "label": self.labels,
@@ -43,14 +46,12 @@ class Audit(AuditFigures):
         return pd.DataFrame(columns, index=self.index).iloc[rows]
 
     @property
-    def raters(self) -> Any:
+    def raters(self) -> pd.DataFrame | None:
         """A pandas DataFrame with a line for each column of ``votes``; else None.
 
         It has her number of ``votes``, her estimated ``accuracy`` with the range from
         ``low`` to ``high``, and her commonest ``mistake`` in words.
         """
-        import pandas as pd
-
         if self.rater_figures is None:
             return None
         columns = self.rater_figures._asdict()
@@ -58,13 +59,25 @@ class Audit(AuditFigures):
         index = pd.Index(self.rater_names, name="rater", tupleize_cols=False)
         return pd.DataFrame(columns | {"mistake": summary.mistakes(self)}, index)
 
-    def to_check(self, n: int = 100) -> Any:
+    def to_check(self, n: int = 100) -> pd.DataFrame:
         """Return the ``n`` rows of ``to_frame()`` that are best checked next.
 
         A quarter are the worst rows, to mend the most labels. The others are spread
         over the whole ranking, to measure the rate. None is checked or verified yet.
         """
-        return self._frame(rows_to_check(self, n))
+        return self._frame(self._rows_to_check(n))
+
+    def _rows_to_check(self, n: int) -> NDArray[np.intp]:
+        """A systematic sample of the ranking measures the rate better than chance."""
+        check_scalar(n, "n", Integral, min_val=1)
+        ranking = worst_first(self.probability, self.difficulty)
+        ranking = ranking[self.is_open[ranking]]
+        if n >= len(ranking):
+            return ranking
+        worst, rest = np.split(ranking, [round(_WORST_SHARE * n)])
+        n_spread = n - len(worst)
+        places = (2 * np.arange(n_spread) + 1) * len(rest) // (2 * n_spread)
+        return np.concatenate([worst, rest[places]])
 
     def to_review(self, path: str | PathLike[str], X: Any, n: int = 100) -> None:
         """Write the rows of ``to_check(n)`` as an Excel sheet for someone to fill in.
@@ -85,9 +98,11 @@ class Audit(AuditFigures):
         """
         from ..reports.review_sheet.write_sheet import write_review
 
-        write_review(self, Path(path), X, rows_to_check(self, n))
+        write_review(self, Path(path), X, self._rows_to_check(n))
 
-    def read_review(self, path: str | PathLike[str], *more: str | PathLike[str]) -> Any:
+    def read_review(
+        self, path: str | PathLike[str], *more: str | PathLike[str]
+    ) -> pd.Series:
         """Return the answers on one or more filled sheets, to pass as ``checked``.
 
         They are a pandas Series with an entry for each row, None where it has no
@@ -98,7 +113,7 @@ class Audit(AuditFigures):
             ValueError: It names each cell with an unknown label or ID, and each pair
                 of answers that conflict.
         """
-        from ..reports.review_sheet.parse_sheet import read_reviews
+        from ..reports.review_sheet.read_sheet import read_reviews
 
         return read_reviews(self, [Path(one) for one in (path, *more)])
 
@@ -118,10 +133,10 @@ class Audit(AuditFigures):
 
     def __repr__(self) -> str:
         worst = summary.suspect_table(self, _SHOWN)
-        table = [text_table(worst)] * (len(worst) > 1)
+        table = [text_table(worst)] if len(worst) > 1 else []
         return "\n".join(summary.sentences(self) + table)
 
     def _repr_html_(self) -> str:
         worst = summary.suspect_table(self, _SHOWN)
-        table = html_table(worst) * (len(worst) > 1)
+        table = html_table(worst) if len(worst) > 1 else ""
         return paragraphs(summary.sentences(self)) + table

@@ -8,7 +8,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-_MOST_ENTRIES, _MOST_BYTES = 64, 2**26
+_MOST_ENTRIES = 64
+_MOST_BYTES = 2**26
 MOST_CELLS = _MOST_BYTES // 12
 """The findings on more rows times classes would not fit, as each takes 12 bytes."""
 

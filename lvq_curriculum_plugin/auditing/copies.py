@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 
 from ..common.rows import fill_rows
 from ..common.samples import subsample
-from .partition import Partition, by_content, ranks
+from .partition import Partition, by_content, ranks, ranks_within
 
 _LIKELY_BY_CHANCE = 0.1
 """Equal rows are a coincidence if this many are expected from their values alone."""
@@ -43,7 +43,7 @@ def number_records(
     sizes_by_class = np.split(sizes[sets_by_class.indices], sets_by_class.indptr[1:-1])
     usual = np.array([np.median(own) for own in sizes_by_class])
     repeats = np.where((unexplained & ~differing)[copy], _MOST_REPEATS * usual[y], 1)
-    within_set = ranks(by_content(y, copy), copy) - (np.cumsum(sizes) - sizes)[copy]
+    within_set = ranks_within(copy, by_content(y, copy))
     return _number_pairs(copy, (within_set // repeats).astype(int))
 
 
@@ -76,9 +76,7 @@ def _chance_of(rows: NDArray[Any], columns: NDArray[Any]) -> NDArray[Any]:
     """Return the chance of drawing each row's values from their sorted columns."""
     chance = np.ones(len(rows))
     for values, column in zip(rows.T, columns, strict=True):
-        equal = np.searchsorted(column, values, "right") - np.searchsorted(
-            column, values, "left"
-        )
+        equal = column.searchsorted(values, "right") - column.searchsorted(values)
         chance *= equal / len(column)
     return chance
 

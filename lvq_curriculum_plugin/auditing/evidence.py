@@ -40,10 +40,10 @@ class Evidence:
         cls,
         X: NDArray[Any],
         y: NDArray[Any],
-        groups: Any = None,
-        verified: Any = None,
-        checked: Any = None,
-        votes: Any = None,
+        groups: NDArray[Any] | None = None,
+        verified: NDArray[np.bool_] | None = None,
+        checked: NDArray[Any] | None = None,
+        votes: NDArray[Any] | None = None,
     ) -> Self:
         """Gather the evidence. ``votes`` has a column a rater, and −1 for no vote."""
         partition = Partition.of(X, groups)

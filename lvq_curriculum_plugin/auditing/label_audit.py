@@ -91,7 +91,7 @@ def audit(
         teacher = _as_teacher(teacher, data)
         numbers = _numbers_for(teacher, data)
     with working_on(devices_of(X)):
-        return audit_rows(data, numbers, teacher, data.y, seed, progress, relabel).audit
+        return audit_rows(data, numbers, teacher, data.y, seed, progress, relabel)[0]
 
 
 def _agreed_seed(data: RowData, random_state: Any) -> int:

@@ -6,11 +6,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from ..common.outliers import Fences
 from ..common.samples import subsample
+from ..inputs.teacher_features import Numbers
+from .posterior import Posterior
 from .private_cells import shareable_cells
+from .standardiser import Standardiser
 
-MOST_SUSPECTS, NEIGHBOURS = 50, 2
+MOST_SUSPECTS = 50
+NEIGHBOURS = 2
 _MOST_COLUMNS = 6
 
 
@@ -35,33 +38,26 @@ class SuspectNeighbours(NamedTuple):
 
     @classmethod
     def of(
-        cls,
-        X: NDArray[Any],
-        y: NDArray[Any],
-        suggested: NDArray[Any],
-        suspects: NDArray[Any],
-        is_checked: NDArray[np.bool_],
-        names: list[str],
-        owners: NDArray[Any],
+        cls, numbers: Numbers, posterior: Posterior, suspects: NDArray[np.intp]
     ) -> Self | None:
-        """Search a few thousand rows of each class, none of them a suspect.
-
-        ``owners`` gives the user's column for each column of ``X``.
-        """
-        shown = suspects[~is_checked[suspects]][:MOST_SUSPECTS]
-        if not len(shown):
+        """Search a few thousand rows of each class, none of them a suspect."""
+        X, y, shown = numbers.rows, posterior.y, suspects
+        if posterior.checked is not None:
+            shown = shown[~posterior.checked[shown]]
+        shown = shown[:MOST_SUSPECTS]
+        if X is None or not len(shown):
             return None
-        fences, sound = Fences.of(X), np.ones(len(y), bool)
+        sound = np.ones(len(y), bool)
         sound[suspects] = False
-        spread = fences.tame(subsample(X)).std(axis=0)
-        spread[spread == 0] = np.inf
-        points = fences.tame(X[shown]) / spread
-        sides = np.c_[y[shown], suggested[shown]]
+        scaled = Standardiser(subsample(X))
+        points = scaled(X[shown])
+        sides = np.c_[y[shown], posterior.suggested[shown]]
         rows = np.full((len(shown), 2, NEIGHBOURS), -1)
         distances, centres = np.zeros(rows.shape), np.zeros((len(shown), 2, X.shape[1]))
         for label in np.unique(sides):
-            if len(members := subsample(np.flatnonzero(sound & (y == label)))):
-                others = fences.tame(X[members]) / spread
+            members = subsample(np.flatnonzero(sound & (y == label)))
+            if len(members):
+                others = scaled(X[members])
                 who, side = np.nonzero(sides == label)
                 found = cdist(points[who], others) / X.shape[1] ** 0.5
                 nearest = np.argsort(found)[:, :NEIGHBOURS]
@@ -69,14 +65,14 @@ class SuspectNeighbours(NamedTuple):
                 rows[where] = members[nearest]
                 distances[where] = np.take_along_axis(found, nearest, 1)
                 centres[who, side] = others.mean(axis=0)
-        gaps = np.full((len(names), len(shown)), -1.0)
-        np.fmax.at(gaps, owners, np.abs(centres[:, 0] - centres[:, 1]).T)
-        n_columns = min(_MOST_COLUMNS, len(set(owners)))
+        gaps = np.full((len(numbers.names), len(shown)), -1.0)
+        np.fmax.at(gaps, numbers.owners, np.abs(centres[:, 0] - centres[:, 1]).T)
+        n_columns = min(_MOST_COLUMNS, len(set(numbers.owners)))
         return cls(
             np.c_[shown, rows.reshape(len(shown), -1)],
             np.c_[np.zeros(len(shown)), distances.reshape(len(shown), -1)],
             np.argsort(-gaps.T, kind="stable")[:, :n_columns],
-            names,
+            numbers.names,
         )
 
     def filled(self, X: Any, labels: NDArray[Any], places: NDArray[Any]) -> Self:

@@ -10,6 +10,9 @@ from ..common.rows import fill_rows
 
 _CELLS_AT_ONCE = 2**20
 
+Masks = tuple[NDArray[np.bool_], NDArray[np.bool_]]
+"""The rows to train on, and the rows to test on."""
+
 
 @dataclass(frozen=True)
 class Partition:
@@ -63,12 +66,15 @@ class Partition:
         A class that would be held out whole, or keep only rows of no ``weight``, is
         trained on as well. Its rows are then on both sides of the split.
         """
-        fold, found = self.folds(y, count, seed), []
-        for k in np.unique(fold):
-            train = self.apart_from(fold == k)
-            train |= np.bincount(y, train * weight)[y] == 0
-            found.append((np.flatnonzero(train), np.flatnonzero(fold == k)))
-        return found
+        return [
+            (with_every_class(train, y, weight), np.flatnonzero(test))
+            for train, test in self.fold_masks(y, count, seed)
+        ]
+
+    def fold_masks(self, y: NDArray[Any], count: int, seed: int) -> list[Masks]:
+        """Return the same as masks, in which a class may have no row to train on."""
+        fold = self.folds(y, count, seed)
+        return [(self.apart_from(fold == k), fold == k) for k in np.unique(fold)]
 
     def group_labels(self, y: NDArray[Any]) -> NDArray[Any]:
         """Return each group's rarest label, with the classes numbered by size."""
@@ -81,9 +87,7 @@ class Partition:
         """Return all rows in a random order, any head of which is stratified."""
         place = ranks(by_content(y, self.copy), self.group, self.copy)
         ticket = np.random.default_rng(seed).permutation(len(y))[place]
-        sizes = np.bincount(y)
-        within_class = ranks(ticket, y) - (np.cumsum(sizes) - sizes)[y]
-        return np.lexsort((ticket, within_class / sizes[y]))
+        return np.lexsort((ticket, ranks_within(y, ticket) / np.bincount(y)[y]))
 
     def apart_from(self, held: NDArray[np.bool_]) -> NDArray[np.bool_]:
         """Return the rows that may teach about some whole groups."""
@@ -99,12 +103,25 @@ class Partition:
         return lone[y]
 
 
+def with_every_class(
+    train: NDArray[np.bool_], y: NDArray[Any], weight: ArrayLike
+) -> NDArray[np.intp]:
+    """Return the rows of a mask, and all those of a class that has no weight in it."""
+    return np.flatnonzero(train | (np.bincount(y, np.multiply(train, weight))[y] == 0))
+
+
 def ranks(*keys: NDArray[Any]) -> NDArray[Any]:
     """Return each entry's place when sorted by the keys, of which the last leads."""
     order = np.lexsort(keys)
     place = np.empty(len(order), int)
     place[order] = np.arange(len(order))
     return place
+
+
+def ranks_within(sets: NDArray[Any], *keys: NDArray[Any]) -> NDArray[Any]:
+    """Return the same place among only the entries that share a number in ``sets``."""
+    sizes = np.bincount(sets)
+    return ranks(*keys, sets) - (np.cumsum(sizes) - sizes)[sets]
 
 
 def by_content(names: NDArray[Any], copy: NDArray[Any]) -> NDArray[Any]:

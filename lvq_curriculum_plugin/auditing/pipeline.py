@@ -31,7 +31,6 @@ def examine(
     progress: bool | None = False,
 ) -> Posterior:
     """Judge the labels. Rows and classes are positions, as in the evidence."""
-
     check_class_count(evidence.n_classes)
 
     @showing_stages("Auditing the labels", progress)
@@ -48,11 +47,7 @@ def examine(
 
     if source.cache_key is None or len(evidence.y) * evidence.n_classes > MOST_CELLS:
         return find()
-    labels = evidence.y, evidence.verified, evidence.checked
-    votes = evidence.votes and (
-        evidence.votes.row,
-        evidence.votes.rater,
-        evidence.votes.choice,
-    )
-    question = source.cache_key, *labels, evidence.partition.users_groups, votes
+    labels, votes = (evidence.y, evidence.verified, evidence.checked), evidence.votes
+    cast = None if votes is None else (votes.row, votes.rater, votes.choice)
+    question = source.cache_key, *labels, evidence.partition.users_groups, cast
     return cached(find, *question, seed, repr(settings))

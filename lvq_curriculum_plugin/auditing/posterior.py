@@ -12,8 +12,8 @@ from ..common.samples import subsample
 from ..common.threads import one_thread
 from .evidence import Evidence
 from .noise.constants import NoiseSettings
-from .noise.model import ClassChances, Labels, NoiseModel
-from .regression import Design, Term
+from .noise.model import ClassChances, NoiseModel, WeightedLabels
+from .regression import Regression, Term
 from .scores import OutOfFoldScores, likeliest_other
 from .votes.table import Votes
 
@@ -22,7 +22,9 @@ _TINY = float(np.finfo(np.float32).tiny)
 _TAIL = 0.05
 """The chance that is left beyond each end of a range."""
 
-_SHARE_OFFSET, _SLOPE, _BIAS_SPREAD = 0.1, (1.0, 3.0), 3.0
+_SHARE_OFFSET = 0.1
+_SLOPE = (1.0, 3.0)
+_BIAS_SPREAD = 3.0
 """``class_prior_from`` reads log(share + offset), with a slope of (mean, spread)."""
 
 
@@ -143,7 +145,7 @@ class Posterior:
         True but unusual outcomes look like mistakes, so it starts at zero. People's
         mistakes look like overlap, so it ends above the share that is disputed.
         Without checks its top is no limit, as some mistakes leave no trace.
-        Checked rows settle overall.
+        With checked rows it is the range that they give.
         """
         if self.verified.all():
             return 0.0, 0.0
@@ -151,16 +153,18 @@ class Posterior:
             return self.likely_rates
         disputed = self.disputed
         if self.is_informed:  # Raters may all err alike, so the teacher is heard alone.
-            disputed = (
-                disputed | (self.class_prior.argmax(axis=1) != self.y) & ~self.verified
-            )
+            teacher_differs = self.class_prior.argmax(axis=1) != self.y
+            disputed = disputed | (teacher_differs & ~self.verified)
         top = max(self.likely_rates[1], self.probability.mean(), disputed.mean())
         wrong, right = top * self.witnesses, (1 - top) * self.witnesses
         return 0.0, max(top, float(betaincinv(wrong + 1, right + 1, 1 - _TAIL)))
 
 
 def is_disputed(
-    probability: Any, difficulty: Any, verified: Any, skilled: bool
+    probability: NDArray[Any],
+    difficulty: NDArray[Any],
+    verified: NDArray[np.bool_],
+    skilled: bool,
 ) -> NDArray[np.bool_]:
     """The teacher prefers another class, or would but for the noise that it learned."""
     disagrees = (difficulty > 0) & skilled | (probability > MORE_LIKELY_THAN_NOT)
@@ -171,9 +175,11 @@ def is_disputed(
 def class_prior_from(scores: OutOfFoldScores, true_class: NDArray[Any]) -> NDArray[Any]:
     """Calibrate a teacher's scores against the chances of the true classes."""
     logs = np.log(np.maximum(scores.shares, 0) + _SHARE_OFFSET)
-    design = Design.of([Term(logs, *_SLOPE)], np.full((len(logs), 1), _BIAS_SPREAD))
+    regression = Regression.of(
+        [Term(logs, *_SLOPE)], np.full((len(logs), 1), _BIAS_SPREAD)
+    )
     rows = subsample(np.argsort(true_class.max(axis=1) + logs.max(axis=1)))
-    chances = design.chances(design.take(rows).fit(true_class[rows]))
+    chances = regression.chances(regression.take(rows).fit(true_class[rows]))
     return np.maximum(chances, _TINY)
 
 
@@ -182,7 +188,7 @@ def infer(
 ) -> Posterior:
     """Fit the noise model, and apply it to every row."""
     scores, y = taught.with_copies(evidence), evidence.y
-    labels = Labels.of(evidence, scores, settings)
+    labels = WeightedLabels.of(evidence, scores, settings)
     model = NoiseModel.fit(scores, labels)
     chances = None if model is None else _two_rounds(evidence, scores, model)
     posterior = replace(

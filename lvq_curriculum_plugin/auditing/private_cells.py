@@ -16,34 +16,44 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.stats import chi2_contingency, kruskal
 
-from ..common.frames import cells_of
 from ..common.samples import subsample
+from ..encoding.cells import values_at
+from ..encoding.numerals import ABOVE, BELOW, split_numeral
+from ..encoding.times import CLOCK_TIME
 
 WITHHELD = "(not shown)"
 
 _LEAST_CODE = 1000
 """A whole number as large as this may be a record number or a telephone number."""
 
-_LEAST_ROWS, _FEW_VALUES, _COMMON_SHARE = 5, 15, 0.05
-"""A word is common if so many rows have it. In a column of more than a few values it
-must also have this share of the rows, which the code of one patient has not."""
+_LEAST_ROWS = 5
+"""A word is common if so many rows have it."""
+
+_FEW_VALUES = 15
+_COMMON_SHARE = 0.05
+"""Among more values, a word also needs this share, which one patient's code has not."""
 
 _BY_CHANCE = 0.001
 """So seldom does a column that is of no use seem to tell the classes apart."""
 
+# The encoder's patterns are too wide here, as it has a whole column to judge by. They
+# would pass "12 Baker Street" and "CAD123" as numbers, and "12 Baker 2020" as a date.
 _WRITTEN_NUMBER = re.compile(
-    r"[<>≤≥=]{0,2} ?[-+]?[$€£]? ?(?!0\d)(\d+(?:[.,]\d+)*)(?:[eE][-+]?\d+)?"
+    rf"[{BELOW}{ABOVE}=]{{0,2}} ?[-+]?[$€£]? ?(?!0\d)(?P<digits>\d[\d.,]*)"
+    r"(?:[eE][-+]?\d+)?"
     r"(?: ?[%$€£]| ?(?![A-Z][a-z]{2})[^\W\d_]{1,5}(?:/[^\W\d_]{1,3})?)?"
 )
-"""It may have a limit's sign or a unit. A capitalised word, as in '5 Elm', is none."""
-
-_CLOCK = r"\d{1,2}:\d\d[\d:.]*(?: ?[AaPp][Mm]|Z|[-+][\d:]{4,5})?"
+_CLOCK = rf"{CLOCK_TIME}(?:(?<=\d)(?:Z|[-+][\d:]{{4,5}}))?"
 _DAY = r"\d{4}[./-]\d\d?[./-]\d\d?|\d\d?[./ -](?:\d\d?|[A-Za-z]{3})[./ -]\d\d(?:\d\d)?"
 _WRITTEN_TIME = re.compile(rf"(?:{_DAY})(?:[ T]{_CLOCK})?|{_CLOCK}")
 
 
 def shareable_cells(
-    X: Any, rows: NDArray[Any], columns: list[int], labels: NDArray[Any], places: Any
+    X: Any,
+    rows: NDArray[Any],
+    columns: list[int],
+    labels: NDArray[Any],
+    places: NDArray[np.intp],
 ) -> NDArray[Any]:
     """Return some cells, with ``WITHHELD`` in place of each that may name a person.
 
@@ -54,14 +64,14 @@ def shareable_cells(
         labels: The label of each audited row.
         places: The position in ``X`` of each audited row.
     """
-    cells = cells_of(X, places[rows], columns)[1]
+    cells = values_at(X, places[rows], columns)
     is_word = np.vectorize(_is_word, [bool])(cells)
     is_code = np.vectorize(_may_be_code, [bool])(cells)
     (doubtful,) = np.nonzero(np.any(is_word | is_code, axis=0))
     if not len(doubtful):
         return cells
     sample = subsample(np.arange(len(labels)))
-    sampled = cells_of(X, places[sample], [columns[j] for j in doubtful])[1]
+    sampled = values_at(X, places[sample], [columns[j] for j in doubtful])
     for j, column in zip(doubtful, sampled.T, strict=True):
         is_private = is_word[:, j].copy()
         if is_code[:, j].any() and not _are_quantities(column, labels[sample]):
@@ -82,10 +92,10 @@ def _number_in(cell: Any) -> float | None:
     if isinstance(cell, int | float | Decimal):
         return float(cell)
     written = _WRITTEN_NUMBER.fullmatch(cell.strip()) if isinstance(cell, str) else None
-    if written is None:
+    numeral = split_numeral(written["digits"]) if written else None
+    if numeral is None:
         return None
-    whole, *parts = re.split("[.,]", written[1])
-    return float(f"{whole}.{''.join(parts)}")
+    return float(numeral.plain(decimal="," if "," in numeral.digits else "."))
 
 
 def _is_word(cell: Any) -> bool:

@@ -1,6 +1,5 @@
 """From findings to an ``Audit``, under the user's own rows and labels."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,8 @@ from numpy.typing import NDArray
 
 from ..common.tables import listed
 from ..errors import warn
+from ..inputs.row_data import RowData
+from ..inputs.teacher_features import Numbers
 from .audit import Audit
 from .evidence import Evidence
 from .figures import suspects
@@ -18,48 +19,30 @@ from .votes.raters import RaterFigures
 
 NO_SKILL = "the teacher predicts the labels no better than the class sizes do"
 _ENOUGH_TO_TELL = 5
-_FEW_CHECKS, _MANY_OVERTURNED = 10, 0.05
+_FEW_CHECKS = 10
+_MANY_OVERTURNED = 0.05
 """A warning is due if under so many checks overturn this share of the other labels."""
 
 
-@dataclass(frozen=True, kw_only=True)
-class AuditedTable:
-    """The rows that were audited.
-
-    Attributes:
-        X: The used rows as numbers; None if they are no table.
-        as_given: All rows, as the user gave them.
-        owners: For each column of ``X``, the position of the user's column.
-        left_out: The user's columns that are not used, each with the reason.
-        classes: The labels that the evidence's codes stand for.
-        labels: The user's labels for all rows, and ``index`` their pandas index.
-        used: Which of the user's rows are audited.
-        names: The names of the columns, and ``raters`` those of the votes.
-    """
-
-    X: NDArray[Any] | None
-    as_given: Any
-    owners: NDArray[Any]
-    left_out: dict[str, str]
-    classes: NDArray[Any]
-    labels: NDArray[Any]
-    index: Any
-    used: NDArray[np.bool_]
-    names: list[str]
-    raters: list[Any] | None = None
-
-
 def publish(
-    table: AuditedTable, evidence: Evidence, posterior: Posterior, relabel: bool | str
+    data: RowData,
+    numbers: Numbers,
+    classes: NDArray[Any],
+    evidence: Evidence,
+    posterior: Posterior,
+    relabel: bool | str,
 ) -> Audit:
-    """Return the audit, and warn of labels that were left unchecked."""
-    used = table.used
-    _warn_of_unchecked(table, evidence, posterior)
+    """Return the audit, and warn of labels that were left unchecked.
+
+    ``classes`` has the labels that the evidence's codes stand for.
+    """
+    used = data.used
+    _warn_of_unchecked(classes, evidence, posterior)
     _warn_of_misleading_checks(posterior)
     checked, unaided = posterior.checked, posterior.unaided_probability
     checked = np.zeros(len(evidence.y), bool) if checked is None else checked
 
-    def for_all_rows(values: NDArray[Any], fill: Any) -> NDArray[Any]:
+    def for_all_rows(values: NDArray[Any], fill: float) -> NDArray[Any]:
         if used.all():
             return values
         full = np.full((len(used), *values.shape[1:]), fill, values.dtype)
@@ -67,49 +50,39 @@ def publish(
         return full
 
     def as_labels(codes: NDArray[Any]) -> NDArray[Any]:
-        labels, changed = table.labels.copy(), codes != evidence.y
-        labels[np.flatnonzero(used)[changed]] = table.classes[codes[changed]]
+        labels, changed = data.labels.copy(), codes != evidence.y
+        labels[np.flatnonzero(used)[changed]] = classes[codes[changed]]
         return labels
 
-    exhibit = None
-    if table.X is not None:
-        named = suspects(posterior.probability, posterior.difficulty)
-        exhibit = SuspectNeighbours.of(
-            table.X,
-            evidence.y,
-            posterior.suggested,
-            named,
-            checked,
-            table.names,
-            table.owners,
-        )
-    if exhibit is not None:
+    named = suspects(posterior.probability, posterior.difficulty)
+    neighbours = SuspectNeighbours.of(numbers, posterior, named)
+    if neighbours is not None:
         positions = np.append(np.flatnonzero(used), -1)  # −1 stays "no such row".
-        exhibit = exhibit._replace(rows=positions[exhibit.rows])
-        exhibit = exhibit.filled(table.as_given, table.labels, np.arange(len(used)))
+        neighbours = neighbours._replace(rows=positions[neighbours.rows])
+        neighbours = neighbours.filled(data.table, data.labels, np.arange(len(used)))
     raters = None
     if evidence.votes is not None:
         unseen = posterior.noise_range[1] - posterior.probability.mean()
         raters = RaterFigures.of(evidence.votes, posterior.true_class, unseen)
     return Audit(
         probability=for_all_rows(posterior.probability, np.nan),
-        labels=table.labels.copy(),
+        labels=data.labels.copy(),
         suggested=as_labels(posterior.suggested),
         consensus=as_labels(posterior.true_class.argmax(axis=1)),
         difficulty=for_all_rows(posterior.difficulty, np.nan),
         targets=for_all_rows(targets_of(posterior, relabel), 0),
-        classes=table.classes,
+        classes=classes,
         noise_range=posterior.noise_range,
         noise_matrix=posterior.noise_matrix,
         skilled=posterior.skilled,
         verified=for_all_rows(posterior.verified.copy(), False),
         checked=for_all_rows(checked, False),
         unaided_probability=None if unaided is None else for_all_rows(unaided, np.nan),
-        rater_names=table.raters,
+        rater_names=data.raters,
         rater_figures=raters,
-        index=table.index,
-        left_out=table.left_out,
-        exhibit=exhibit,
+        index=data.index,
+        left_out=numbers.left_out,
+        exhibit=neighbours,
     )
 
 
@@ -137,7 +110,7 @@ def _warn_of_misleading_checks(posterior: Posterior) -> None:
 
 
 def _warn_of_unchecked(
-    table: AuditedTable, evidence: Evidence, posterior: Posterior
+    classes: NDArray[Any], evidence: Evidence, posterior: Posterior
 ) -> None:
     if posterior.is_informed or evidence.verified.all():
         return
@@ -147,7 +120,7 @@ def _warn_of_unchecked(
             "few rows, or the columns may say too little. Another teacher may do more."
         )
     elif evidence.lone.any():
-        lone = table.classes[np.unique(evidence.y[evidence.lone])]
+        lone = classes[np.unique(evidence.y[evidence.lone])]
         warn(
             f"The classes {listed(lone.tolist())} each have a single row, group or set "
             "of copies, whose label no teacher can check. It is kept."

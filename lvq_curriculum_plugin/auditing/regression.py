@@ -1,4 +1,8 @@
-"""A softmax regression whose weights have a standard normal prior."""
+"""Bayesian softmax regression, whose weights w have a standard normal prior.
+
+The fit minimises |w|² / 2 − Σ t · log softmax(offset + inputs · w) over the rows'
+targets t. Its uncertainty is Laplace's approximation (Bishop, 2006, section 4.5).
+"""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
@@ -9,7 +13,8 @@ from scipy.optimize import minimize
 from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import log_softmax, softmax
 
-_MOST_STEPS, _TOLERANCE = 200, 1e-7
+_MOST_STEPS = 200
+_TOLERANCE = 1e-7
 
 
 class Term(NamedTuple):
@@ -20,7 +25,7 @@ class Term(NamedTuple):
     spread: float
 
 
-class Design(NamedTuple):
+class Regression(NamedTuple):
     """The inputs of some rows, each multiplied by the prior spread of its weight.
 
     Attributes:
@@ -40,9 +45,9 @@ class Design(NamedTuple):
         _, means, spreads = zip(*terms, strict=True)
         return cls(values @ means, values * spreads, by_class)
 
-    def take(self, rows: Any) -> "Design":
-        """Return the design of some rows."""
-        return Design(*(part[rows] for part in self))
+    def take(self, rows: NDArray[Any]) -> "Regression":
+        """Return the inputs of some rows."""
+        return Regression(*(part[rows] for part in self))
 
     def chances(self, weights: NDArray[Any]) -> NDArray[Any]:
         """Return each row's chance of each class."""

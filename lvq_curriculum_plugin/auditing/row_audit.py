@@ -1,6 +1,6 @@
 """The audit of ``RowData``, which ``audit`` and ``fit`` share."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,19 +12,13 @@ from .audit import Audit
 from .evidence import Evidence
 from .pipeline import examine
 from .posterior import Posterior
-from .publishing import AuditedTable, publish
+from .publishing import publish
 from .scores import ScoreSource
 from .teachers.teacher import Teacher, comparable
 
-_MOSTLY, _SOME = 0.9, 0.05
+_MOSTLY = 0.9
+_SOME = 0.05
 """Rows look like votes if most groups repeat one row, and some of those disagree."""
-
-
-class Audited(NamedTuple):
-    """An audit, and the posterior of the used rows behind it."""
-
-    audit: Audit
-    posterior: Posterior
 
 
 def audit_rows(
@@ -35,8 +29,8 @@ def audit_rows(
     seed: int,
     progress: bool | None,
     relabel: bool | str,
-) -> Audited:
-    """Judge the labels.
+) -> tuple[Audit, Posterior]:
+    """Return the audit, and the posterior of the used rows behind it.
 
     Args:
         data: The rows.
@@ -60,20 +54,8 @@ def audit_rows(
         numbers = numbers._replace(left_out={})  # The teacher may have used any column.
     evidence = evidence_of(data, compared, y)
     _warn_of_rows_that_are_votes(evidence)
-    table = AuditedTable(
-        X=numbers.rows,
-        as_given=data.table,
-        owners=numbers.owners,
-        names=numbers.names,
-        left_out=numbers.left_out,
-        classes=classes,
-        labels=data.labels,
-        index=data.index,
-        used=data.used,
-        raters=data.raters,
-    )
     posterior = examine(evidence, source, seed, progress=progress)
-    return Audited(publish(table, evidence, posterior, relabel), posterior)
+    return publish(data, numbers, classes, evidence, posterior, relabel), posterior
 
 
 def features_for(teacher: Teacher, data: RowData, numbers: Numbers) -> Any:

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from ..inputs.row_data import RowData
 from ..strategies.ranking import Ranking
 from .figures import AuditFigures
-from .partition import ranks
+from .partition import ranks_within
 from .posterior import Posterior
 
 MANY_CLASSES = 4
@@ -44,8 +44,10 @@ _MOST_FOLLOWED = 0.8
 """People's mistakes follow patterns that the audit's model of the noise lacks, which
 makes it too sure. So unaided, a label keeps a fifth of its weight at least."""
 
-_MANY_BY_PEOPLE, _MANY_IF_ASKED, _MANY_UNAIDED = 0.005, 0.015, 0.05
-"""So large a share must be wrong before the loss is chosen to suit that."""
+# So large a share must be wrong before the loss is chosen to suit that:
+_MANY_BY_PEOPLE = 0.005  # With checks or votes, or ``relabel=True`` among many classes.
+_MANY_IF_ASKED = 0.015  # With ``relabel=True`` among few classes.
+_MANY_UNAIDED = 0.05
 
 _ALWAYS_KEPT = 0.3
 """This share of each class, the least doubted, always trains on its label."""
@@ -100,9 +102,8 @@ def has_many_errors(posterior: Posterior, relabel: bool | str) -> bool:
         # Overlap could explain any rate here, but the user has said that it does not.
         return bool(posterior.probability.mean() >= _MANY_IF_ASKED)
     by_people = relabel is True or posterior.is_informed
-    return posterior.likely_rates[0] >= (
-        _MANY_BY_PEOPLE if by_people else _MANY_UNAIDED
-    )
+    many = _MANY_BY_PEOPLE if by_people else _MANY_UNAIDED
+    return posterior.likely_rates[0] >= many
 
 
 def targets_of(posterior: Posterior, relabel: bool | str) -> NDArray[np.float32]:
@@ -141,7 +142,7 @@ def for_likelihood(
 ) -> Ranking:
     """Train each row on its likeliest class, by that class's chance.
 
-    The rest of its chances are added to the loss by ``additions/practice.py``. A
+    The rest of its chances are added to the loss by ``likelihood/``. A
     likelihood that never sees an unlikely outcome is too sure, so no row is cut, unless
     ``relabel=False`` leaves no other way to follow the audit.
     """
@@ -253,9 +254,8 @@ def _corrections(posterior: Posterior) -> NDArray[np.float32]:
     # The teacher disputes most right labels of a rare class, merely for being rare.
     typical = posterior.class_prior / posterior.class_prior.mean(axis=0)
     is_atypical = typical.max(axis=1) > _LEAD_TO_CUT * typical[np.arange(len(y)), y]
-    cut = (
-        keeps_label & posterior.disputed & is_atypical & (probability >= _DOUBT_TO_CUT)
-    )
+    is_doubted = posterior.disputed & (probability >= _DOUBT_TO_CUT)
+    cut = keeps_label & is_doubted & is_atypical
 
     soundest = soundest_rows(y, posterior.difficulty, probability)
     as_given = keeps_label & ~cut | soundest
@@ -322,6 +322,4 @@ def _stands_unchecked(posterior: Posterior) -> NDArray[np.bool_]:
 
 def soundest_rows(y: NDArray[Any], *doubts: NDArray[Any]) -> NDArray[np.bool_]:
     """Return the least doubted rows of each class. The last measure of doubt leads."""
-    sizes = np.bincount(y)
-    within_class = ranks(*doubts, y) - (np.cumsum(sizes) - sizes)[y]
-    return within_class / sizes[y] < _ALWAYS_KEPT
+    return ranks_within(y, *doubts) / np.bincount(y)[y] < _ALWAYS_KEPT

@@ -23,14 +23,17 @@ _PERSONAL = re.compile(
 """Text such as a patient's code, an email address or a full name."""
 
 _MOST_CATEGORIES = 99
-_LEAST_ROWS, _LEAST_AMONG_MANY, _LEAST_IF_PERSONAL = 2, 5, 11
+_LEAST_ROWS = 2
+_LEAST_AMONG_MANY = 5
+_LEAST_IF_PERSONAL = 11
 _USUAL_VISITS = 3
 """Many values that mostly repeat no more often than this may name people."""
 
 _TOO_SHORT_TO_TELL = 3
 """Among a few values, one of so few characters, such as "yes", gives nobody away."""
 
-_MOSTLY, _HALF = 0.9, 0.5
+_MOSTLY = 0.9
+_HALF = 0.5
 _FEW_WORDS = 3
 """Text of more words than this is prose."""
 
@@ -42,7 +45,7 @@ def code_of(text: str) -> float | str:
     return text.lower() if text.lower() in TRUTH_VALUES else text
 
 
-def merge_spellings(counts: Any) -> Any:
+def merge_spellings(counts: pd.Series) -> pd.Series:
     """Count the spellings of a whole number, or of True, under the commonest one."""
     spellings: dict[float | str, str] = {}
     merged: Counter[str] = Counter()
@@ -54,7 +57,7 @@ def merge_spellings(counts: Any) -> Any:
     return pd.Series(merged)
 
 
-def why_unusable(name: str, counts: Any, is_declared: bool) -> str | None:
+def why_unusable(name: str, counts: pd.Series, is_declared: bool) -> str | None:
     """Return why some texts, with their numbers of rows, are not categories at all."""
     distinct, n_rows = len(counts), counts.sum()
     is_varied = distinct > max(kinds.FEW, _HALF * n_rows)
@@ -73,18 +76,18 @@ def why_unusable(name: str, counts: Any, is_declared: bool) -> str | None:
     return None
 
 
-def _is_prose(counts: Any) -> bool:
+def _is_prose(counts: pd.Series) -> bool:
     return fmean(len(text.split()) for text in counts.index) > _FEW_WORDS
 
 
-def _is_personal(counts: Any) -> bool:
+def _is_personal(counts: pd.Series) -> bool:
     """Tell whether many values look like codes, addresses or names."""
     if len(counts) <= kinds.MANY:
         return False
     return fmean(bool(_PERSONAL.fullmatch(text)) for text in counts.index) >= _MOSTLY
 
 
-def common_values(counts: Any, is_declared: bool) -> Any:
+def common_values(counts: pd.Series, is_declared: bool) -> pd.Series:
     """Keep the values that are common enough to learn from, and to be stored.
 
     A value of a few rows teaches a model little, and may be a name or a note.
@@ -118,10 +121,8 @@ def look_up(
     texts: NDArray[Any], known: Sequence[str], is_literal: bool
 ) -> NDArray[Any]:
     """Return each text's position in ``known``, or −1."""
-    spellings, codes = (
-        spellings_of(known, is_literal),
-        {} if is_literal else codes_of(known),
-    )
+    spellings = spellings_of(known, is_literal)
+    codes = {} if is_literal else codes_of(known)
     return np.array(
         [spellings[t] if t in spellings else codes.get(code_of(t), -1) for t in texts]
     )

@@ -27,7 +27,8 @@ from .columns import Column
 from .numerals import Numeral, common_unit, decimal_mark, split_numeral
 
 _PADDED_CODE = re.compile(r"0\d+")
-_MOSTLY, _GLANCE = 0.9, 0.125
+_MOSTLY = 0.9
+_GLANCE = 0.125  # The share of the values that the shortcut for free text reads.
 _FEW_WORDS = 3
 """Numbers may have so many kinds of word among them, however common those are."""
 
@@ -80,7 +81,7 @@ def _checked(
     return column, numbers
 
 
-def _as_quantity(name: str, counts: Any) -> Column | None:
+def _as_quantity(name: str, counts: pd.Series) -> Column | None:
     """``counts`` has the number of rows of each text, here and below."""
     if _has_too_many_words(counts):
         return None
@@ -90,7 +91,7 @@ def _as_quantity(name: str, counts: Any) -> Column | None:
     return _as_date(name, counts) or _as_time(name, counts) or as_number
 
 
-def _has_too_many_words(counts: Any) -> bool:
+def _has_too_many_words(counts: pd.Series) -> bool:
     """A shortcut for free text: its first values alone rule out every quantity."""
     first = counts[: int(_GLANCE * len(counts))]
     words = first[np.isnan(plain_numbers(first.index))]
@@ -100,18 +101,17 @@ def _has_too_many_words(counts: Any) -> bool:
     return len(words) > _FEW_WORDS and words.sum() > (1 - _MOSTLY) * counts.sum()
 
 
-def _mostly(counts: Any, holds: Any) -> bool:
+def _mostly(counts: pd.Series, holds: NDArray[np.bool_]) -> bool:
     """Tell whether something holds for nearly all rows, or for all but a few words."""
-    holds = np.asarray(holds, bool)
     has_few_words = np.sum(~holds) <= _FEW_WORDS and holds.sum() > kinds.FEW
-    return has_few_words or counts[holds].sum() >= _MOSTLY * counts.sum()
+    return bool(has_few_words) or counts[holds].sum() >= _MOSTLY * counts.sum()
 
 
-def _each(test: Callable[[str], Any], counts: Any) -> NDArray[np.bool_]:
+def _each(test: Callable[[str], Any], counts: pd.Series) -> NDArray[np.bool_]:
     return np.array([bool(test(text)) for text in counts.index.to_numpy()], bool)
 
 
-def _as_number(name: str, counts: Any) -> Column | None:
+def _as_number(name: str, counts: pd.Series) -> Column | None:
     texts = counts.index.to_numpy()
     is_plain = ~np.isnan(plain_numbers(texts))
     if any(map(_PADDED_CODE.fullmatch, texts[is_plain])):
@@ -137,10 +137,13 @@ def _as_number(name: str, counts: Any) -> Column | None:
     return _as_formatted_number(name, parts[is_split].tolist(), counts[is_split])
 
 
-def _as_formatted_number(name: str, parts: list[Numeral], counts: Any) -> Column | None:
+def _as_formatted_number(
+    name: str, parts: list[Numeral], counts: pd.Series
+) -> Column | None:
     """Find the unit and the decimal mark of some numbers."""
     unit = common_unit(parts, counts.to_numpy())
-    if (decimal := decimal_mark(parts, unit)) is None:
+    decimal = decimal_mark(parts, unit)
+    if decimal is None:
         return Column(name, kinds.AMBIGUOUS_NUMBER)
     is_bare = np.array([not part.unit for part in parts])
     has_unit = np.array([part.unit.casefold() == unit.casefold() for part in parts])
@@ -177,7 +180,7 @@ def _are_alike(some: NDArray[Any], others: NDArray[Any]) -> bool:
     return not len(fewer) or more.min() <= np.median(fewer) <= more.max()
 
 
-def _as_date(name: str, counts: Any) -> Column | None:
+def _as_date(name: str, counts: pd.Series) -> Column | None:
     if not _mostly(counts, _each(times.may_be_date, counts)):
         return None
     texts, is_iso = counts.index.to_numpy(), _each(times.is_iso, counts)
@@ -210,11 +213,10 @@ def _date_order(texts: NDArray[Any]) -> str:
     return order if is_clear else ""
 
 
-def _as_time(name: str, counts: Any) -> Column | None:
+def _as_time(name: str, counts: pd.Series) -> Column | None:
     """Find times of day, or else durations."""
-    is_clock, is_duration = (
-        _each(test, counts) for test in (times.may_be_clock, times.may_be_duration)
-    )
+    is_clock = _each(times.may_be_clock, counts)
+    is_duration = _each(times.may_be_duration, counts)
     if not _mostly(counts, is_clock | is_duration):
         return None
     texts = counts.index.to_numpy()
@@ -263,7 +265,7 @@ def _as_category(name: str, cells: Cells, distinct: Distinct) -> Column:
     return _with_ranks(column, levels, counts) if levels else column
 
 
-def _with_ranks(column: Column, levels: tuple[str, ...], counts: Any) -> Column:
+def _with_ranks(column: Column, levels: tuple[str, ...], counts: pd.Series) -> Column:
     rows, ranks = counts.reindex(levels, fill_value=0), np.arange(len(levels))
     centre = float(np.average(ranks, weights=rows))
     scale = float(np.average((ranks - centre) ** 2, weights=rows) ** 0.5)

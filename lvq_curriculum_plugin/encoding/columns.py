@@ -1,5 +1,6 @@
 """One column's way to numbers, and back. It is plain data, which a file can hold."""
 
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,7 +19,8 @@ RADIANS_A_SECOND = 2 * np.pi / times.DAY
 BEYOND_LIMIT = 0.25
 """``<5`` lies so many of the column's scales below 5, but at most halfway to 0."""
 
-_UNBOUNDED, _ROUNDING = (-np.inf, np.inf), 1e-5
+_UNBOUNDED = (-np.inf, np.inf)
+_ROUNDING = 1e-5  # What float32 may leave of a zero, as a share of the centre.
 _DEVIATIONS = 3
 """Unknown categories are reported once they exceed their usual count by so many."""
 
@@ -35,7 +37,7 @@ class Parsed(NamedTuple):
 
     numbers: NDArray[Any]
     sides: Any = None
-    unread: Any = ()
+    unread: Collection[str] = ()
 
 
 class Encoded(NamedTuple):
@@ -115,13 +117,11 @@ class Column(NamedTuple):
         name, blank = self.name, f"{self.name} is blank"
         if self.kind == CATEGORY:
             flags = [f"{name} = {text}" if text else blank for text in self.categories]
-            return flags + [f"{name} (rank)"] * bool(self.levels)
-        dial = [f"{name} (time of day, {part})" for part in ("sine", "cosine")]
-        return (
-            [name] * self.is_used
-            + dial * self.has_time_of_day
-            + [blank] * self.marks_blanks
-        )
+            return [*flags, f"{name} (rank)"] if self.levels else flags
+        names = [name] if self.is_used else []
+        if self.has_time_of_day:
+            names += [f"{name} (time of day, {part})" for part in ("sine", "cosine")]
+        return [*names, blank] if self.marks_blanks else names
 
     @property
     def known(self) -> tuple[str, ...]:
@@ -144,10 +144,7 @@ class Column(NamedTuple):
         is_numeric = self.kind in (NUMBER, BOOLEAN)
         if is_numeric and cells.dtype.kind in "biuf":
             return Parsed(np.asarray(cells, float))
-        is_native = cells.dtype.kind == {DATE: "M", TIME: "M", DURATION: "m"}.get(
-            self.kind
-        )
-        if is_native:
+        if cells.dtype.kind == {DATE: "M", TIME: "M", DURATION: "m"}.get(self.kind):
             return Parsed(times.seconds_of(cells))
         return self.parse_distinct(Distinct.of(cells))
 
@@ -196,10 +193,11 @@ class Column(NamedTuple):
         if self.has_time_of_day:
             angle = RADIANS_A_SECOND * (filled % times.DAY)
             features += [np.sin(angle), np.cos(angle)]
-        features += [is_blank] * self.marks_blanks
+        if self.marks_blanks:
+            features.append(is_blank)
         return Encoded(np.column_stack(features), numbers, self._notes(numbers, unread))
 
-    def _notes(self, numbers: NDArray[Any], unread: Any) -> list[str]:
+    def _notes(self, numbers: NDArray[Any], unread: Collection[str]) -> list[str]:
         notes = []
         if len(unread):
             notes.append(f"holds {listed(sorted(set(unread)))}, which is read as blank")
@@ -220,9 +218,7 @@ class Column(NamedTuple):
         positions = look_up(distinct.texts, self.known, self.is_literal)[distinct.codes]
         unknown = distinct.codes[positions < 0]
         usual = self.rare_share * len(positions)
-        numbers = [i if text else np.nan for i, text in enumerate(self.known)] + [
-            np.nan
-        ]
+        numbers = [i if text else np.nan for i, text in enumerate((*self.known, ""))]
         found = self.table[positions], np.array(numbers, float)[positions]
         if len(unknown) <= usual + _DEVIATIONS * usual**0.5:
             return Encoded(*found, [])
@@ -236,9 +232,9 @@ class Column(NamedTuple):
         if self.kind == CATEGORY:
             names = np.array([text or None for text in self.categories], object)
             heaviest = names[features[:, : len(names)].argmax(axis=1)]
-            return (
-                pd.Categorical(heaviest, self.levels, True) if self.levels else heaviest
-            )
+            if self.levels:
+                return pd.Categorical(heaviest, self.levels, ordered=True)
+            return heaviest
         numbers = self.unscaled(features[:, 0])
         if self.has_time_of_day:  # Move to the nearest moment with the dial's time.
             on_dial = np.arctan2(features[:, 1], features[:, 2]) / RADIANS_A_SECOND

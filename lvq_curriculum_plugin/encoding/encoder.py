@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..common.tables import listed, with_reasons
 from ..errors import warn
@@ -48,12 +48,11 @@ class Encoder:
 
     @classmethod
     def of_numbers(
-        cls, names: Sequence[str], centre: Any = 0.0, scale: Any = 1.0
+        cls, names: Sequence[str], centre: ArrayLike = 0.0, scale: ArrayLike = 1.0
     ) -> Self:
         """Return the encoder that a scaler amounts to, or that changes nothing."""
-        centres, scales = (
-            np.broadcast_to(v, len(names)).tolist() for v in (centre, scale)
-        )
+        centres = np.broadcast_to(centre, len(names)).tolist()
+        scales = np.broadcast_to(scale, len(names)).tolist()
         parts = zip(names, centres, scales, strict=True)
         return cls(tuple(Column(name, NUMBER, c, c, s) for name, c, s in parts))
 
@@ -137,11 +136,10 @@ class Encoder:
             parts.append(features)
             numbers.append(own)
             notes += [f"The column {column.name!r} {note}." for note in said]
+        if len(notes) > _MOST_NAMED:
+            notes[_MOST_NAMED:] = [f"And {len(notes) - _MOST_NAMED} more."]
         if notes and not quiet:
-            more = [f"And {len(notes) - _MOST_NAMED} more."] * (
-                len(notes) > _MOST_NAMED
-            )
-            warn(" ".join(notes[:_MOST_NAMED] + more))
+            warn(" ".join(notes))
         return np.hstack(parts), np.array(numbers).T
 
     def goes_by_name(self, X: Any) -> bool:
@@ -157,11 +155,8 @@ class Encoder:
                     f"X has {len(names)} columns, but the classifier was fitted on "
                     f"{len(self.columns)}."
                 )
-            return [
-                pair
-                for pair in zip(self.columns, table, strict=True)
-                if pair[0].is_used
-            ]
+            pairs = zip(self.columns, table, strict=True)
+            return [(column, cells) for column, cells in pairs if column.is_used]
         used, count = self.used, Counter(names)
         if absent := [column.name for column in used if not count[column.name]]:
             raise ValueError(f"X lacks the columns {listed(absent)}.")
@@ -177,7 +172,7 @@ class Encoder:
         np.add.at(sums, self.owners, np.moveaxis(values, -1, 0))
         return np.moveaxis(sums, 0, -1)
 
-    def decode(self, points: NDArray[Any]) -> Any:
+    def decode(self, points: NDArray[Any]) -> pd.DataFrame:
         """Return points as a pandas frame of the used columns, in the user's units."""
         used = self.used
         cuts = np.flatnonzero(np.diff(self.owners)) + 1

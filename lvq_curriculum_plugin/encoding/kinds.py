@@ -54,7 +54,9 @@ _OFTEN_DISTINCT = 0.3
 _WIDEST_STEP = 10
 """Row numbers lie closer together than this, even in a sample of the table."""
 
-_MOST_REPEATS, _FAR_FEWER, _BY_CHANCE = 0.2, 0.25, 1e-4
+_MOST_REPEATS = 0.2  # The share of row numbers that may repeat.
+_FAR_FEWER = 0.25  # Row numbers repeat under this share as often as measurements.
+_BY_CHANCE = 1e-4
 
 
 def identifies(name: str, numbers: NDArray[Any]) -> str | None:

@@ -81,7 +81,8 @@ class Numeral(NamedTuple):
 
 def split_numeral(text: str) -> Numeral | None:
     """Return the parts of a text, or None if it is no number."""
-    if not (found := _NUMERAL.fullmatch(text)):
+    found = _NUMERAL.fullmatch(text)
+    if not found:
         return None
     side, sign, currency, late_sign, digits, exponent, or_more, gap, unit = (
         found.groups("")

@@ -22,7 +22,8 @@ def steps_of(scaler: Any, n_features: int) -> tuple[NDArray[Any], NDArray[Any]]:
             f"scaler must be a {', '.join(_SCALERS[:-1])} or {_SCALERS[-1]} that does "
             f"not clip, got {scaler!r}."
         )
-    if (seen := getattr(scaler, "n_features_in_", 0)) != n_features:
+    seen = getattr(scaler, "n_features_in_", 0)
+    if seen != n_features:
         raise ValueError(f"scaler was fitted on {seen} columns, not on {n_features}.")
     zero, one = np.asarray(scaler.inverse_transform(np.outer([0, 1], [1.0] * seen)))
     return zero, one - zero

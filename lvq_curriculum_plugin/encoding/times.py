@@ -60,7 +60,8 @@ _DURATION = re.compile(
     r"|-?(?:[0-9]+(?:\.[0-9]+)? ?(?:days?|hours?|hr|h|minutes?|min|m|seconds?|sec|s|ms)"
     r",? ?)+|P(?:[0-9]+D)?(?:T(?:[0-9]+[HMS])+)?"
 )
-_EPOCH, _SECOND = pd.Timestamp(0, tz="UTC", unit="s"), np.timedelta64(1, "s")
+_EPOCH = pd.Timestamp(0, tz="UTC", unit="s")
+_SECOND = np.timedelta64(1, "s")
 
 
 @cache
@@ -105,11 +106,12 @@ def read_dates(texts: NDArray[Any], order: str) -> NDArray[Any]:
     iso_date, iso_time = cache(_iso_date), cache(_iso_time)
 
     def as_iso(text: str) -> str | None:
-        if not (found := _DATE_AND_TIME.fullmatch(text)):
+        found = _DATE_AND_TIME.fullmatch(text)
+        if not found:
             return None
         date, time, zone = found.groups("")
         day, clock = iso_date(date, order), iso_time(time or "0:00")
-        return day and clock and f"{day} {clock}{zone.replace('UTC', 'Z')}"
+        return f"{day} {clock}{zone.replace('UTC', 'Z')}" if day and clock else None
 
     unread = np.isnan(seconds)
     seconds[unread] = read_iso_dates(map(as_iso, texts[unread]))
@@ -117,10 +119,9 @@ def read_dates(texts: NDArray[Any], order: str) -> NDArray[Any]:
 
 
 def _iso_date(text: str, order: str) -> str | None:
-    matches = (
-        o for o, pattern in layouts(order).items() if re.fullmatch(pattern, text)
-    )
-    if not (own_order := next(matches, None)):
+    patterns = layouts(order)
+    own_order = next((o for o in patterns if re.fullmatch(patterns[o], text)), None)
+    if not own_order:
         return None
     fields = dict(zip(own_order, _FIELDS.findall(text.lower()), strict=True))
     year, month, day = fields["y"], fields["m"], fields.get("d", "1")
@@ -150,9 +151,8 @@ def may_be_clock(text: str) -> bool:
 
 def read_clock(texts: NDArray[Any]) -> NDArray[Any]:
     """Return the seconds since midnight, and NaN for what is no time of day."""
-    return read_iso_dates(
-        time and f"1970-01-01 {time}" for time in map(_iso_time, texts)
-    )
+    clocks = map(_iso_time, texts)
+    return read_iso_dates(f"1970-01-01 {clock}" if clock else None for clock in clocks)
 
 
 def lacks_seconds(text: str) -> bool:

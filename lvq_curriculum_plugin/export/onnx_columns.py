@@ -4,8 +4,6 @@ A cell that the graph cannot read as ``predict`` does becomes NaN, so that its r
 gets no class.
 """
 
-from functools import partial
-
 import numpy as np
 
 from ..encoding.columns import BEYOND_LIMIT, RADIANS_A_SECOND, Column
@@ -14,7 +12,7 @@ from ..encoding.kinds import CATEGORY, CLOCK, DATE, NUMBER, TIME
 from ..encoding.times import DAY
 from . import onnx_text
 from .onnx_graph import Graph, Value
-from .onnx_text import Text, apply
+from .onnx_text import Text
 
 _READS_TEXT = 20
 """The first version of ONNX's operators that can take text apart."""
@@ -27,7 +25,7 @@ _LAST_AXIS = [1]
 
 def least_opset(encoder: Encoder) -> int:
     """Return the version of ONNX's operators that the columns need."""
-    return _READS_TEXT * any(map(_takes_text, encoder.columns))
+    return _READS_TEXT if any(map(_takes_text, encoder.columns)) else 0
 
 
 def _takes_text(column: Column) -> bool:
@@ -36,7 +34,7 @@ def _takes_text(column: Column) -> bool:
 
 def add_columns(graph: Graph, encoder: Encoder) -> None:
     """Make the graph's rows from the columns that are used."""
-    do, parts = partial(apply, graph), []
+    do, parts = graph.node, []
     for column in encoder.columns:
         if column.is_used:
             features, is_read = _features(graph, column)
@@ -47,7 +45,7 @@ def add_columns(graph: Graph, encoder: Encoder) -> None:
 
 def _features(graph: Graph, column: Column) -> tuple[Value, Value]:
     """Return a column's features, and which of its cells were read."""
-    do, sides = partial(apply, graph), None
+    do, sides = graph.node, None
     if not _takes_text(column):
         numbers = graph.input(column.name, float)
         is_blank = do("IsNaN", numbers)
@@ -67,14 +65,15 @@ def _features(graph: Graph, column: Column) -> tuple[Value, Value]:
             numbers, is_read = onnx_text.read_date(text, column)
     filled = do("Where", is_blank, column.fill, numbers)
     features = _scaled(graph, column, filled, sides)
-    features += [graph.cast(is_blank, float)] * column.marks_blanks
+    if column.marks_blanks:
+        features.append(graph.cast(is_blank, float))
     side_by_side = (do("Unsqueeze", feature, _LAST_AXIS) for feature in features)
     return graph.node("Concat", *side_by_side, axis=1), do("Or", is_read, is_blank)
 
 
 def _scaled(graph: Graph, column: Column, filled: Value, sides: Value) -> list[Value]:
     """Repeat ``Column.encode``."""
-    do, (low, high) = partial(apply, graph), column.limits
+    do, (low, high) = graph.node, column.limits
     bounded = do("Min", do("Max", filled, low), high)
     if sides is not None:
         is_zero, half = do("Equal", filled, 0.0), do("Div", do("Abs", filled), 2.0)

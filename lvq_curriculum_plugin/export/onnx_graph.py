@@ -13,6 +13,7 @@ import jax
 import numpy as np
 import onnx
 from jax import export
+from numpy.typing import DTypeLike
 from onnx import helper, numpy_helper, version_converter
 from sklearn.utils import check_scalar
 
@@ -45,7 +46,7 @@ class Graph:
         self._has_spare_row = n_rows is None
         self.rows = "X"
 
-    def input(self, name: str, dtype: Any) -> str:
+    def input(self, name: str, dtype: DTypeLike) -> str:
         """Declare an input with one entry for each row."""
         self._inputs.append(
             helper.make_tensor_value_info(name, _type(dtype), [self._rows])
@@ -66,7 +67,7 @@ class Graph:
         self._constants.append(numpy_helper.from_array(np.asarray(value), name))
         return name
 
-    def cast(self, value: Value, dtype: Any) -> str:
+    def cast(self, value: Value, dtype: DTypeLike) -> str:
         return self.node("Cast", value, to=_type(dtype))
 
     def all_but_last(self, value: Value) -> str:
@@ -139,7 +140,7 @@ class Graph:
         made = RULES[name](self, step, *values)
         return made if step.primitive.multiple_results else [made]
 
-    def output(self, name: str, value: Value, dtype: Any, *sizes: int) -> None:
+    def output(self, name: str, value: Value, dtype: DTypeLike, *sizes: int) -> None:
         """Declare a result, with one entry of the given sizes for each row."""
         self._nodes.append(helper.make_node("Identity", [value], [name]))
         shape = self._rows, *sizes
@@ -147,7 +148,7 @@ class Graph:
 
     def model(
         self, opset_version: int, metadata: dict[str, str], least: int = 0
-    ) -> Any:
+    ) -> onnx.ModelProto:
         """Return the checked ``ModelProto``. Its inputs need the opset ``least``."""
         check_scalar(opset_version, "opset_version", Integral, min_val=_OPSETS[0])
         opset_version = max(opset_version, least)
@@ -167,16 +168,10 @@ class Graph:
             model = version_converter.convert_version(model, opset_version)
             model.ir_version = helper.find_min_ir_version_for(model.opset_import)
         if self._inputs:
-            graph = model.graph
-            nodes = [*self._nodes[:first], *graph.node]
-            parts = (
-                nodes,
-                self._name,
-                self._inputs,
-                self._outputs,
-                list(graph.initializer),
-            )
-            graph.CopyFrom(helper.make_graph(*parts))
+            nodes = [*self._nodes[:first], *model.graph.node]
+            constants = list(model.graph.initializer)
+            parts = nodes, self._name, self._inputs, self._outputs, constants
+            model.graph.CopyFrom(helper.make_graph(*parts))
             model.opset_import.append(helper.make_opsetid("ai.onnx.ml", 2))
         helper.set_model_props(model, metadata)
         onnx.checker.check_model(model, full_check=True)
@@ -187,5 +182,5 @@ def _pick(results: Callable[[], list[Value]], position: int) -> Value:
     return results()[position]
 
 
-def _type(dtype: Any) -> int:
+def _type(dtype: DTypeLike) -> int:
     return helper.np_dtype_to_tensor_dtype(np.dtype(dtype))

@@ -100,7 +100,8 @@ def _select(graph: Any, step: Any, which: Any, *cases: Any) -> Any:
 
 
 def _reduce(kind: str, graph: Any, step: Any, x: Any) -> Any:
-    if not (axes := list(step.params["axes"])):
+    axes = list(step.params["axes"])
+    if not axes:
         return x
     if kind == "ReduceSum":
         return graph.node(kind, x, np.array(axes, "i8"), keepdims=0)
@@ -113,8 +114,8 @@ def _position(kind: str, graph: Any, step: Any, x: Any) -> Any:
 
 
 def _reshape(graph: Any, step: Any, x: Any) -> Any:
-    if order := step.params.get("dimensions") if "new_sizes" in step.params else None:
-        x = graph.node("Transpose", x, perm=order)
+    if "new_sizes" in step.params and step.params.get("dimensions"):
+        x = graph.node("Transpose", x, perm=step.params["dimensions"])
     return graph.node("Reshape", x, graph.sizes(step.outvars[0].aval.shape))
 
 

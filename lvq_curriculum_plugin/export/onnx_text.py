@@ -8,7 +8,6 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import partial, reduce
 from itertools import product
-from typing import Any
 
 import numpy as np
 
@@ -76,12 +75,9 @@ class Text:
         # With a spare entry, even an empty batch splits into that many parts.
         spare = _tensor((delimiter or " ").join("0" * count))
         texts = graph.node("Concat", self.value, spare, axis=0)
-        options = {"maxsplit": count - 1} | (
-            {"delimiter": delimiter} if delimiter else {}
-        )
-        parts = graph.all_but_last(
-            graph.node("StringSplit", texts, outputs=2, **options)
-        )
+        options = {"delimiter": delimiter} if delimiter else {}
+        cut = graph.node("StringSplit", texts, outputs=2, maxsplit=count - 1, **options)
+        parts = graph.all_but_last(cut)
         return [
             Text(graph, graph.node("Gather", parts, np.array(i), axis=1))
             for i in range(count)
@@ -105,11 +101,6 @@ def _tensor(text: Text | str) -> Value:
     return text.value if isinstance(text, Text) else np.array([text], object)
 
 
-def apply(graph: Graph, kind: str, *values: Any) -> Value:
-    """Add an operation, of which some inputs may be Python's numbers."""
-    return graph.node(kind, *(v if isinstance(v, str) else np.array(v) for v in values))
-
-
 def is_blank(text: Text) -> Value:
     """Return which entries of a column of numbers or dates are missing."""
     return text.is_in(BLANKS + PRINTED_BLANKS)
@@ -117,7 +108,7 @@ def is_blank(text: Text) -> Value:
 
 def read_category(text: Text, column: Column) -> tuple[Value, Value]:
     """Return each cell's line in ``column.table``, and whether that is sure."""
-    graph, do = text.graph, partial(apply, text.graph)
+    graph, do = text.graph, text.graph.node
     spellings = categories.spellings_of(column.known, column.is_literal)
     codes = {} if column.is_literal else categories.codes_of(column.known)
     for word in TRUTH_VALUES.keys() & codes.keys():
@@ -142,7 +133,7 @@ def read_category(text: Text, column: Column) -> tuple[Value, Value]:
 
 def read_number(text: Text, column: Column) -> tuple[Value, Value, Value]:
     """Return the numbers, their sides as in ``Parsed``, and which were read."""
-    graph, do = text.graph, partial(apply, text.graph)
+    graph, do = text.graph, text.graph.node
     is_read = text.matches(_numeral_pattern(column))
     if not column.decimal:
         is_read = do("And", is_read, do("Not", text.matches(".*,.*")))
@@ -198,7 +189,7 @@ def read_clock(text: Text) -> tuple[Value, Value]:
 
 def _time_of_day(text: Text, hour: Text) -> Value:
     """Return the seconds of the time with which a text ends, or 0 if it has none."""
-    graph, do = text.graph, partial(apply, text.graph)
+    graph, do = text.graph, text.graph.node
     hours = hour.look_up(_FIELD_VALUES, 0)
     afternoon = do("Mul", graph.cast(text.matches("(?i).*pm"), np.int64), 12)
     of_twelve = do("Add", do("Mod", hours, 12), afternoon)
@@ -213,7 +204,7 @@ def _time_of_day(text: Text, hour: Text) -> Value:
 
 def read_date(text: Text, column: Column) -> tuple[Value, Value]:
     """Return the seconds since 1970, and which cells were read."""
-    graph, do = text.graph, partial(apply, text.graph)
+    graph, do = text.graph, text.graph.node
     iso, layouts = "[0-9]{4}-[0-9]{2}-[0-9]{2}", times.layouts(column.date_order)
     time = f"(?:,? {_CLOCK})?"
     if column.is_literal:
@@ -262,12 +253,11 @@ def _set_apart(text: Text, month: str) -> Text:
 
 
 def _year(text: Text) -> tuple[Value, Value]:
-    graph, do = text.graph, partial(apply, text.graph)
+    graph, do = text.graph, text.graph.node
     in_2000s = range(times.LAST_YEAR_OF_2000S + 1)
     in_1900s = range(times.FIRST_YEAR_OF_1900S, 100)
-    short = {f"{n:02}": 2000 + n for n in in_2000s} | {
-        f"{n}": 1900 + n for n in in_1900s
-    }
+    short = {f"{n:02}": 2000 + n for n in in_2000s}
+    short |= {f"{n}": 1900 + n for n in in_1900s}
     is_long = text.matches("[1-9][0-9]{3}")
     long = graph.cast(text.where(is_long, "0").value, np.int64)
     year = do("Where", is_long, long, text.look_up(short, 0))
@@ -276,7 +266,7 @@ def _year(text: Text) -> tuple[Value, Value]:
 
 def _exists(graph: Graph, year: Value, month: Value, day: Value) -> Value:
     """Tell whether the calendar has such a day."""
-    do = partial(apply, graph)
+    do = graph.node
     by_4, by_100, by_400 = (do("Equal", do("Mod", year, n), 0) for n in (4, 100, 400))
     is_leap = do("Or", do("And", by_4, do("Not", by_100)), by_400)
     leap_day = graph.cast(do("And", is_leap, do("Equal", month, 2)), np.int64)
@@ -287,7 +277,7 @@ def _exists(graph: Graph, year: Value, month: Value, day: Value) -> Value:
 
 def _days_since_1970(graph: Graph, year: Value, month: Value, day: Value) -> Value:
     """Counted from March, the leap day comes last, and five months have 153 days."""
-    do = partial(apply, graph)
+    do = graph.node
     year = do("Sub", year, graph.cast(do("Less", month, 3), np.int64))
     month = do("Mod", do("Add", month, 9), 12)
     days = do("Add", day, do("Div", do("Add", do("Mul", month, 153), 2), 5))

@@ -3,7 +3,7 @@
 An argument that has an entry for every row goes by position. ``checked`` and ``votes``
 may leave rows out, so as pandas objects they go by index; in a table with no index, a
 row's ID is its position. Where both an index and a position could be meant, and they
-give different rows, the argument is refused.
+give different rows, the argument is refused. So is a table that shows an audit's rows.
 """
 
 from typing import Any
@@ -16,11 +16,12 @@ from ..common.tables import listed
 from ..errors import warn
 
 ABSENT = -1
+REPEATED = -2
 _STANDARD_ERRORS = 3
 """By this much, one way to match answers must agree better with the labels."""
 
 
-def index_of(*tables: Any) -> Any:
+def index_of(*tables: Any) -> pd.Index | None:
     """Return the index of the first pandas object, if there is one."""
     return next((table.index for table in tables if hasattr(table, "iloc")), None)
 
@@ -42,7 +43,9 @@ def check_order(arguments: dict[str, Any]) -> None:
         )
 
 
-def positions_of(answers: Any, name: str, index: Any, n_rows: int) -> NDArray[Any]:
+def positions_of(
+    answers: Any, name: str, index: pd.Index | None, n_rows: int
+) -> NDArray[Any]:
     """Return, for each row of some answers, its position in the table or ``ABSENT``."""
     in_order, has_each_row = np.arange(n_rows), len(answers) == n_rows
     if not hasattr(answers, "iloc"):
@@ -55,31 +58,47 @@ def positions_of(answers: Any, name: str, index: Any, n_rows: int) -> NDArray[An
     ids = pd.RangeIndex(n_rows) if index is None else index
     if ids.equals(answers.index):
         return in_order
-    is_repeated = ids.duplicated(keep=False)
-    asked_twice = answers.index[answers.index.isin(ids[is_repeated])]
-    if len(asked_twice):
+    positions = look_up_ids(answers.index, among=ids)
+    if REPEATED in positions:
+        repeated = answers.index[positions == REPEATED].unique().tolist()
         raise ValueError(
             f"{name} cannot be matched by index, since the table has several rows "
-            f"called {listed(asked_twice.unique().tolist())}. Give the table an index "
-            "without repeats."
+            f"called {listed(repeated)}. Give the table an index without repeats."
         )
-    known = np.append(in_order[~is_repeated], ABSENT)
-    positions = known[ids[~is_repeated].get_indexer(answers.index)]
-    if ABSENT not in positions or not has_each_row:
-        return positions
-
     # The index cannot be meant if only one side has its own: as in a fold behind a
     # scaler, or in a frame that was made from an array.
-    if index is None:
-        return in_order
-    if answers.index.equals(pd.RangeIndex(n_rows)):
-        warn(f"{name} lacks the table's index, so its rows are matched by position.")
-        return in_order
+    if ABSENT in positions and has_each_row:
+        if index is None:
+            return in_order
+        if is_default_index(answers.index):
+            return by_position_instead(name, n_rows)
     return positions
 
 
+def look_up_ids(wanted: pd.Index, among: pd.Index) -> NDArray[np.intp]:
+    """Return each wanted ID's position, or else ``ABSENT`` or ``REPEATED``."""
+    is_repeated = among.duplicated(keep=False)
+    known = np.append(np.flatnonzero(~is_repeated), ABSENT)
+    positions = known[among[~is_repeated].get_indexer(wanted)]
+    return np.where(wanted.isin(among[is_repeated]), REPEATED, positions)
+
+
+def is_default_index(index: pd.Index) -> bool:
+    """Tell whether an index is only 0, 1, 2 and so on."""
+    return bool(index.equals(pd.RangeIndex(len(index))))
+
+
+def by_position_instead(name: str, n_rows: int) -> NDArray[np.intp]:
+    """Say that an argument's default index is passed over, and return the positions."""
+    warn(f"{name} lacks the table's index, so its rows are matched by position.")
+    return np.arange(n_rows)
+
+
 def check_index_is_meant(
-    name: str, has_index: bool, right_by_index: Any, right_by_position: Any
+    name: str,
+    has_index: bool,
+    right_by_index: NDArray[Any],
+    right_by_position: NDArray[Any],
 ) -> None:
     """Refuse answers for all rows in another order, unless their index is what counts.
 

@@ -49,7 +49,11 @@ class Answers(NamedTuple):
 
 
 def read_answers(
-    given: Any, name: str, index: Any, n_rows: int, labels: NDArray[Any] | None
+    given: Any,
+    name: str,
+    index: pd.Index | None,
+    n_rows: int,
+    labels: NDArray[Any] | None,
 ) -> Answers | None:
     """Line answers up with the rows of a table, whose labels may be unknown."""
     if given is None or isinstance(given, Answers):
@@ -117,7 +121,10 @@ def _lined_up(
 
 
 def checked_classes(
-    checked: Answers | None, classes: NDArray[Any], y: NDArray[Any], verified: Any
+    checked: Answers | None,
+    classes: NDArray[Any],
+    y: NDArray[Any],
+    verified: NDArray[np.bool_] | None,
 ) -> NDArray[np.int32] | None:
     """Return each row's true class, or ``NOT_GIVEN``; None if no row was checked."""
     if checked is None:
@@ -207,6 +214,5 @@ def _labels(values: list[Any], voted: NDArray[Any]) -> NDArray[Any]:
     if -1 in given and 0 in given:
         warn("votes holds -1, which is read as a class. For no vote, use NaN or None.")
     labels = plain_labels(given)
-    return labels[
-        np.searchsorted(voted, np.arange(len(values))).clip(max=len(voted) - 1)
-    ]
+    places = np.searchsorted(voted, np.arange(len(values)))
+    return labels[places.clip(max=len(voted) - 1)]

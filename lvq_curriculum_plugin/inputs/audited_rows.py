@@ -7,10 +7,16 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..common.tables import count_rows, listed
-from ..errors import warn
+from .alignment import (
+    ABSENT,
+    REPEATED,
+    by_position_instead,
+    is_default_index,
+    look_up_ids,
+)
 
 
-class Audited(Protocol):
+class AuditedRows(Protocol):
     """What is known of the audited rows: their pandas index, if any, and labels."""
 
     @property
@@ -20,7 +26,7 @@ class Audited(Protocol):
     def labels(self) -> NDArray[Any]: ...
 
 
-def find_rows(audit: Audited, X: Any) -> NDArray[Any]:
+def find_rows(audit: AuditedRows, X: Any) -> NDArray[Any]:
     """Return, for each audited row, its position in ``X``.
 
     If both have a pandas index, they are matched by it, and otherwise by position.
@@ -45,41 +51,34 @@ def find_rows(audit: Audited, X: Any) -> NDArray[Any]:
     return in_order
 
 
-def _is_default(index: Any) -> bool:
-    return bool(index.equals(pd.RangeIndex(len(index))))
+def _has_shuffled_positions(index: pd.Index) -> bool:
+    return set(index) == set(range(len(index))) and not is_default_index(index)
 
 
-def _has_shuffled_positions(index: Any) -> bool:
-    return set(index) == set(range(len(index))) and not _is_default(index)
-
-
-def _by_index(audit: Audited, X: Any) -> NDArray[Any]:
+def _by_index(audit: AuditedRows, X: Any) -> NDArray[Any]:
     # As objects, indexes of any two types can be compared.
     ours, theirs = (i.to_flat_index().astype(object) for i in (audit.index, X.index))
-    (candidates,) = np.nonzero(theirs.isin(ours))
-    lacking = ours[~ours.isin(theirs)].tolist()
-    has_no_index = len(theirs) == len(ours) and _is_default(X.index)
-    if has_no_index and (lacking or ours.has_duplicates):
-        warn("X lacks the table's index, so its rows are matched by position.")
-        return np.arange(len(ours))
+    positions = look_up_ids(ours, among=theirs)
+    lacking = ours[positions == ABSENT].tolist()
+    repeated = ours[ours.duplicated() | (positions == REPEATED)].unique().tolist()
+    has_no_index = len(theirs) == len(ours) and is_default_index(X.index)
+    if has_no_index and (lacking or repeated):
+        return by_position_instead("X", len(ours))
     if lacking:
         raise ValueError(
             f"X must be the audited table, but lacks the rows {listed(lacking)}."
         )
-    for index in ours, theirs[candidates]:
-        if index.has_duplicates:
-            repeated = index[index.duplicated()].unique().tolist()
-            raise ValueError(
-                "X cannot be matched by index, since several rows are called "
-                f"{listed(repeated)}. Pass X with just the index that was audited."
-            )
-    positions = candidates[theirs[candidates].get_indexer(ours)]
+    if repeated:
+        raise ValueError(
+            "X cannot be matched by index, since several rows are called "
+            f"{listed(repeated)}. Pass X with just the index that was audited."
+        )
     if has_no_index:
         _refuse_reset_index(audit, X, positions)
     return positions
 
 
-def _refuse_reset_index(audit: Audited, X: Any, positions: NDArray[Any]) -> None:
+def _refuse_reset_index(audit: AuditedRows, X: Any, positions: NDArray[Any]) -> None:
     """A column with the audited index or labels shows that ``X`` was renumbered."""
     for name, column in pd.DataFrame(X).items():
         for known in audit.index, audit.labels:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
-from ..common.samples import subsample
+from ..common.samples import USUAL_SAMPLE, stratified_rows, subsample
 from ..common.tables import with_reasons
 from ..encoding.columns import Column
 from ..encoding.kinds import BOOLEAN, CATEGORY, DURATION, NUMBER
@@ -20,12 +20,18 @@ from ..errors import warn
 LEVELS = np.array([0.01, 0.05, *np.arange(1, 10) / 10, 0.95, 0.99])
 """The quantiles that are kept."""
 
-_CLASS_ROWS, _LEAST_CLASS_ROWS, _TAIL = 4000, 20, 0.03
-_OTHER_SIZE, _MOSTLY = 3.0, 0.7
+_USUAL_RANGE = np.array([0.03, 0.97])  # The quantiles of a class that set its limits.
+_LEAST_CLASS_ROWS = 20
+_OTHER_SIZE = 3.0
+_MOSTLY = 0.7
 """A column is in other units if so much of it is too large or small by that factor."""
 
-_NEARLY_ALL, _LEAST_ROWS, _BY_CHANCE = 0.9, 5, 1e-6
-_CHECKED_ROWS, _CHECKED_CELLS, _LEAST_CHECKED_ROWS = 256, 2**13, 16
+_NEARLY_ALL = 0.9  # So much of a column must lie outside its bounds.
+_LEAST_ROWS = 5
+_BY_CHANCE = 1e-6  # So seldom does a sound batch seem to have too many blanks.
+_CHECKED_ROWS = 256  # A prediction looks at so many rows, and fewer if they are wide.
+_CHECKED_CELLS = 2**13
+_LEAST_CHECKED_ROWS = 16
 _WITH_UNITS = NUMBER, BOOLEAN, DURATION
 """Dates move on with time, so a later one is no break."""
 
@@ -56,17 +62,17 @@ class ColumnProfile(NamedTuple):
         cls, read: Callable[[NDArray[Any]], Any], y: NDArray[Any], kinds: Sequence[str]
     ) -> Self:
         """``read`` gives the numbers of some rows, by their positions."""
-        of_all, members = subsample(np.arange(len(y))), _some_of_each_class(y)
-        rows = np.union1d(of_all, np.concatenate(members))
+        of_all = subsample(np.arange(len(y)))
+        class_rows = max(_LEAST_CLASS_ROWS, USUAL_SAMPLE // (y.max() + 1))
+        of_classes = stratified_rows(y, class_rows)
+        rows = np.union1d(of_all, of_classes)
         numbers = np.asarray(read(rows), float)
-        usual, *by_class = (
-            numbers[np.searchsorted(rows, r)] for r in (of_all, *members)
-        )
+        usual = numbers[np.searchsorted(rows, of_all)]
+        places, labels = np.searchsorted(rows, of_classes), y[of_classes]
+        by_class = [numbers[places[labels == k]] for k in np.unique(labels)]
 
         def widest(tables: list[NDArray[Any]]) -> tuple[NDArray[Any], NDArray[Any]]:
-            ends = np.array(
-                [_quantiles(t, np.array([_TAIL, 1 - _TAIL])) for t in tables]
-            )
+            ends = np.array([_quantiles(table, _USUAL_RANGE) for table in tables])
             return np.fmin.reduce(ends[:, 0]), np.fmax.reduce(ends[:, 1])
 
         low, high = widest(by_class)
@@ -93,15 +99,13 @@ class ColumnProfile(NamedTuple):
         n_zero = (size == 0).sum(axis=0)
         many = np.maximum(_MOSTLY * (n_rows - n_blank - n_zero), _LEAST_ROWS)
         nearly_all = np.maximum(_NEARLY_ALL * (n_rows - n_blank), _LEAST_ROWS)
-        n_outside = ((numbers < self.bounds[0]) | (numbers > self.bounds[1])).sum(
-            axis=0
-        )
+        is_outside = (numbers < self.bounds[0]) | (numbers > self.bounds[1])
         is_blank = n_blank >= n_rows * (1 + self.most_blanks) / 2
         if is_blank.any():
             is_blank &= bdtrc(n_blank - 1, n_rows, self.most_blanks) < _BY_CHANCE
         n_small = (size < self.sizes[0]).sum(axis=0) - n_zero
         signs = {
-            "far outside its usual range": n_outside >= nearly_all,
+            "far outside its usual range": is_outside.sum(axis=0) >= nearly_all,
             "far smaller than usual": n_small >= many,
             "far larger than usual": (size > self.sizes[1]).sum(axis=0) >= many,
             "mostly blank or unknown": is_blank,
@@ -112,11 +116,10 @@ class ColumnProfile(NamedTuple):
         """Look at a few of the rows, evenly spread. ``names`` gives the columns'."""
         most = min(_CHECKED_ROWS, _CHECKED_CELLS // numbers.shape[1])
         stride = max(1, len(numbers) // max(most, _LEAST_CHECKED_ROWS))
-        if broken := self.breaks(numbers[::stride]):
+        broken = sorted(self.breaks(numbers[::stride]).items())
+        if broken:
             used = names()
-            said = with_reasons(
-                {str(used[j]): how for j, how in sorted(broken.items())}
-            )
+            said = with_reasons({str(used[j]): how for j, how in broken})
             warn(
                 f"These columns are unlike those of training: {said}. They may be in "
                 "other units, or their source may be broken, and then the predictions "
@@ -143,15 +146,11 @@ def _change_of_categories(positions: NDArray[Any], column: Column) -> float:
     return float(np.abs(differences).sum() + abs(differences.sum())) / 2
 
 
-def _some_of_each_class(y: NDArray[Any]) -> list[NDArray[Any]]:
-    order, sizes = np.argsort(y, kind="stable"), np.bincount(y)
-    most = max(_LEAST_CLASS_ROWS, _CLASS_ROWS // len(sizes))
-    members = np.split(order, np.cumsum(sizes)[:-1])
-    return [rows[:: -(-len(rows) // most)] for rows in members if len(rows)]
-
-
 def _quantiles(numbers: NDArray[Any], levels: NDArray[Any]) -> NDArray[Any]:
-    """Do what ``np.nanquantile`` does by the nearest rank, without its loop."""
+    """Do what ``np.nanquantile`` does by the nearest rank.
+
+    That loops over the columns, which on 784 of them takes 0.1 s for each class.
+    """
     last = np.maximum(np.sum(~np.isnan(numbers), axis=0) - 1, 0)
     ranks = np.round(levels[:, None] * last).astype(int)
     return np.take_along_axis(np.sort(numbers, axis=0), ranks, axis=0)

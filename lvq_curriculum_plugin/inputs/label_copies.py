@@ -5,18 +5,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..common.samples import stratified_rows
 from ..common.tables import listed
 from ..errors import warn
 from .teacher_features import Numbers
 
-_LEAST_ROWS, _LEAST_ROWS_A_VALUE = 30, 5
+_LEAST_ROWS = 30
+_LEAST_ROWS_A_VALUE = 5
 _MOST_VALUES_A_CLASS = 3
 """A code may be finer than the label, but one with more values is a measurement."""
 
 _LEAST_RECALL = 0.98
 """A copy gives the label of this share of a class's rows, on average."""
 
-_ROWS_TO_GLANCE_AT, _ROWS_TO_CONFIRM_ON = 200, 4000
+_ROWS_TO_GLANCE_AT = 200
+_ROWS_TO_CONFIRM_ON = 4000
 _MOST_CLASHES = 0.1
 """At a glance, so many neighbours with the same value may differ in their label."""
 
@@ -25,10 +28,12 @@ def warn_of_label_copies(numbers: Numbers, y: NDArray[Any]) -> None:
     """Name the columns from which the label can be read off."""
     if len(y) < _LEAST_ROWS:
         return
-    candidates = _candidates(*_sample(numbers, y, _ROWS_TO_GLANCE_AT))
+    rows = _rows_of_each_class(y, _ROWS_TO_CONFIRM_ON)
+    few = rows[_rows_of_each_class(y[rows], _ROWS_TO_GLANCE_AT)]
+    candidates = _candidates(_by_column(numbers, few), y[few])
     if not len(candidates):
         return
-    values, y = _sample(numbers, y, _ROWS_TO_CONFIRM_ON)
+    values, y = _by_column(numbers, rows), y[rows]
     owners = np.unique(numbers.owners)
     # Among a few distinct rows, any column tells the label.
     n_rows, n_classes = len(np.unique(values.sum(axis=1))), len(np.unique(y))
@@ -49,16 +54,17 @@ def warn_of_label_copies(numbers: Numbers, y: NDArray[Any]) -> None:
         )
 
 
-def _sample(numbers: Numbers, y: NDArray[Any], size: int) -> tuple[Any, Any]:
-    """Return rows of each class in random order, with one number for each column."""
-    rng = np.random.default_rng(0)
-    per_class = max(size // (y.max() + 1), 2)
-    chance = per_class / np.bincount(y)[y]
-    rows = rng.permutation(np.flatnonzero(rng.random(len(y)) < chance))
-    # A category has several features, whose random sum tells its values apart.
-    weighted = numbers.rows[rows] * rng.uniform(1, 2, len(numbers.owners))
+def _rows_of_each_class(y: NDArray[Any], total: int) -> NDArray[np.intp]:
+    """They are shuffled, or a table that is sorted by class would show no clashes."""
+    rows = stratified_rows(y, max(total // (y.max() + 1), 2))
+    return np.random.default_rng(0).permutation(rows)
+
+
+def _by_column(numbers: Numbers, rows: NDArray[np.intp]) -> NDArray[Any]:
+    """A category has several features, whose random sum tells its values apart."""
+    weights = np.random.default_rng(0).uniform(1, 2, len(numbers.owners))
     _, first_features = np.unique(numbers.owners, return_index=True)
-    return np.add.reduceat(weighted, first_features, axis=1), y[rows]
+    return np.add.reduceat(numbers.rows[rows] * weights, first_features, axis=1)
 
 
 def _candidates(values: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:

@@ -18,7 +18,9 @@ _LEAST_LEVELS = 100
 SCALE_FIRST = "Scale the columns first: make_pipeline(StandardScaler(), classifier)."
 
 
-def check_size(X: NDArray[Any], names: Any, among: Any = None) -> None:
+def check_size(
+    X: NDArray[Any], names: Any, among: NDArray[np.bool_] | None = None
+) -> None:
     """Refuse values so large that float32 cannot hold a squared distance.
 
     ``among`` is a mask of the rows that count, if not all do.
@@ -40,7 +42,8 @@ def checked_shards(X: ShardedRows, name: str) -> ShardedRows:
     """Refuse in every process what ``check_size`` and scikit-learn would."""
     limit = _LARGEST / X.shape[1] ** 0.5
     is_sound = map_rows(lambda rows: np.all(np.abs(rows) <= limit, axis=1), X)
-    if len(rows := np.flatnonzero(~is_sound)):
+    rows = np.flatnonzero(~is_sound)
+    if len(rows):
         raise ValueError(
             f"{name} has NaN, infinite values or values too large to square in the "
             f"rows {listed(rows.tolist())}, of the processes "

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from ..common.collectives import together
 from ..common.shards import ShardedRows, spans_processes
@@ -71,7 +72,7 @@ def _read(
     warn_of_similar_labels(used_classes)
 
     def of_used_rows(answers: Answers | None) -> Answers | None:
-        return answers and answers.blank_outside(is_used)
+        return None if answers is None else answers.blank_outside(is_used)
 
     verified = read.get("verified")
     return RowData(
@@ -89,7 +90,7 @@ def _read(
     )
 
 
-def _index_from_votes(votes: Any, n_rows: int) -> Any:
+def _index_from_votes(votes: Any, n_rows: int) -> pd.Index | None:
     """Votes that stand in for ``y`` name the rows, as a Series ``y`` would."""
     index = index_of(votes)
     if index is None or len(index) != n_rows or index.isin(range(n_rows)).all():

@@ -9,7 +9,8 @@ from ..common.samples import subsample
 from ..common.tables import listed, names_or_default
 from ..errors import warn
 
-_LEAST_ROWS, _OTHER_SPREAD = 5, 3
+_LEAST_ROWS = 5
+_OTHER_SPREAD = 3
 """From so many rows on, a spread that differs by this factor is hardly chance."""
 
 _MOSTLY = 0.75

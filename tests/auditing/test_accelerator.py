@@ -4,6 +4,7 @@ import jax
 import numpy as np
 import pytest
 from helpers import clouds
+from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.auditing.cache import forget
@@ -13,7 +14,7 @@ from lvq_curriculum_plugin.auditing.teachers.ridge import Ridge
 from lvq_curriculum_plugin.common import devices
 
 
-@pytest.mark.parametrize("groups", [None, np.arange(300) // 2])
+@pytest.mark.parametrize("groups", slow_after(1, [None, np.arange(300) // 2]))
 def test_jax_finds_what_numpy_does(groups, monkeypatch):
     X, y = clouds(300, spread=0.5)
     y[::15] = (y[::15] + 1) % 3

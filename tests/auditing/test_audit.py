@@ -12,6 +12,7 @@ import pytest
 from helpers import gaussians, glvq, mislabelled
 from matplotlib.figure import Figure
 from sklearn.linear_model import LinearRegression
+from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.auditing import cache
@@ -94,7 +95,7 @@ def test_with_checks_the_summary_says_what_is_known():
     assert f"{6 / 90:.1%} of all are wrong" in repr(lvq.audit(X, Y, checked=truth))
 
 
-@pytest.mark.parametrize("gap", [1, 2, 3])
+@pytest.mark.parametrize("gap", slow_after(1, [1, 2, 3]))
 def test_the_range_ends_above_all_that_is_disputed(gap):
     X, y, _ = gaussians(400, gap)
     found = lvq.audit(X, y)
@@ -153,14 +154,17 @@ def test_bad_teachers(teacher, message):
 
 @pytest.mark.parametrize(
     "index",
-    [
-        FRAME.index,
-        pd.date_range("2020-01-01", periods=90, tz="UTC", name="day"),
-        pd.MultiIndex.from_product([range(30), [*"xyz"]], names=["who", "visit"]),
-        pd.Index([None, *range(2**60, 2**60 + 89)], dtype="Int64"),
-        pd.Index([uuid.UUID(int=i) for i in range(90)]),
-        pd.date_range("2020-01-01", periods=90).date,
-    ],
+    slow_after(
+        3,
+        [
+            FRAME.index,
+            pd.date_range("2020-01-01", periods=90, tz="UTC", name="day"),
+            pd.MultiIndex.from_product([range(30), [*"xyz"]], names=["who", "visit"]),
+            pd.Index([None, *range(2**60, 2**60 + 89)], dtype="Int64"),
+            pd.Index([uuid.UUID(int=i) for i in range(90)]),
+            pd.date_range("2020-01-01", periods=90).date,
+        ],
+    ),
 )
 def test_it_is_saved_with_the_classifier_but_the_rows_are_not(index, tmp_path):
     clf = glvq().with_curriculum().fit(FRAME.set_axis(index), NAMES[Y])

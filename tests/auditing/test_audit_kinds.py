@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from helpers import gaussians, glvq, mislabelled
 from sklearn.datasets import load_wine
+from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.command.demo import flip_labels
@@ -12,7 +13,7 @@ WINE, GRAPES = load_wine(return_X_y=True)
 FLIPPED = flip_labels(GRAPES, 0.1, seed=0)
 
 
-@pytest.mark.parametrize("copies", [60, 1000])
+@pytest.mark.parametrize("copies", slow_after(1, [60, 1000]))
 def test_many_equal_rows_that_agree_keep_their_label(copies):
     X = np.random.default_rng(0).integers(2, size=(2000, 6))
     X = np.r_[X, np.zeros((copies, 6))]
@@ -29,6 +30,7 @@ def test_one_label_against_its_many_copies_is_named():
     assert sorted(lvq.audit(X, y).suspects) == list(range(20))
 
 
+@pytest.mark.slow
 def test_light_noise_in_a_large_table_is_found():
     X, truth, _ = gaussians(8000, gap=4)
     y = flip_labels(truth, 0.02, seed=1)
@@ -36,6 +38,7 @@ def test_light_noise_in_a_large_table_is_found():
     assert is_wrong.sum() > 0.7 * np.sum(y != truth) and is_wrong.mean() > 0.8
 
 
+@pytest.mark.slow
 def test_wrong_labels_among_100_classes_are_found():
     rng, truth = np.random.default_rng(1), np.arange(1000) % 100
     X = 3 * rng.normal(size=(100, 16))[truth] + rng.normal(size=(1000, 16))
@@ -51,13 +54,16 @@ def test_the_order_of_the_rows_and_the_names_of_the_classes_change_nothing():
     np.testing.assert_allclose(other.probability, expected, atol=0.01)
 
 
+@pytest.mark.slow
 def test_the_seed_hardly_changes_the_suspects():
     X, y, _ = gaussians(300, gap=1.5, share=0.3)
     first, *others = (set(lvq.audit(X, y, random_state=k).suspects) for k in range(4))
     assert max(len(first ^ other) for other in others) <= 6
 
 
-@pytest.mark.parametrize("moved", [WINE + 1e9, WINE * 1e-12, WINE * np.arange(1, 14)])
+@pytest.mark.parametrize(
+    "moved", slow_after(1, [WINE + 1e9, WINE * 1e-12, WINE * np.arange(1, 14)])
+)
 def test_no_offset_or_unit_changes_it(moved):
     expected = lvq.audit(WINE, FLIPPED).probability
     np.testing.assert_allclose(
@@ -68,4 +74,4 @@ def test_no_offset_or_unit_changes_it(moved):
 def test_a_fit_names_the_columns_whose_digits_it_loses():
     X, y, _ = mislabelled()
     with pytest.warns(lvq.CurriculumWarning, match="float32"):
-        glvq().with_curriculum().fit(X + np.array([0, 0, 0, 1e9]), y)
+        glvq().with_curriculum("vanilla").fit(X + np.array([0, 0, 0, 1e9]), y)

@@ -5,6 +5,7 @@ import pytest
 from helpers import clouds, glvq, mislabelled
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, confusion_matrix
+from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.auditing import cache, pipeline
@@ -66,7 +67,7 @@ def test_progress_of_another_type_is_refused():
         lvq.audit(X, Y, progress="yes")
 
 
-@pytest.mark.parametrize("noise", ["none", "uniform", "one pair"])
+@pytest.mark.parametrize("noise", slow_after(1, ["one pair", "uniform", "none"]))
 def test_the_rough_fit_of_a_large_table_finds_the_true_noise(noise):
     rng, truth = np.random.default_rng(0), np.arange(6000) % 20
     rows = 5 * np.eye(20)[truth] + rng.normal(size=(6000, 20))
@@ -80,7 +81,9 @@ def test_the_rough_fit_of_a_large_table_finds_the_true_noise(noise):
     assert found.noise_rate == pytest.approx(np.mean(y != truth), abs=0.005)
 
 
-@pytest.mark.parametrize("hidden_by", ["idle columns", "a common factor"])
+@pytest.mark.parametrize(
+    "hidden_by", slow_after(1, ["a common factor", "idle columns"])
+)
 def test_the_trial_on_a_large_table_finds_the_metric_that_shows_the_classes(hidden_by):
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(6000, 30))

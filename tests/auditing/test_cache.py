@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from helpers import clouds, glvq
 from sklearn.model_selection import GridSearchCV
+from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.auditing import cache
@@ -24,7 +25,7 @@ def lessons(monkeypatch):
     return taught
 
 
-@pytest.mark.parametrize("strategy", ["auto", "soft", "vanilla"])
+@pytest.mark.parametrize("strategy", slow_after(2, ["auto", "soft", "vanilla"]))
 def test_no_teacher_runs_after_the_fit_and_no_rows_are_kept(
     strategy, lessons, tmp_path
 ):

@@ -18,9 +18,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
-from lvq_curriculum_plugin.auditing.regression import Design, Term
+from lvq_curriculum_plugin.auditing.regression import Regression, Term
 
 X, Y, FLIPS = mislabelled()
 TRUTH = pd.Series(np.arange(90) % 3)
@@ -35,7 +36,7 @@ def faulty_rule(n=1500, seed=0):
 
 def test_the_regression_equals_scikit_learns():
     rows, y, _ = gaussians(200, gap=2)
-    design = Design.of([Term(np.zeros((200, 2)), 0, 0)], rows)
+    design = Regression.of([Term(np.zeros((200, 2)), 0, 0)], rows)
     found = design.chances(design.fit(np.eye(2)[y]))
     expected = LogisticRegression(C=2, fit_intercept=False).fit(rows, y)
     np.testing.assert_allclose(found, expected.predict_proba(rows), atol=2e-3)
@@ -44,7 +45,7 @@ def test_the_regression_equals_scikit_learns():
 def test_its_variance_is_that_of_the_numerical_hessian():
     rng, y = np.random.default_rng(0), np.arange(30) % 3
     values, columns = rng.normal(size=(30, 3)), rng.normal(size=(30, 2))
-    design = Design.of([Term(values, 1.0, 0.5)], columns)
+    design = Regression.of([Term(values, 1.0, 0.5)], columns)
 
     def loss(w):
         logits = (1 + 0.5 * w[0]) * values + columns @ w[1:].reshape(2, 3)
@@ -71,6 +72,7 @@ def test_checks_overturn_a_teacher_that_learned_a_faulty_rule(teacher):
     assert "overturn the verdict" in repr(found)
 
 
+@pytest.mark.slow
 def test_the_model_learns_what_the_checks_teach():
     X, y, truth = faulty_rule()
     checked, model = truth.sample(60, random_state=0), glvq(n_prototypes_per_class=2)
@@ -98,13 +100,14 @@ def test_the_range_holds_however_the_rows_were_picked():
     assert widths["to_check"] < min(0.2, widths["worst"])
 
 
-@pytest.mark.parametrize("count", [1, 3, 8])
+@pytest.mark.parametrize("count", slow_after(1, [1, 3, 8]))
 def test_a_handful_of_checks_gives_no_all_clear(count):
     X, y, truth = faulty_rule(600)
     found = lvq.audit(X, y, checked=truth[y == truth][:count])
     assert found.noise_range[1] > np.mean(y != truth)
 
 
+@pytest.mark.slow
 def test_checks_that_find_nothing_clear_an_overlapping_table():
     X, y, _ = gaussians(300, gap=1)
     found = lvq.audit(X, y, checked=pd.Series(y).sample(60, random_state=0))
@@ -187,7 +190,7 @@ def test_checks_that_say_nothing_or_only_the_bad_news_get_a_warning():
         lvq.audit(X, Y, checked=(TRUTH[60:70] + 1) % 3)
 
 
-@pytest.mark.parametrize("count", [2, 3])
+@pytest.mark.parametrize("count", slow_after(1, [2, 3]))
 def test_a_few_checks_that_overturn_many_labels_get_a_warning(count):
     X, y = make_moons(200, noise=0.15, random_state=0)
     with pytest.warns(lvq.CurriculumWarning, match=f"only {count} checked") as caught:
@@ -204,6 +207,7 @@ def test_a_plain_fit_trains_on_the_corrections():
     assert clf.recipe_["relabel"].startswith("3 of 90 rows count for another class")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "model", [LVQ1(max_iter=5), OCGLVQ(max_iter=5, target_label=0)]
 )
@@ -220,7 +224,7 @@ def test_a_class_that_the_checks_empty():
         glvq().with_curriculum("soft").fit(X, labels, checked=TRUTH[:30])
 
 
-@pytest.mark.parametrize("strategy", ["auto", "soft"])
+@pytest.mark.parametrize("strategy", slow_after(1, ["auto", "soft"]))
 def test_checks_outlast_a_pause(strategy, tmp_path):
     whole = glvq().with_curriculum(strategy).fit(X, Y, checked=SOME)
     paused = glvq().with_curriculum(strategy).fit(X, Y, checked=SOME, stop_at=5)
@@ -233,7 +237,7 @@ def test_checks_outlast_a_pause(strategy, tmp_path):
     assert repr(vars(clf).get("audit_")) == repr(vars(whole).get("audit_"))
 
 
-@pytest.mark.parametrize("index", [None, [f"p{i}" for i in range(90)]])
+@pytest.mark.parametrize("index", slow_after(1, [[f"p{i}" for i in range(90)], None]))
 def test_checks_are_routed_with_the_rows(index):
     checked = TRUTH.where(TRUTH.index % 5 == 0).set_axis(index or range(90))
     rows = X if index is None else pd.DataFrame(X, index)
@@ -282,6 +286,10 @@ def test_labels_that_are_facts_are_left_alone():
     np.testing.assert_array_equal(clf.audit_.targets, np.eye(3)[Y])
     assert "known to be right" in repr(clf.audit_)
     assert "verified=True" in repr(lvq.audit(X, Y))
+
+
+@pytest.mark.slow
+def test_compare_takes_labels_that_are_facts():
     assert lvq.compare(glvq(), X, Y, verified=True, seeds=2).sizes == (63, 27)
 
 

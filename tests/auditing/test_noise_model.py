@@ -17,6 +17,7 @@ from prosemble.models import LVQ1
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score
+from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin import CurriculumWarning
@@ -28,7 +29,7 @@ def named(clf):
     return sorted(clf.label_issues()["row"])
 
 
-@pytest.mark.parametrize("teacher", [None, LogisticRegression()])
+@pytest.mark.parametrize("teacher", slow_after(1, [LogisticRegression(), None]))
 def test_missed_diagnoses_are_found_and_corrected(teacher):
     X, truth, _ = gaussians(1000, gap=3.5)
     y = truth * (np.random.default_rng(1).random(1000) > 0.4)
@@ -39,6 +40,7 @@ def test_missed_diagnoses_are_found_and_corrected(teacher):
     assert recall_score(truth, clf.predict(X)) > recall_score(truth, plain.predict(X))
 
 
+@pytest.mark.slow
 def test_one_confused_pair_among_many_classes():
     rng, truth = np.random.default_rng(0), np.arange(1200) % 8
     X = 4 * np.eye(8)[truth] + rng.normal(size=(1200, 8))
@@ -48,6 +50,7 @@ def test_one_confused_pair_among_many_classes():
     np.testing.assert_allclose(found.noise_matrix, expected, atol=0.08)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(3))
 def test_a_clean_rare_class_is_left_alone(seed):
     X, y, _ = gaussians(1000, gap=2, share=0.05, seed=seed)
@@ -70,8 +73,12 @@ def test_relabelling_is_training_on_the_targets():
     assert clf.recipe_["relabel"].startswith("6 of 90 rows count for another class")
 
 
-def test_relabelling_needs_a_loss():
+@pytest.mark.slow
+def test_a_model_with_no_loss_is_not_relabelled():
     assert "no loss" in LVQ1(max_iter=5).with_curriculum().fit(X, Y).recipe_["relabel"]
+
+
+def test_relabelling_needs_a_loss():
     with pytest.raises(ValueError, match="relabel=True cannot apply"):
         LVQ1().with_curriculum(relabel=True).fit(X, Y)
 
@@ -89,7 +96,7 @@ def test_a_teacher_with_no_skill_cuts_nothing_and_says_so():
     assert "no better than the class sizes" in clf.recipe_["cut"]
 
 
-@pytest.mark.parametrize("teacher", [None, LogisticRegression()])
+@pytest.mark.parametrize("teacher", slow_after(1, [None, LogisticRegression()]))
 def test_a_subject_does_not_vouch_for_itself(teacher):
     X, y, groups, wrong = subjects()
     clf = glvq().with_curriculum(difficulty=teacher)
@@ -128,6 +135,7 @@ def test_verified_labels_are_never_cut_changed_or_named():
     np.testing.assert_array_equal(clf.audit_.targets[verified], np.eye(3)[Y[verified]])
 
 
+@pytest.mark.slow
 def test_marks_outlast_a_pause(tmp_path):
     X, y, groups, _ = subjects()
     marks = {"groups": groups, "verified": groups == 7}
@@ -156,7 +164,9 @@ def test_bad_marks(marks, message):
         glvq().with_curriculum().fit(X, Y, **marks)
 
 
-@pytest.mark.parametrize(("rows", "value"), [([60], 5900), ([3, 60, 61, 120], -9999)])
+@pytest.mark.parametrize(
+    ("rows", "value"), slow_after(1, [([60], 5900), ([3, 60, 61, 120], -9999)])
+)
 def test_a_typo_or_a_fill_value_captures_no_prototype(rows, value):
     X, y = load_iris(return_X_y=True)
     dirty = X.copy()

@@ -10,6 +10,7 @@ from helpers import glvq
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
+from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 
@@ -30,6 +31,7 @@ PRIVATE = {
     "an idle category": [f"private{i % 3}" for i in ROWS],
     "notes among numbers": ["private" if i == 7 else f"{i % 17}.5" for i in ROWS],
     "a record number": 77_777_000 + RNG.permutation(999)[PATIENT],
+    "an address": [f"77.77.7.{i}" if i % 2 else f"{i} private" for i in ROWS],
 }
 
 
@@ -38,11 +40,13 @@ def leaks(found, path, X=None):
     assert len(found.suspects) >= 10
     held = pickle.dumps(found).decode("latin-1") + str(found.exhibit.values)
     held += path.read_text("utf-8").split("</figure>")[1]
-    return "private" in held or "77777" in held
+    return "private" in held or "77777" in held or "77.77.7" in held
 
 
 @pytest.mark.parametrize("kind", PRIVATE)
-@pytest.mark.parametrize("teacher", ["built in", "pipeline", "probabilities"])
+@pytest.mark.parametrize(
+    "teacher", slow_after(1, ["probabilities", "built in", "pipeline"])
+)
 def test_an_audit_and_its_page(kind, teacher, tmp_path):
     table = pd.DataFrame({"size": SIZE, "contact": PRIVATE[kind]})
     only_size = make_column_transformer(("passthrough", ["size"]))
@@ -59,7 +63,11 @@ def test_an_audit_and_its_page(kind, teacher, tmp_path):
 
 def test_the_page_of_a_saved_classifier_that_is_given_the_table(tmp_path):
     table = pd.DataFrame({"size": SIZE} | PRIVATE)
-    clf = glvq().with_curriculum(encode=True).fit(table, Y, groups=PATIENT)
+    clf = (
+        glvq()
+        .with_curriculum(encode=True, objective="host")
+        .fit(table, Y, groups=PATIENT)
+    )
     found = pickle.loads(pickle.dumps(clf)).audit_
     for given in table, pl.from_pandas(table), table.to_numpy()[:, ::-1]:
         assert not leaks(found, tmp_path / "page.html", given)

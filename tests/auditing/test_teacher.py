@@ -20,6 +20,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
+from slow_cases import slow_after
 
 from lvq_curriculum_plugin import CurriculumWarning, Teacher, audit
 from lvq_curriculum_plugin.command.demo import flip_labels
@@ -66,6 +67,7 @@ def test_the_built_in_teacher_equals_refitting_without_each_row():
     np.testing.assert_allclose(audit(X, y).difficulty, expected, atol=1e-3)
 
 
+@pytest.mark.slow
 def test_it_finds_flipped_digits():
     X, truth = load_digits(return_X_y=True)
     y = flip_labels(truth, 0.2, seed=0)
@@ -83,7 +85,7 @@ def test_many_rows_need_no_square_array():
     assert roc_auc_score(y != truth, scores) > 0.99
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", slow_after(1, range(6)))
 def test_a_fully_grown_tree_ranks_the_flipped_rows_hardest(seed):
     y = np.arange(60) % 2
     X = np.random.default_rng(seed).normal(size=(60, 2)) + 20 * y[:, None]

@@ -8,6 +8,7 @@ import pytest
 from helpers import gaussians, glvq
 from scipy.special import expit
 from sklearn.datasets import load_breast_cancer, load_wine
+from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.auditing.evidence import Evidence
@@ -29,8 +30,10 @@ def posterior_of(X, y, **known):
     return examine(Evidence.of(X, y, **known), source, 0)
 
 
-@pytest.mark.parametrize(("top", "seed"), [(0.35, 0), (0.5, 1), (0.6, 2)])
-@pytest.mark.parametrize("rare", [0, 1])
+@pytest.mark.parametrize(
+    ("top", "seed"), slow_after(1, [(0.5, 1), (0.35, 0), (0.6, 2)])
+)
+@pytest.mark.parametrize("rare", slow_after(1, [1, 0]))
 def test_a_risk_that_levels_off_is_not_taken_for_missed_labels(top, seed, rare):
     X, happened = outcomes(4000, top, seed)
     y = np.where(happened, rare, 1 - rare)
@@ -39,6 +42,7 @@ def test_a_risk_that_levels_off_is_not_taken_for_missed_labels(top, seed, rare):
     np.testing.assert_array_equal(found.targets, np.eye(2)[y])
 
 
+@pytest.mark.slow
 def test_missed_labels_of_a_rare_class_that_stands_apart_are_still_found():
     X, truth, _ = gaussians(4000, gap=3.5, share=0.15)
     y = truth * (np.random.default_rng(1).random(4000) > 0.4)
@@ -49,7 +53,7 @@ def test_missed_labels_of_a_rare_class_that_stands_apart_are_still_found():
 
 def test_the_recipe_says_why_labels_are_left_alone():
     X, y = outcomes(4000, 0.5, seed=1)
-    clf = glvq().with_curriculum().fit(X, y)
+    clf = glvq().with_curriculum(objective="host").fit(X, y)
     assert clf.recipe_["relabel"].startswith("0 of 4000 rows count for another class")
     assert (
         len(clf.audit_.disputed)
@@ -69,7 +73,7 @@ def test_overlap_is_no_evidence_of_errors(gap, flipped, has_errors):
     assert not has_many_errors(posterior, relabel="auto")
 
 
-@pytest.mark.parametrize("flipped", [0, 0.2])
+@pytest.mark.parametrize("flipped", slow_after(1, [0.2, 0]))
 def test_checks_and_votes_show_the_errors_that_overlap_hides(flipped):
     X, truth, _ = gaussians(600, gap=1)
     votes = np.stack([flip_labels(truth, flipped, seed) for seed in range(5)], axis=1)
@@ -78,8 +82,8 @@ def test_checks_and_votes_show_the_errors_that_overlap_hides(flipped):
     assert has_many_errors(posterior_of(X, y, votes=votes), "auto") is (flipped > 0)
 
 
-@pytest.mark.parametrize("load", [load_breast_cancer, load_wine])
-@pytest.mark.parametrize("seed", range(1, 5))
+@pytest.mark.parametrize("load", slow_after(1, [load_wine, load_breast_cancer]))
+@pytest.mark.parametrize("seed", slow_after(1, range(1, 5)))
 def test_two_slips_among_ten_checks_overturn_little(load, seed):
     X, y = load(return_X_y=True)
     rows = np.random.default_rng(seed).choice(len(y), 10, replace=False)
@@ -98,7 +102,7 @@ def test_more_errors_than_slips_among_a_few_checks_are_heeded():
     assert np.mean(found.consensus == truth) > np.mean(y == truth) + 0.15
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", slow_after(1, range(3)))
 def test_checks_do_not_starve_a_rare_class(seed):
     X, truth, _ = gaussians(2000, gap=1.5, share=0.08, seed=seed)
     y = flip_labels(truth, 0.03, seed + 10)
@@ -120,7 +124,7 @@ def grades(seed):
     return X, np.digitize(1.5 * X[:, 0] + noise, [-1.5, -0.5, 0.5, 1.5])
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", slow_after(1, range(3)))
 def test_neighbouring_grades_are_not_taken_for_noise_between_pairs(seed):
     noise = posterior_of(*grades(seed)).noise_matrix
     between_classes = noise[~np.eye(5, dtype=bool)]
@@ -141,6 +145,7 @@ def test_errors_between_neighbours_are_corrected_only_if_the_classes_lie_apart()
     assert why_labels_stand(stray, "auto") is None
 
 
+@pytest.mark.slow
 def test_noise_between_classes_that_lie_apart_is_still_found():
     X, truth = load_wine(return_X_y=True)
     y = (truth + (flip_labels(truth, 0.3, 0) != truth)) % 3

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from helpers import assert_same_model, clouds, gaussians, glvq
 from sklearn.linear_model import LogisticRegression
+from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.auditing.votes.table import Votes
@@ -31,7 +32,7 @@ def votes():
     return pd.DataFrame(NAMES[codes], columns=["Ann", "Bo", "Cy", "<Di>", "Eve"])
 
 
-@pytest.mark.parametrize("teacher", [None, LogisticRegression()])
+@pytest.mark.parametrize("teacher", slow_after(1, [None, LogisticRegression()]))
 def test_the_consensus_beats_the_majority(votes, teacher):
     found = lvq.audit(X, votes=votes, teacher=teacher)
     counts = np.array([(votes == name).sum(axis=1) for name in NAMES])
@@ -63,6 +64,7 @@ def test_a_row_on_which_the_raters_differ_is_harder():
     assert pd.Series(found.difficulty).groupby(agreeing).mean().is_monotonic_decreasing
 
 
+@pytest.mark.slow
 def test_hundreds_of_raters_with_a_few_votes_each():
     accuracies = np.random.default_rng(1).uniform(0.4, 0.95, 400)
     found = lvq.audit(X, votes=rated(TRUTH, accuracies, share=0.005))
@@ -161,7 +163,7 @@ def crowd(n, seed=0):
     return X, truth, truth[:, None] ^ is_wrong
 
 
-@pytest.mark.parametrize("n", [300, 3000])
+@pytest.mark.parametrize("n", slow_after(1, [300, 3000]))
 def test_labels_from_elsewhere_count_as_one_more_rater(n):
     X, truth, votes = crowd(n)
     found = lvq.audit(X, truth, votes=votes)

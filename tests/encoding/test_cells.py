@@ -10,6 +10,7 @@ import polars as pl
 import pyarrow as pa
 import pytest
 from helpers import glvq
+from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.encoding import kinds
@@ -244,8 +245,9 @@ def test_a_measurement_is_told_from_an_id(name, numbers, reason):
     )
 
 
-def test_neither_the_order_of_the_rows_nor_the_library_changes_the_encoder():
-    rng, n = np.random.default_rng(1), 4500
+@pytest.mark.parametrize("n", slow_after(1, [450, 4500]))  # 4,500 rows are sampled.
+def test_neither_the_order_of_the_rows_nor_the_library_changes_the_encoder(n):
+    rng = np.random.default_rng(1)
     moments = DAYS[rng.integers(N, size=n)] + MINUTES[rng.integers(N, size=n)]
     X = pd.DataFrame(
         {
@@ -258,7 +260,7 @@ def test_neither_the_order_of_the_rows_nor_the_library_changes_the_encoder():
             "zoned": moments.tz_localize("Asia/Tokyo"),
             "clock": moments.time,
             "wait": SPANS[rng.integers(N, size=n)],
-            "town": [f"town {i % 150}" for i in range(n)],
+            "town": [f"town {i % (n // 30)}" for i in range(n)],
             "code": ["03", "3", "x"] * (n // 3),
             "declared": pd.Categorical(rng.choice(["NA", "EU", None], n)),
             "flag": rng.choice([True, False, None], n),
@@ -275,7 +277,7 @@ def test_neither_the_order_of_the_rows_nor_the_library_changes_the_encoder():
 
 
 @pytest.mark.filterwarnings("ignore:These columns are unlike")
-@pytest.mark.parametrize("in_training", [0, 1, 25])
+@pytest.mark.parametrize("in_training", slow_after(1, [1, 0, 25]))
 def test_an_extreme_value_in_an_idle_column_does_not_decide(in_training):
     rng, y = np.random.default_rng(0), np.arange(N) % 2
     X = pd.DataFrame({"a": rng.normal(6 * y), "idle": rng.normal(25, 4, N)})
@@ -306,9 +308,12 @@ def test_a_rare_class_that_lies_far_out_stays_there():
         pd.Categorical(["a", "b"] * 60, ["a", "b", "private"]),
     ],
 )
-def test_no_file_holds_values_that_the_model_has_no_use_for(cells, tmp_path):
+@pytest.mark.parametrize("objective", slow_after(1, ["host", "auto"]))
+def test_no_file_holds_values_that_the_model_has_no_use_for(cells, objective, tmp_path):
     X = table(cells).assign(other=AMOUNTS)
-    clf = glvq().with_curriculum(encode=True).fit(X, AMOUNTS > 1000)
+    clf = (
+        glvq().with_curriculum(encode=True, objective=objective).fit(X, AMOUNTS > 1000)
+    )
     clf.save(tmp_path / "model.lvq")
     stored = pickle.dumps(clf) + clf.export_onnx().SerializeToString()
     with zipfile.ZipFile(tmp_path / "model.lvq") as archive:

@@ -16,6 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.encoding.encoder import Encoder
@@ -172,12 +173,19 @@ def test_rows_of_no_weight_and_test_rows_never_reach_the_encoder(plug):
     with pytest.warns(lvq.CurriculumWarning, match="'far'"):
         clf = (
             glvq()
-            .with_curriculum(encode=True)
+            .with_curriculum(encode=True, objective="host")
             .fit(table, Y, sample_weight=np.arange(240) > 5)
         )
     assert "site = far" not in clf.encoded_names_
     plug(lvq_curriculum_fit_start=lambda X: seen.append(X[:, 0].mean()))
     GridSearchCV(clf, {"start": [0.5]}, cv=2, error_score="raise").fit(TABLE, Y)
+    np.testing.assert_allclose(seen, 0, atol=1e-5)
+
+
+@pytest.mark.slow
+def test_nor_do_the_test_rows_of_a_comparison(plug):
+    seen = []
+    plug(lvq_curriculum_fit_start=lambda X: seen.append(X[:, 0].mean()))
     result = lvq.compare(glvq(), TABLE, Y, encode=True, seeds=2)
     np.testing.assert_allclose(seen, 0, atol=1e-5)
     assert result.scores["auto"].min() > 0.85
@@ -185,7 +193,9 @@ def test_rows_of_no_weight_and_test_rows_never_reach_the_encoder(plug):
 
 def test_compare_gives_the_spread_of_the_importances(tmp_path):
     y = np.where(np.arange(240) % 40 == 1, Y[::-1], Y)
-    result = lvq.compare(glvq().with_curriculum(encode=True), TABLE, y, seeds=3)
+    result = lvq.compare(
+        glvq().with_curriculum(encode=True, objective="host"), TABLE, y, seeds=3
+    )
     runs = result.importances["auto"]
     assert runs.shape == (3, 8) and runs.mean().idxmax() == "marker"
     np.testing.assert_allclose(runs.sum(axis=1), 1)
@@ -213,9 +223,12 @@ def test_it_is_saved_and_resumed_with_its_encoder(clf, tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:The column")
-@pytest.mark.parametrize(("dropped", "opset"), [([], 17), (["seen"], 13), ([], 21)])
-def test_onnx_takes_the_raw_columns(dropped, opset):
-    clf = glvq().with_curriculum(encode=True).fit(TABLE.drop(columns=dropped), Y)
+@pytest.mark.parametrize(
+    ("dropped", "opset"), slow_after(2, [([], 17), ([], 21), (["seen"], 13)])
+)
+def test_onnx_takes_the_raw_columns(clf, dropped, opset):
+    if dropped:
+        clf = clone(clf).fit(TABLE.drop(columns=dropped), Y)
     rows = TABLE[::10].copy()
     rows.iloc[:4, 3] = ["west", "?", "south", None]
     rows.iloc[:5, 5] = ["2000-02-29", "1969-12-31", "", "2024-03-01", "2100-03-01"]
@@ -243,7 +256,7 @@ def test_exports_that_cannot_be_are_refused(clf):
         clf.export_onnx(scaler=StandardScaler())
     renamed = (
         glvq()
-        .with_curriculum(encode=True)
+        .with_curriculum(encode=True, objective="host")
         .fit(TABLE.rename(columns={"age": "label"}), Y)
     )
     with pytest.raises(ValueError, match=r"cannot be called \['label'\]"):

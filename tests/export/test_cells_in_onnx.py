@@ -4,7 +4,7 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
-from helpers import glvq
+from helpers import glvq, slow_but_for
 
 from lvq_curriculum_plugin.encoding.encoder import Encoder
 from lvq_curriculum_plugin.export.onnx_columns import add_columns
@@ -105,7 +105,10 @@ def mistyped(texts, count):
     return found
 
 
-@pytest.mark.parametrize("name", COLUMNS)
+QUICK = "euros years limits codes declared %m/%d/%y %d%b%Y %H:%M"
+
+
+@pytest.mark.parametrize("name", slow_but_for(COLUMNS, QUICK))
 def test_text_is_read_alike_or_not_at_all(name):
     cells = COLUMNS[name]
     X = pd.DataFrame({"a": cells})
@@ -124,7 +127,9 @@ def test_text_is_read_alike_or_not_at_all(name):
 @pytest.mark.filterwarnings("ignore:The column")
 def test_a_whole_model_agrees_and_gives_no_class_for_what_it_cannot_read():
     X = pd.DataFrame({"size": AMOUNTS, "at": MOMENTS, "day": COLUMNS["%d/%m/%Y"]})
-    clf = glvq().with_curriculum(encode=True).fit(X, MOMENTS.hour // 12)
+    clf = (
+        glvq().with_curriculum(encode=True, objective="host").fit(X, MOMENTS.hour // 12)
+    )
     X.loc[:2, "size"] = [1e9, -1e9, np.nan]
     feed = {
         "size": X["size"].to_numpy(copy=True),

@@ -15,6 +15,7 @@ from prosemble.core.manifolds import SPD
 from prosemble.models import GLVQ, SVQOCC, RiemannianSRNG
 from sklearn import preprocessing
 from sklearn.pipeline import make_pipeline
+from slow_cases import slow_after
 
 from lvq_curriculum_plugin.export.onnx_graph import Graph
 
@@ -27,7 +28,7 @@ def run(exported, rows):
 
 
 @pytest.mark.parametrize(
-    "names", [["é", "b", "c"], [30, -1, 2**40], [True, False, True]]
+    "names", slow_after(1, [["é", "b", "c"], [30, -1, 2**40], [True, False, True]])
 )
 def test_labels_probabilities_and_names(names, tmp_path):
     frame, y = pd.DataFrame(X, columns=[*"pqrs"]), np.array(names)[Y]
@@ -50,7 +51,9 @@ def test_labels_probabilities_and_names(names, tmp_path):
     assert json.loads(metadata["classes"]) == clf.classes_.tolist()
 
 
-@pytest.mark.parametrize("name", ["StandardScaler", "MinMaxScaler", "RobustScaler"])
+@pytest.mark.parametrize(
+    "name", slow_after(1, ["StandardScaler", "MinMaxScaler", "RobustScaler"])
+)
 def test_a_scaler_in_front(name):
     rows = pd.DataFrame(X * [1, 100, 0.01, 5] + 40, columns=[*"pqrs"])
     model = make_pipeline(getattr(preprocessing, name)(), glvq().with_curriculum())
@@ -115,6 +118,10 @@ def test_what_cannot_be_exported_is_refused_by_name():
             ValueError, match="Cautious cannot be exported: its own predict"
         ):
             export()
+
+
+@pytest.mark.slow
+def test_a_model_that_needs_an_operation_with_no_rule_is_refused():
     roots = X.reshape(-1, 2, 2)
     rows = (roots @ roots.swapaxes(1, 2) + np.eye(2)).reshape(-1, 4)
     clf = RiemannianSRNG(SPD(2), max_iter=1).with_curriculum("vanilla").fit(rows, Y)
@@ -142,6 +149,11 @@ def test_operations_that_a_users_distance_may_hold(function):
     np.testing.assert_allclose(run(graph.model(17, {}), X)[0], expected, atol=1e-5)
 
 
+def test_an_operation_with_no_rule_is_refused_by_name():
+    with pytest.raises(ValueError, match=r"trial cannot be exported .* 'sort'"):
+        Graph("trial", None, 4).trace(jnp.sort)
+
+
 @pytest.mark.parametrize("name", ["expm1", "log1p"])
 def test_small_values_keep_their_digits(name):
     rows = np.float32(np.geomspace(1e-30, 0.9, 200)[:, None] * [1, -1, 3, 0])
@@ -151,7 +163,7 @@ def test_small_values_keep_their_digits(name):
     np.testing.assert_allclose(run(graph.model(17, {}), rows)[0], expected, rtol=2e-6)
 
 
-@pytest.mark.parametrize("opset", [13, 21])
+@pytest.mark.parametrize("opset", slow_after(1, [13, 21]))
 def test_an_empty_batch_gives_empty_results(opset):
     exported = glvq().with_curriculum().fit(X, Y).export_onnx(None, opset)
     assert [part.shape for part in run(exported, X[:0])] == [(0,), (0,), (0, 3)]
@@ -172,6 +184,7 @@ def test_a_jax_program_is_made_for_every_platform():
     assert clf.export_predict(platforms=["cuda"]).platforms == ("cuda",)
 
 
+@pytest.mark.slow
 def test_a_one_class_tie_goes_to_the_target_as_in_the_host():
     rows = X + np.repeat(np.float32([8, -8, 0]), 30)[:, None]
     model = SVQOCC(n_prototypes=2, response_type="uniform", target_label=1, max_iter=5)
@@ -188,7 +201,9 @@ def test_a_one_class_tie_goes_to_the_target_as_in_the_host():
         np.testing.assert_array_equal(found, expected)
 
 
-@pytest.mark.parametrize("names", [[0, 1], [-1, 1], [False, True], [1.0, 2.0]])
+@pytest.mark.parametrize(
+    "names", slow_after(1, [[0, 1], [-1, 1], [False, True], [1.0, 2.0]])
+)
 def test_a_jax_program_gives_no_class_for_nan_or_infinity(names):
     clf = glvq().with_curriculum().fit(X, np.array(names)[Y % 2])
     rows = np.array(X[:6], "float32")

@@ -87,6 +87,10 @@ def test_boosters_take_the_encoded_columns(teacher):
         ),
         form=rng.choice(['{"a": 1}', "<none>", "two\nlines"], 90),
     )
-    clf = glvq().with_curriculum(encode=True, difficulty=teacher).fit(table, Y)
+    clf = (
+        glvq()
+        .with_curriculum(encode=True, objective="host", difficulty=teacher)
+        .fit(table, Y)
+    )
     assert "band = (0, 5]" in clf.encoded_names_
     assert len(set(np.argsort(-clf.difficulty_)[:8]) & set(FLIPS)) >= 5

@@ -11,6 +11,7 @@ from helpers import assert_same_model, clouds, glvq
 from prosemble.models import CELVQ, GMLVQ, OCGLVQ
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression, LogisticRegression
+from slow_cases import slow_after
 
 from lvq_curriculum_plugin import CurriculumWarning, DivergenceError, with_curriculum
 
@@ -41,7 +42,9 @@ def test_containers_give_the_result_of_clean_arrays(convert):
     np.testing.assert_array_equal(clf.predict(convert(X)), clean.predict(X))
 
 
-@pytest.mark.parametrize("names", [["a", "b", "c"], [-1, 5, 100], [False, True, True]])
+@pytest.mark.parametrize(
+    "names", slow_after(2, [["a", "b", "c"], [-1, 5, 100], [False, True, True]])
+)
 def test_every_output_speaks_the_users_labels(names):
     y = np.array(names)[Y]
     classes, codes = np.unique(y, return_inverse=True)
@@ -83,7 +86,8 @@ def test_options_that_name_labels():
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"strategy": "hard"}, {"difficulty": LogisticRegression()}]
+    "options",
+    slow_after(1, [{}, {"strategy": "hard"}, {"difficulty": LogisticRegression()}]),
 )
 def test_a_class_of_one_row(options):
     rows = np.r_[0:60:3, 1:60:3, 2]
@@ -109,7 +113,7 @@ def test_pandas_rows_go_by_position():
         clf.predict(frame[list("dcba")])
 
 
-@pytest.mark.parametrize("strategy", ["auto", "soft", "bootstrap"])
+@pytest.mark.parametrize("strategy", slow_after(1, ["auto", "soft", "bootstrap"]))
 def test_weights_of_one_and_of_zero(strategy):
     assert_same_model(
         fit(strategy=strategy, sample_weight=[1] * 90), fit(strategy=strategy), 0
@@ -121,7 +125,7 @@ def test_weights_of_one_and_of_zero(strategy):
     assert np.all(clf.entry_step_[:5] == -1) and not clf.sample_weights_[:5].any()
 
 
-@pytest.mark.parametrize("strategy", ["transfer", "hard"])
+@pytest.mark.parametrize("strategy", slow_after(1, ["transfer", "hard"]))
 def test_a_hard_curriculum_shows_the_rows_it_left_out(strategy):
     rows, y = clouds()
     clf = glvq().with_curriculum(strategy, end=0.8).fit(rows, y)
@@ -134,7 +138,7 @@ def test_a_hard_curriculum_shows_the_rows_it_left_out(strategy):
     np.testing.assert_array_equal(clf.entry_step_ == -1, left_out)
 
 
-@pytest.mark.parametrize("strategy", ["auto", "random", "soft"])
+@pytest.mark.parametrize("strategy", slow_after(1, ["auto", "random", "soft"]))
 def test_the_seed_decides(strategy):
     model = glvq(batch_size=20, n_prototypes_per_class=2, max_iter=3)
     first, again, other = (
@@ -145,7 +149,7 @@ def test_the_seed_decides(strategy):
     assert not np.allclose(first.prototypes_, other.prototypes_)
 
 
-@pytest.mark.parametrize("strategy", ["auto", "soft"])
+@pytest.mark.parametrize("strategy", slow_after(1, ["auto", "soft"]))
 @pytest.mark.parametrize(
     ("rows", "options"),
     [

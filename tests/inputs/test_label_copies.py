@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import gaussians, glvq
+from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin import CurriculumWarning
@@ -22,7 +23,7 @@ COPIES = {
 }
 
 
-@pytest.mark.parametrize("kind", COPIES)
+@pytest.mark.parametrize("kind", slow_after(2, COPIES))
 def test_a_copy_is_named_by_an_audit_and_by_any_fit(kind):
     table = X.assign(outcome=COPIES[kind])
     for entry in lvq.audit, glvq().with_curriculum("soft", encode=True).fit:

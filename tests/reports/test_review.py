@@ -1,5 +1,6 @@
 """The sheet that goes to a checker, and comes back changed."""
 
+import re
 import time
 import zipfile
 
@@ -325,3 +326,16 @@ def test_a_damaged_workbook_is_called_that(found, path):
             book.writestr(name, content[:900] if "sheet1" in name else content)
     with pytest.raises(ValueError, match="is damaged"):
         found.read_review(path)
+
+
+def test_a_sheet_with_parts_that_openpyxl_lacks_is_read_quietly(found, path, recwarn):
+    """Excel saves the drop-down list as an extension, and some programs no style."""
+    found.to_review(path, FRAME, 10)
+    with zipfile.ZipFile(answered(path, C2="007")) as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+    extension = b'<extLst><ext uri="{CCE6A557-97BC-4b89-ADB6-D9C93CAAB3DF}"/></extLst>'
+    with zipfile.ZipFile(path, "w") as book:
+        for name, content in parts.items():
+            content = re.sub(b"<cellStyles.*</cellStyles>", b"", content)
+            book.writestr(name, re.sub(b"(?=</worksheet>)", extension, content))
+    assert found.read_review(path).count() == 1 and not recwarn.list

@@ -7,14 +7,15 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
+from scipy.spatial.distance import pdist
+from sklearn.decomposition import KernelPCA
 
-from ...common.outliers import Fences
 from ..evidence import Evidence
 from ..partition import ranks
 from ..posterior import Posterior
-from ..regression import Design, Term
+from ..regression import Regression, Term
 from ..scores import OutOfFoldScores
+from ..standardiser import Standardiser
 
 # What is believed of each slope before the checks are read, as (mean, spread).
 _TEACHER = 1.0, 0.5  # The log of the class's chance before the label is seen.
@@ -38,16 +39,20 @@ _GROUP_SPREAD = 1.5
 _REGION_SPREAD = 2.5
 """The same, among rows that are alike: a Gaussian process over the columns."""
 
-_RANK_SPREAD, _RANK_WAVES = 0.8, np.arange(1, 7)
+_RANK_SPREAD = 0.8
+_RANK_WAVES = np.arange(1, 7)
 """Trust in a label may rise and fall along the unaided ranking, as a sum of cosines.
 So checks of the suspects alone leave it open how many other labels are wrong."""
 
-_CHECKED_LANDMARKS, _OTHER_LANDMARKS, _ROWS_FOR_SCALE = 300, 100, 4000
-_LEAST_CHANCE, _LEAST_EIGENVALUE = 1e-4, 0.01
+_CHECKED_LANDMARKS = 300  # The regions are spanned by so many checked rows,
+_OTHER_LANDMARKS = 100  # and by so many others.
+_ROWS_FOR_SCALE = 4000
+_LEAST_CHANCE = 1e-4
+_LEAST_EIGENVALUE = 0.01
 
 
-class Features:
-    """Makes the design of any rows of a table.
+class CheckInputs:
+    """Makes the regression on any rows of a table.
 
     Args:
         evidence: The table.
@@ -77,8 +82,13 @@ class Features:
         X = evidence.rows
         self._regions = _Regions(X[shuffled[:_ROWS_FOR_SCALE]], X[landmarks])
 
-    def design(self, rows: NDArray[Any], retaught: Any = None, X: Any = None) -> Design:
-        """Return the design of some rows, whose values are ``X`` if they are at hand.
+    def regression(
+        self,
+        rows: NDArray[Any],
+        retaught: NDArray[Any] | None = None,
+        X: NDArray[Any] | None = None,
+    ) -> Regression:
+        """Return the regression on some rows, whose values are ``X`` if at hand.
 
         ``retaught`` has the standardised scores of the second round, if any.
         """
@@ -111,7 +121,7 @@ class Features:
             _GROUP_SPREAD * (evidence.partition.group[rows, None] == self._groups),
             _REGION_SPREAD * self._regions.features(X),
         ]
-        return Design.of(terms, np.hstack(by_class))
+        return Regression.of(terms, np.hstack(by_class))
 
 
 def standardised(scores: NDArray[Any]) -> NDArray[Any]:
@@ -121,28 +131,20 @@ def standardised(scores: NDArray[Any]) -> NDArray[Any]:
 
 
 class _Regions:
-    """Nyström features of the centred kernel exp(−distance² / median distance²)."""
+    """Kernel PCA of the landmarks, under exp(−distance² / median distance²)."""
 
     def __init__(self, sample: NDArray[Any], landmarks: NDArray[Any]) -> None:
-        self._fences = Fences.of(sample)
-        tamed = self._fences.tame(sample)
-        self._spread = np.where(np.ptp(tamed, axis=0) > 0, tamed.std(axis=0), np.inf)
-        self._landmarks = self._fences.tame(landmarks) / self._spread
-        between = self._distances(landmarks)
-        self._unit = np.median(between[between > 0]) if between.any() else 1.0
-        similarity = np.exp(-between / self._unit)
-        self._centre = similarity.mean(axis=0)
-        values, vectors = np.linalg.eigh(self._centred(similarity))
-        kept = values > _LEAST_EIGENVALUE
-        self._basis = vectors[:, kept] / np.sqrt(values[kept])
+        self._scaled = Standardiser(sample)
+        points = self._scaled(landmarks)
+        between = pdist(points, "sqeuclidean")
+        unit = np.median(between[between > 0]) if between.any() else 1.0
+        pca = KernelPCA(kernel="rbf", gamma=1 / unit).set_output(transform="default")
+        kept = pca.fit(points).eigenvalues_ > _LEAST_EIGENVALUE
+        pca.eigenvalues_ = pca.eigenvalues_[kept]
+        pca.eigenvectors_ = pca.eigenvectors_[:, kept]
+        self._pca = pca
 
     def features(self, X: NDArray[Any]) -> NDArray[Any]:
-        return self._centred(np.exp(-self._distances(X) / self._unit)) @ self._basis
-
-    def _distances(self, X: NDArray[Any]) -> NDArray[Any]:
-        points = self._fences.tame(X) / self._spread
-        return cdist(points, self._landmarks, "sqeuclidean")
-
-    def _centred(self, similarity: NDArray[Any]) -> NDArray[Any]:
-        similarity = similarity - self._centre
-        return similarity - similarity.mean(axis=1, keepdims=True)
+        if not len(X):
+            return np.zeros((0, len(self._pca.eigenvalues_)))
+        return self._pca.transform(self._scaled(X))

@@ -9,26 +9,35 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import expit
+from scipy.special import betaincinv, expit, logit
 
 from ...common.progress import step_of
 from ...common.rows import fill_rows
 from ...common.threads import one_thread
 from ..evidence import Evidence
 from ..posterior import MORE_LIKELY_THAN_NOT, Posterior, class_prior_from
-from ..regression import Design
+from ..regression import Regression
 from ..scores import OutOfFoldScores
-from .features import Features, standardised
-from .rate import rate_range, rate_spread
+from .features import CheckInputs, standardised
 
-_MOST_CHECKS, _ROWS_FOR_RANGE, _CELLS_AT_ONCE = 2000, 4000, 2**16
-_FOLDS, _LEAST_CHANCE = 5, 1e-3
+_MOST_CHECKS = 2000
+_ROWS_FOR_RANGE = 4000  # The rate's spread is measured on so many open rows.
+_CELLS_AT_ONCE = 2**16
+_FOLDS = 5
+_LEAST_CHANCE = 1e-3
 
 _EVEN_ODDS = 25
 """With this many checks, the regression and the unaided audit start at even odds."""
 
-_MOST_SLIPS, _CHECKS_A_SLIP = 2, 5
+_MOST_SLIPS = 2
+_CHECKS_A_SLIP = 5
 """Among fewer checks, so many may be the checker's slips, but at most one in five."""
+
+_UPPER = 0.95  # The range is a 90% interval,
+_DEVIATIONS = 1.645  # which reaches so many deviations each way.
+
+_MOST_UNSEEN = 0.5
+"""Where nothing was checked, up to this share of the labels may be wrong unseen."""
 
 
 def learn_from_checks(
@@ -42,30 +51,32 @@ def learn_from_checks(
     facts = np.eye(evidence.n_classes)[known_class]
     shuffled = evidence.partition.shuffled(evidence.y, seed=0)
     checked = shuffled[is_checked[shuffled]][:_MOST_CHECKS]
-    features = Features(evidence, unaided, scores, checked, shuffled)
+    features = CheckInputs(evidence, unaided, scores, checked, shuffled)
 
-    def for_all_rows(weights: NDArray[Any], retaught: Any = None) -> NDArray[Any]:
+    def for_all_rows(
+        weights: NDArray[Any], retaught: NDArray[Any] | None = None
+    ) -> NDArray[Any]:
         def predict(X: NDArray[Any], rows: NDArray[Any]) -> list[NDArray[Any]]:
             step_of("learning from the checks")
-            return [features.design(rows, retaught, X).chances(weights)]
+            return [features.regression(rows, retaught, X).chances(weights)]
 
         chances, at_once = facts.copy(), max(1, _CELLS_AT_ONCE // evidence.n_classes)
         fill_rows([chances], predict, evidence.rows, np.flatnonzero(~known), at_once)
         return chances
 
-    design, answers = features.design(checked), facts[checked]
+    regression, answers = features.regression(checked), facts[checked]
     with one_thread("blas"):  # NumPy's and SciPy's threads would wait on each other.
-        weights = design.fit(answers)
-        gains = _held_out_gains(design, answers, unaided.true_class[checked])
+        weights = regression.fit(answers)
+        gains = _held_out_gains(regression, answers, unaided.true_class[checked])
     learned = for_all_rows(weights)
 
     # A teacher that learns from these chances spreads the checks along the clusters.
-    retaught = scores.relearn and scores.relearn(learned)
+    retaught = scores.relearn(learned) if scores.relearn else None
     if retaught:
         scores = retaught
         second = standardised(retaught.with_copies(evidence).scores)
         with one_thread("blas"):
-            second_weights = features.design(checked, second).fit(answers)
+            second_weights = features.regression(checked, second).fit(answers)
         learned = for_all_rows(second_weights, second)
 
     def averaged(trust: float) -> NDArray[Any]:
@@ -83,16 +94,18 @@ def learn_from_checks(
         unaided_probability=unaided.probability,
     )
     others = shuffled[~known[shuffled]][:_ROWS_FOR_RANGE]
-    spread = rate_spread(design, weights, features.design(others), unaided.y[others])
-    low, high = rate_range(posterior, unaided.disputed, known, spread)
+    spread = _rate_spread(
+        regression, weights, features.regression(others), unaided.y[others]
+    )
+    low, high = _rate_range(posterior, unaided.disputed, known, spread)
     if n_slips:  # The range must also hold if the checker made no slip.
         no_slip = replace(posterior, true_class=averaged(_trust(gains, 0)))
-        high = max(high, rate_range(no_slip, unaided.disputed, known, spread)[1])
+        high = max(high, _rate_range(no_slip, unaided.disputed, known, spread)[1])
     return replace(posterior, likely_rates=(low, high))
 
 
 def _held_out_gains(
-    design: Design, answers: NDArray[Any], unaided: NDArray[Any]
+    regression: Regression, answers: NDArray[Any], unaided: NDArray[Any]
 ) -> NDArray[Any]:
     """Return the log-odds by which each check favours the regression.
 
@@ -100,8 +113,8 @@ def _held_out_gains(
     """
     fold, held_out = np.arange(len(answers)) % _FOLDS, np.empty_like(answers)
     for k in np.unique(fold):
-        weights = design.take(fold != k).fit(answers[fold != k])
-        held_out[fold == k] = design.take(fold == k).chances(weights)
+        weights = regression.take(fold != k).fit(answers[fold != k])
+        held_out[fold == k] = regression.take(fold == k).chances(weights)
     gain = np.log((held_out + _LEAST_CHANCE) / (unaided + _LEAST_CHANCE))
     return np.sum(gain * answers, axis=1)
 
@@ -128,3 +141,59 @@ def _trust(gains: NDArray[Any], n_slips: int) -> float:
     strongest = np.sort(gains)[::-1][:n_slips]
     evidence = gains.sum() - np.maximum(strongest, 0).sum()
     return float(expit(evidence + np.log(len(gains) / _EVEN_ODDS)))
+
+
+def _rate_spread(
+    checked: Regression, weights: NDArray[Any], others: Regression, y: NDArray[Any]
+) -> float:
+    """Return the deviation of the log-odds that an unchecked label is wrong."""
+    if not len(y):
+        return 0.0
+    chances = others.chances(weights)
+    is_label = y[:, None] == np.arange(chances.shape[1])
+    right = chances[is_label][:, None]
+    gradient = others.gradient(right * (chances - is_label)) / len(y)
+    by_log_odds = max(right.mean() * (1 - right.mean()), np.finfo(float).tiny)
+    return checked.variance(weights, gradient / by_log_odds) ** 0.5
+
+
+def _rate_range(
+    posterior: Posterior,
+    disputed: NDArray[np.bool_],
+    known: NDArray[np.bool_],
+    spread: float,
+) -> tuple[float, float]:
+    """Return the range for the share of all labels that is wrong.
+
+    Args:
+        posterior: That with the checks.
+        disputed: The rows that were disputed without them.
+        known: The rows that are checked or verified.
+        spread: What ``_rate_spread`` returned.
+    """
+    chances, proven = posterior.probability[~known], posterior.probability[known].sum()
+    if not len(chances):
+        return (float(proven / len(known)),) * 2
+
+    # Even with the chances known, it is luck how many labels are wrong.
+    rate = np.clip(chances.mean(), _LEAST_CHANCE, 1 - _LEAST_CHANCE)
+    witnesses = posterior.witnesses * np.mean(~known)
+    luck = np.mean(chances * (1 - chances)) / witnesses / (rate * (1 - rate)) ** 2
+    reach = _DEVIATIONS * np.sqrt(spread**2 + luck)
+    low, high = expit(logit(rate) + np.array([-reach, reach]))
+
+    # However sure the regression is, a few checks may all have missed the exceptions.
+    assert posterior.checked is not None
+    fewest = most = 0.0
+    for kind in disputed, ~disputed:
+        n_checks = np.sum(kind & posterior.checked)
+        unseen = betaincinv(0.5, n_checks + 0.5, _UPPER)  # Jeffreys's bound on none.
+        of_kind = posterior.probability[kind & ~known]
+        fewest += of_kind.sum() * (1 - unseen)
+        most += of_kind.sum() + min(unseen, _MOST_UNSEEN) * np.sum(1 - of_kind)
+    low = min(low, fewest / len(chances)) if proven else 0.0
+    high = max(high, most / len(chances))
+    return (
+        float((proven + low * len(chances)) / len(known)),
+        float((proven + high * len(chances)) / len(known)),
+    )

@@ -14,15 +14,15 @@ from ...common.progress import step_of
 from ...common.threads import one_thread
 from ..evidence import Evidence
 from ..scores import OutOfFoldScores
-from .confusions import without_mere_confusions
 from .constants import Effort, NoiseSettings
 from .hypotheses import weigh_hypotheses
 from .likelihood import Likelihood, NoiseHypothesis
 from .link import LinkInputs
 from .optimisers import fit_link
-from .plateau import without_refuted
+from .overlap import without_mere_confusions, without_refuted
 
-_CELLS_AT_ONCE, _CELLS_ON_AN_ACCELERATOR = 2**16, 2**22
+_CELLS_AT_ONCE = 2**16
+_CELLS_ON_AN_ACCELERATOR = 2**22
 
 
 class ClassChances(NamedTuple):
@@ -33,7 +33,7 @@ class ClassChances(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Labels:
+class WeightedLabels:
     """The labels as the noise model reads them.
 
     Attributes:
@@ -82,7 +82,7 @@ class NoiseModel:
         log_likelihood: Their mean log-likelihood.
     """
 
-    labels: Labels
+    labels: WeightedLabels
     inputs: LinkInputs
     hypotheses: tuple[NoiseHypothesis, ...]
     weights: NDArray[Any]
@@ -91,7 +91,7 @@ class NoiseModel:
 
     @classmethod
     @one_thread("blas")  # NumPy's and SciPy's threads would wait on each other.
-    def fit(cls, scores: OutOfFoldScores, labels: Labels) -> Self | None:
+    def fit(cls, scores: OutOfFoldScores, labels: WeightedLabels) -> Self | None:
         """Return the model; None if the scores say no more than the class sizes do."""
         inputs, data = labels.likelihood(scores)
         clean, _, rows = fit_link(data, data.first_guess())

@@ -3,7 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import Bounds, minimize
 from scipy.sparse import csr_array
 
@@ -11,12 +11,14 @@ from .likelihood import Likelihood, NoiseHypothesis, RowPosterior
 
 # About how much one row of a class bends the log-likelihood along each kind of
 # parameter. L-BFGS needs few steps in units in which the curvature is one.
-_SLOPE_CURVATURE, _BIAS_CURVATURE = 1 / 16, 1 / 9
-_MIXING_CURVATURE, _ODDS_CURVATURE = 1 / 2, 9.0
+_SLOPE_CURVATURE = 1 / 16
+_BIAS_CURVATURE = 1 / 9
+_MIXING_CURVATURE = 1 / 2
+_ODDS_CURVATURE = 9.0
 _LEAST_AMOUNT = 1e-5
 
 
-class Fitted(NamedTuple):
+class FittedHypothesis(NamedTuple):
     """A hypothesis, with what ``Likelihood.value`` returns for it."""
 
     hypothesis: NoiseHypothesis
@@ -24,9 +26,13 @@ class Fitted(NamedTuple):
     rows: RowPosterior
 
 
-def fit_link(data: Likelihood, start: NoiseHypothesis) -> Fitted:
-    """Fit the slopes and the bias alone, by Newton steps. No slope is negative."""
-    best, n_slopes = Fitted(start, *data.value(start)), len(start.slopes)
+def fit_link(data: Likelihood, start: NoiseHypothesis) -> FittedHypothesis:
+    """Fit the slopes and the bias alone, by Newton steps. No slope is negative.
+
+    Unlike ``Regression.fit``, it has no targets: the true class is hidden behind the
+    noise matrix. It runs for every rate, each time a few steps from the last fit.
+    """
+    best, n_slopes = FittedHypothesis(start, *data.value(start)), len(start.slopes)
     for _ in range(data.effort.most_steps):
         step, gain = _newton_step(data, best)
         if gain < data.effort.tolerance:
@@ -39,14 +45,14 @@ def fit_link(data: Likelihood, start: NoiseHypothesis) -> Fitted:
             )
             value, rows = data.value(trial)
             if value > best.value:
-                best = Fitted(trial, value, rows)
+                best = FittedHypothesis(trial, value, rows)
                 break
         else:
             break
     return best
 
 
-def _newton_step(data: Likelihood, at: Fitted) -> tuple[NDArray[Any], float]:
+def _newton_step(data: Likelihood, at: FittedHypothesis) -> tuple[NDArray[Any], float]:
     """Return a step, and what it should gain.
 
     The outer product of the rows' gradients stands in for the Hessian.
@@ -87,7 +93,7 @@ def _solve_arrowhead(
 
 
 def fit_form(
-    data: Likelihood, start: NoiseHypothesis, patterns: csr_array, amounts: Any
+    data: Likelihood, start: NoiseHypothesis, patterns: csr_array, amounts: ArrayLike
 ) -> tuple[NoiseHypothesis, NDArray[Any]]:
     """Fit the link, the mixing, and how much of each pattern the odds hold.
 
@@ -99,12 +105,13 @@ def fit_form(
     """
     size, most_odds = data.n_classes, data.prior.most_odds
     class_rows, by_cell = data.total / size, patterns.T.tocsr()
-    mixing = np.zeros(size**2 * data.mixes) if start.mixing is None else start.mixing
+    no_mixing = np.zeros(size**2 if data.mixes else 0)
+    mixing = no_mixing if start.mixing is None else start.mixing
     first = [start.slopes, start.bias, mixing.ravel(), np.asarray(amounts, float)]
     lengths = [len(part) for part in first]
     cuts = np.cumsum(lengths[:-1])
 
-    def for_each_part(*values: Any) -> NDArray[Any]:
+    def for_each_part(*values: ArrayLike) -> NDArray[Any]:
         return np.concatenate(list(map(np.broadcast_to, values, lengths)))
 
     def unpack(point: NDArray[Any]) -> tuple[NoiseHypothesis, NDArray[Any]]:

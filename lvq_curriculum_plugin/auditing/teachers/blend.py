@@ -1,6 +1,7 @@
 """The built-in teacher: a mix of kernel regressions and, where those fail, of trees."""
 
 from collections.abc import Iterable, Sequence
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,10 +18,12 @@ from ..scores import Correct, OutOfFoldScores
 from .forest import Forest
 from .kernels import Metric, Space, learned_metrics, linear_kernel
 from .ridge import Ridge
-from .sample import Sample
+from .sample import TeacherRows
 
-_WIDTHS, _NARROW_WIDTHS = (0.25, 1.0, 4.0), (16.0, 64.0, 256.0)
-_RIDGES, _LINEAR_RIDGES = (0.01, 0.1, 1.0, 10.0), (0.1, 1.0, 10.0, 100.0)
+_WIDTHS = (0.25, 1.0, 4.0)
+_NARROW_WIDTHS = (16.0, 64.0, 256.0)
+_RIDGES = (0.01, 0.1, 1.0, 10.0)
+_LINEAR_RIDGES = (0.1, 1.0, 10.0, 100.0)
 
 _ENOUGH_EXPLAINED = 0.5
 """Trees are grown if the best kernel explains less of the labels' variance."""
@@ -44,12 +47,15 @@ also chooses among the metrics."""
 _AMPLY_EXPLAINED = 0.6
 """If the trial's best kernel explains this much, a second would add next to nothing."""
 
-_TRIAL_ROWS, _TRIAL_LANDMARKS, _NEARLY_TIED = 2000, 200, 1.02
+_TRIAL_ROWS = 2000
+_TRIAL_LANDMARKS = 200
+_NEARLY_TIED = 1.02  # Errors within this factor are a tie.
 
 _MOST_TREE_CLASSES = 128
 """A tree holds a count for each class in each node, so none is grown for more."""
 
-_ROWS_AT_ONCE, _CELLS_AT_ONCE = 2048, 2**16
+_ROWS_AT_ONCE = 2048
+_CELLS_AT_ONCE = 2**16
 
 
 class _Part(NamedTuple):
@@ -68,7 +74,7 @@ class Blend:
     """
 
     def __init__(self, X: NDArray[Any], evidence: Evidence, seed: int) -> None:
-        self._X, self._sample = X, Sample(X, evidence, seed)
+        self._X, self._sample = X, TeacherRows(X, evidence, seed)
         self._parts = _learn(self._sample, seed, array_namespace(len(X)))
         self._mix = _mix([part.scores for part in self._parts], self._sample.targets)
 
@@ -141,8 +147,8 @@ class Blend:
         ]
 
         def score(values: NDArray[Any], rows: NDArray[Any]) -> tuple[Any, Any]:
-            scaled, lot = sample.scaled(values), sample.table_lot[rows]
-            found = [predict(scaled, lot) for predict in predictors]
+            scaled, subfold = sample.scaled(values), sample.table_subfold[rows]
+            found = [predict(scaled, subfold) for predict in predictors]
             step_of("the teacher scores the rows")
             return _mixed(mix[used], found), found[0]
 
@@ -150,7 +156,7 @@ class Blend:
         return scores, linear
 
 
-def _learn(sample: Sample, seed: int, xp: Any) -> list[_Part]:
+def _learn(sample: TeacherRows, seed: int, xp: ModuleType) -> list[_Part]:
     is_large = len(sample.rows) > _MANY_ROWS
 
     def tried(learner: Ridge | Forest) -> _Part:
@@ -191,7 +197,7 @@ def _learn(sample: Sample, seed: int, xp: Any) -> list[_Part]:
 
 
 def _kernels_to_fit(
-    sample: Sample, is_large: bool, is_clear: bool, xp: Any
+    sample: TeacherRows, is_large: bool, is_clear: bool, xp: ModuleType
 ) -> tuple[Metric, Iterable[Metric], Sequence[float]]:
     """Return the first kernel's metric, those of further kernels, and the widths."""
     plain, learned = np.asarray, learned_metrics(sample)
@@ -204,7 +210,7 @@ def _kernels_to_fit(
 
 
 def _by_trial(
-    sample: Sample, metrics: Sequence[Metric], xp: Any
+    sample: TeacherRows, metrics: Sequence[Metric], xp: ModuleType
 ) -> tuple[list[Metric], float]:
     """Return the metrics that are worth a full fit, the best first, and their width.
 
@@ -232,7 +238,12 @@ def _signal(scores: NDArray[Any], targets: NDArray[Any]) -> float:
     return agreement.sum() / (np.linalg.norm(agreement) or 1)
 
 
-def _best(learner: Any, scores: Any, targets: Any, noise: Any = None) -> _Part:
+def _best(
+    learner: Ridge | Forest,
+    scores: NDArray[Any],
+    targets: NDArray[Any],
+    noise: NDArray[Any] | None = None,
+) -> _Part:
     """Pick the variant that, with the noise added, is nearest to the targets."""
     expected = (one if noise is None else _with_noise(one, noise) for one in scores)
     errors = [np.mean((one - targets) ** 2) for one in expected]
@@ -261,7 +272,7 @@ def _mix(scores: list[NDArray[Any]], targets: NDArray[Any]) -> NDArray[Any]:
     return mix / mix.sum() if mix.any() else np.eye(len(scores))[0]
 
 
-def _mixed_error(parts: list[_Part], sample: Sample) -> float:
+def _mixed_error(parts: list[_Part], sample: TeacherRows) -> float:
     scores = [part.scores for part in parts]
     mixed = _mixed(_mix(scores, sample.targets), scores)
     return float(np.mean((mixed - sample.targets) ** 2))

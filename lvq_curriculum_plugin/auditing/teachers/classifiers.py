@@ -10,11 +10,12 @@ from sklearn.base import clone
 
 from ...common.tables import take
 from ..evidence import Evidence
+from ..partition import Masks, ranks_within, with_every_class
 from ..scores import Correct, OutOfFoldScores
 
-Split = tuple[NDArray[np.bool_], NDArray[np.bool_]]
-
-_BAGS, _BAGS_IN_A_CLASS, _LEAST_IN_A_BAG = 40, 5, 5
+_BAGS = 40
+_BAGS_IN_A_CLASS = 5  # A bag holds one in so many of a class's groups.
+_LEAST_IN_A_BAG = 5
 _SURE_ENOUGH = 0.6
 """In the second round, a row is learned from if some class has this chance."""
 
@@ -59,21 +60,23 @@ class FoldedClassifier:
         scores = np.zeros((len(labels), len(classes)))
         votes = np.zeros((len(labels), 1))
 
-        def ask(splits: Iterable[Split]) -> None:
+        def ask(splits: Iterable[Masks]) -> None:
             for taught, asked in splits:
-                # A class that lies wholly among the asked rows cannot be checked.
-                absent = np.bincount(labels, taught & usable)[labels] == 0
-                train = np.flatnonzero((taught | absent) & usable)
-                test = np.flatnonzero(asked)
+                train = with_every_class(taught, labels, usable)
+                train, test = train[usable[train]], np.flatnonzero(asked)
                 teacher = _seeded_clone(self._classifier, self._seed)
                 teacher.fit(take(features, train), classes[labels[train]])
                 scores[test] += _class_scores(teacher, take(features, test), classes)
                 votes[test] += 1
 
-        ask(self._folds())
-        if self._cv is not None and np.isin(scores, (0, 1)).all():
-            # With a single vote each, two wrong neighbours vouch for one another.
-            ask(self._bags())
+        if self._cv is None:
+            ask([(usable, usable)])
+        else:
+            # The folds follow the given labels, also in a round on corrected ones.
+            ask(self._partition.fold_masks(self._y, self._cv, self._seed))
+            if np.isin(scores, (0, 1)).all():
+                # With a single vote each, two wrong neighbours vouch for one another.
+                ask(self._bags())
         if not np.isfinite(scores).all():
             raise ValueError(
                 f"The teacher {self._classifier!r} gave non-finite scores."
@@ -82,30 +85,15 @@ class FoldedClassifier:
         are_shares = scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=0.01)
         return OutOfFoldScores(scores, are_shares)
 
-    def _folds(self) -> list[Split]:
-        if self._cv is None:
-            return [(everything := np.ones(len(self._y), bool), everything)]
-        fold = self._partition.folds(self._y, self._cv, self._seed)
-        return [
-            (self._partition.apart_from(fold == k), fold == k) for k in np.unique(fold)
-        ]
-
-    def _bags(self) -> Iterator[Split]:
+    def _bags(self) -> Iterator[Masks]:
         """Yield a fifth of each class's groups, with the rows that it may score."""
         group, label = self._partition.group, self._partition.group_labels(self._y)
-        sizes = np.bincount(label)
-        wanted = np.minimum(
-            sizes, np.maximum(sizes // _BAGS_IN_A_CLASS, _LEAST_IN_A_BAG)
-        )
-        heads = np.arange(len(label)) < np.repeat(
-            np.cumsum(sizes) - sizes + wanted, sizes
-        )
+        wanted = np.maximum(np.bincount(label) // _BAGS_IN_A_CLASS, _LEAST_IN_A_BAG)
         for bag in range(_BAGS):
             shuffled = np.random.default_rng([self._seed, bag]).permutation(len(label))
-            inside = np.isin(
-                group, shuffled[np.argsort(label[shuffled], kind="stable")][heads]
-            )
-            if (outside := self._partition.apart_from(inside)).any():
+            inside = (ranks_within(label, np.argsort(shuffled)) < wanted[label])[group]
+            outside = self._partition.apart_from(inside)
+            if outside.any():
                 yield inside, outside
 
 

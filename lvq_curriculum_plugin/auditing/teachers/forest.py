@@ -6,24 +6,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
+from sklearn import config_context
 
-from .sample import Sample
+from .sample import TeacherRows
 
 _TREES_A_ROUND = 3
 _FEWEST_ROUNDS, _MOST_ROUNDS = 20, 60
 _ROWS_IN_ALL_ROUNDS = 30_000
 """A small table gets more rounds, as each is cheap and its luck counts for more."""
 
-_MOST_ROWS, _LEAST_IN_A_LEAF = 3000, 2
+_MOST_ROWS = 3000
+_LEAST_IN_A_LEAF = 2
 
 
 class Forest:
-    """In each round, each tree leaves out a third of the lots and scores only those.
+    """Extremely randomised trees (Geurts, Ernst and Wehenkel, 2006), out of bag.
 
+    In each round, each tree leaves out a third of the subfolds and scores only those.
     A score is the mean target in a leaf, so the same trees serve any targets.
     """
 
-    def __init__(self, sample: Sample, seed: int) -> None:
+    @config_context(skip_parameter_validation=True)  # That is a quarter of the time.
+    def __init__(self, sample: TeacherRows, seed: int) -> None:
         from sklearn.tree import ExtraTreeClassifier
 
         rng, rows = np.random.default_rng(seed), sample.rows.astype(np.float32)
@@ -31,13 +35,13 @@ class Forest:
         labels = np.argmax(sample.targets - 1e-4 * sample.targets.mean(axis=0), axis=1)
         rounds = np.clip(_ROWS_IN_ALL_ROUNDS // len(rows), _FEWEST_ROUNDS, _MOST_ROUNDS)
         left_out = [
-            rng.permutation(sample.n_lots) % _TREES_A_ROUND for _ in range(rounds)
+            rng.permutation(sample.n_subfolds) % _TREES_A_ROUND for _ in range(rounds)
         ]
         self._trees, means = [], []
         for is_held_out in (
             turn == i for turn in left_out for i in range(_TREES_A_ROUND)
         ):
-            allowed = np.flatnonzero(sample.apart_from(is_held_out[sample.lot]))
+            allowed = np.flatnonzero(sample.apart_from(is_held_out[sample.subfold]))
             if not len(allowed):
                 continue
             bag = rng.permutation(allowed)[:_MOST_ROWS]
@@ -52,7 +56,7 @@ class Forest:
                 csr_array((shares, (leaf, allowed)), (tree.node_count, len(rows)))
             )
         self._leaf_means = vstack(means or [csr_array((0, len(rows)))], "csr")
-        self._sample_leaves = self._leaves(rows, sample.lot)
+        self._sample_leaves = self._leaves(rows, sample.subfold)
 
     def held_out(
         self, targets: NDArray[Any], rows: Any = slice(None), variants: Any = None
@@ -61,19 +65,19 @@ class Forest:
         return _shares(self._sample_leaves[rows] @ (self._leaf_means @ targets))[None]
 
     def predictor(self, targets: NDArray[Any], variant: int) -> Callable[..., Any]:
-        """Return ``(rows, lot) -> scores``, for rows outside the sample."""
+        """Return ``(rows, subfold) -> scores``, for rows outside the sample."""
         values = self._leaf_means @ targets
 
-        def predict(rows: NDArray[Any], lot: NDArray[Any]) -> NDArray[Any]:
-            return _shares(self._leaves(rows.astype(np.float32), lot) @ values)
+        def predict(rows: NDArray[Any], subfold: NDArray[Any]) -> NDArray[Any]:
+            return _shares(self._leaves(rows.astype(np.float32), subfold) @ values)
 
         return predict
 
-    def _leaves(self, rows: NDArray[np.float32], lot: NDArray[Any]) -> csr_array:
-        """Mark each row's leaf in every tree that has left out its lot."""
+    def _leaves(self, rows: NDArray[np.float32], subfold: NDArray[Any]) -> csr_array:
+        """Mark each row's leaf in every tree that has left out its subfold."""
         scored, leaves, first_node = [np.zeros(0, int)], [np.zeros(0, int)], 0
         for is_held_out, tree in self._trees:
-            scored.append(np.flatnonzero(is_held_out[lot]))
+            scored.append(np.flatnonzero(is_held_out[subfold]))
             leaves.append(first_node + tree.apply(rows[scored[-1]]))
             first_node += tree.node_count
         cells = np.concatenate(scored), np.concatenate(leaves)

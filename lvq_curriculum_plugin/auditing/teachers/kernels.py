@@ -4,12 +4,13 @@ They are arrays of the namespace ``xp``: NumPy, or ``jax.numpy`` on an accelerat
 """
 
 from collections.abc import Callable, Iterator
+from types import ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .sample import Sample
+from .sample import TeacherRows
 
 LANDMARKS = 500
 """The sample's first rows, in whose span each regression is fitted."""
@@ -18,7 +19,8 @@ _SAME_POINT = 1e-4
 _LEAST_EXPONENT = -25  # Smaller similarities would be slow to multiply.
 _INTERCEPT = 10.0  # The larger, the less a linear regression's intercept is shrunk.
 _ROWS_A_FEATURE = 5
-_LEAST_RELEVANCE, _COVARIANCE_SHRINKAGE = 1e-4, 0.1
+_LEAST_RELEVANCE = 1e-4
+_COVARIANCE_SHRINKAGE = 0.1
 
 Metric = Callable[[NDArray[Any]], NDArray[Any]]
 
@@ -39,7 +41,11 @@ class Space:
     """The sample's squared distances to the landmarks, under one metric."""
 
     def __init__(
-        self, metric: Metric, rows: NDArray[Any], xp: Any, n_landmarks: int = LANDMARKS
+        self,
+        metric: Metric,
+        rows: NDArray[Any],
+        xp: ModuleType,
+        n_landmarks: int = LANDMARKS,
     ) -> None:
         points = metric(rows)
         self._metric, self._landmarks = metric, points[:n_landmarks].copy()
@@ -65,7 +71,7 @@ class Space:
         )
 
 
-def linear_kernel(rows: NDArray[Any], xp: Any) -> Kernel:
+def linear_kernel(rows: NDArray[Any], xp: ModuleType) -> Kernel:
     """Return the mean product of two rows' columns, plus a constant."""
     landmarks = (rows[:LANDMARKS] / rows.shape[1]).astype(np.float32)
 
@@ -77,7 +83,7 @@ def linear_kernel(rows: NDArray[Any], xp: Any) -> Kernel:
     return Kernel(similarity(rows, slice(None)), similarity)
 
 
-def _distances(xp: Any, points: NDArray[Any], landmarks: NDArray[Any]) -> Any:
+def _distances(xp: ModuleType, points: NDArray[Any], landmarks: NDArray[Any]) -> Any:
     """Return |p|² − 2p·l + |l|², as one product."""
     left = np.column_stack([points, np.sum(points**2, axis=1), np.ones(len(points))])
     right = np.column_stack(
@@ -86,7 +92,7 @@ def _distances(xp: Any, points: NDArray[Any], landmarks: NDArray[Any]) -> Any:
     return xp.asarray(left, np.float32) @ right.astype(np.float32).T
 
 
-def learned_metrics(sample: Sample) -> Iterator[Metric]:
+def learned_metrics(sample: TeacherRows) -> Iterator[Metric]:
     """Yield maps that stretch the telling features, and that make the classes round.
 
     Both are learned from all labels. With few rows or groups a feature they would

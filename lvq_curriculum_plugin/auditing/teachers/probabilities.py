@@ -11,7 +11,8 @@ from ...common.tables import column_names, listed
 from ...errors import warn
 
 _ROUNDING = 0.05
-_TIMES_AS_OFTEN, _ROWS_MORE = 2, 15
+_TIMES_AS_OFTEN = 2
+_ROWS_MORE = 15
 """Another order of the columns must agree with the labels by this much more."""
 
 

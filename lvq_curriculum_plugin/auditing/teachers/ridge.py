@@ -1,5 +1,8 @@
 """Kernel ridge regression on Nyström features, scored on rows that it has not seen.
 
+With features Z (Williams and Seeger, 2001) the fit is F = Z (ZᵀZ + λI)⁻¹ ZᵀT. Without
+groups, a row of leverage h has the leave-one-out score (F − hT) / (1 − h).
+
 One factorisation serves every ridge and any targets. No array has more than
 (rows × landmarks) entries. Those that have that many are NumPy's or JAX's, as the
 kernel's are. The small square ones are factorised by LAPACK.
@@ -14,7 +17,7 @@ from scipy.linalg import eigh, lapack
 
 from ...common.threads import one_thread
 from .kernels import Kernel
-from .sample import Sample
+from .sample import TeacherRows
 
 _NEGLIGIBLE = 1e-4
 """A landmark is dropped if the others leave less than this of its similarity."""
@@ -41,7 +44,7 @@ class Ridge:
     """The regressions on one kernel. Its variants are the ridges."""
 
     def __init__(
-        self, kernel: Kernel, ridges: tuple[float, ...], sample: Sample
+        self, kernel: Kernel, ridges: tuple[float, ...], sample: TeacherRows
     ) -> None:
         self._similarity, self._sample = kernel.of_rows, sample
         self._ridges = np.array(ridges, np.float32)
@@ -83,12 +86,12 @@ class Ridge:
         return np.divide(held_out, 1 - leverage, out=held_out)
 
     def predictor(self, targets: NDArray[Any], variant: int) -> Callable[..., Any]:
-        """Return ``(rows, lot) -> scores``, for rows outside the sample."""
+        """Return ``(rows, subfold) -> scores``, for rows outside the sample."""
         weights = [self._basis @ s for s in self._solutions(targets, [variant])]
 
-        def predict(rows: NDArray[Any], lot: NDArray[Any]) -> NDArray[Any]:
+        def predict(rows: NDArray[Any], subfold: NDArray[Any]) -> NDArray[Any]:
             similarity = self._similarity(rows, self._landmarks)
-            return _by_fold(weights, similarity, lot % len(weights))[0]
+            return _by_fold(weights, similarity, subfold % len(weights))[0]
 
         return predict
 

@@ -7,35 +7,38 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from ...common.outliers import Fences
 from ..evidence import Evidence
 from ..partition import Partition
+from ..standardiser import Standardiser
 
 FOLDS = 5
 _MOST_ROWS = 10_000
-_LOTS = 20 * FOLDS
-"""Groups are dealt into lots. A fold is every fifth lot, and a tree picks its own."""
+_SUBFOLDS = 20 * FOLDS
+"""Groups are dealt into subfolds. A fold is every fifth, and a tree picks its own.
+
+``Partition.splits`` would not do, as it lets a class that is held out whole teach.
+"""
 
 
-class Sample:
+class TeacherRows:
     """A stratified sample in random order, in which a row's copies are one row.
 
     Attributes:
-        rows: The scaled features.
+        rows: The scaled features. ``scaled`` scales other rows alike.
         targets: Each row's shares of the labels, shape (rows, K).
-        lot: Each row's lot, and ``fold`` its fold.
+        subfold: Each row's subfold, and ``fold`` its fold.
         teaches: For each fold, the rows that may teach about it.
         groups: How many groups there are; None if each row may be left out alone.
         members: The rows of the table that the sample stands for.
         place: For each of those, its row in the sample.
-        table_lot: The lot of every row of the table.
+        table_subfold: The subfold of every row of the table.
     """
 
     def __init__(self, X: NDArray[Any], evidence: Evidence, seed: int) -> None:
         y, partition = evidence.y, evidence.partition
-        self.table_lot = partition.folds(y, _LOTS, seed)
-        # Copies in different lots stay apart, as each lot is scored without its groups.
-        ids = partition.copy * _LOTS + self.table_lot
+        self.table_subfold = partition.folds(y, _SUBFOLDS, seed)
+        # Copies in different subfolds stay apart, as each is scored without its groups.
+        ids = partition.copy * _SUBFOLDS + self.table_subfold
         _, first, distinct = np.unique(ids, return_index=True, return_inverse=True)
         labels = Partition(partition.copy, distinct).group_labels(y)
         # The order picks the landmarks, which are not to vary with the seed.
@@ -49,19 +52,17 @@ class Sample:
         self._means = csr_array((shares, (self.place, np.arange(len(shares)))))
 
         rows = first[chosen]
-        self._fences = Fences.of(X[rows])
-        tamed = self._fences.tame(X[rows])
-        self._centre = tamed.mean(axis=0)
-        self._spread = np.where(np.ptp(tamed, axis=0) > 0, tamed.std(axis=0), np.inf)
-        self.rows = (tamed - self._centre) / self._spread
+        self.scaled = Standardiser(X[rows])
+        self.rows = self.scaled(X[rows])
         one_hot = np.eye(evidence.n_classes, dtype=np.float32)
         self.targets = self.pool(one_hot[y[self.members]])
 
-        self.lot, self.n_lots = self.table_lot[rows], self.table_lot.max() + 1
-        self.fold = self.lot % FOLDS
+        self.subfold = self.table_subfold[rows]
+        self.n_subfolds = self.table_subfold.max() + 1
+        self.fold = self.subfold % FOLDS
         copies = np.unique(partition.copy[rows], return_inverse=True)[1]
-        self._partition = Partition(copies, self.lot)
-        folds = range(min(FOLDS, self.n_lots))
+        self._partition = Partition(copies, self.subfold)
+        folds = range(min(FOLDS, self.n_subfolds))
         self.teaches = np.array([self.apart_from(self.fold == k) for k in folds])
         n_groups = len(np.unique(partition.group[rows]))
         self.groups = n_groups if partition.grouped else None
@@ -77,10 +78,6 @@ class Sample:
         """Average values of the members, for each row of the sample."""
         return self._means @ values.astype(np.float32)
 
-    def scaled(self, X: NDArray[Any]) -> NDArray[Any]:
-        """Scale other rows as the sample's are."""
-        return (self._fences.tame(X) - self._centre) / self._spread
-
     def apart_from(self, held: NDArray[np.bool_]) -> NDArray[np.bool_]:
-        """Return the rows that may teach about some whole lots."""
+        """Return the rows that may teach about some whole subfolds."""
         return self._partition.apart_from(held)

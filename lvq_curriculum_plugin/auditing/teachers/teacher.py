@@ -8,6 +8,7 @@ from typing import Any
 
 import jax
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils import check_scalar
@@ -78,7 +79,12 @@ class Teacher(Scorer):
         return ScoreSource(partial(self._score, features, classes, X), cache_key)
 
     def _score(
-        self, features: Any, classes: Any, X: Any, evidence: Evidence, seed: int
+        self,
+        features: Any,
+        classes: NDArray[Any],
+        X: Any,
+        evidence: Evidence,
+        seed: int,
     ) -> OutOfFoldScores:
         if self.classifier is None:
             rows = checked_numbers(features, "teacher_features")
@@ -91,7 +97,8 @@ class Teacher(Scorer):
         arguments = self.classifier, self.cv, features, classes, evidence, seed
         scores = FoldedClassifier(*arguments).scores()
         takes_few_values = len(np.unique(scores.difficulty(y))) < len(y) / 2
-        if takes_few_values and (numbers := as_numbers(X)) is not None:
+        numbers = as_numbers(X) if takes_few_values else None
+        if numbers is not None:
             # Votes often tie, so the built-in teacher orders the equal ones.
             groups = partition.users_groups
             second = Blend(numbers, Evidence.of(numbers, y, groups), seed).scores()
@@ -108,10 +115,9 @@ def _is_frozen(classifier: Any) -> bool:
 def comparable(features: Any, X: Any) -> NDArray[Any]:
     """Return numbers that are equal for copies. A classifier may read text, too."""
     for table in features, X:
-        if (rows := as_numbers(table)) is not None:
+        rows = as_numbers(table)
+        if rows is not None:
             return rows
-    import pandas as pd
-
     if issparse(X):
         X = X.tocsr() @ np.random.default_rng(0).normal(size=(X.shape[1], 1))
     cells = pd.DataFrame(np.asarray(X, object).reshape(len(X), -1)).astype(str)

@@ -1,5 +1,6 @@
-"""Dawid and Skene's model of the raters, with the teacher's view as each row's prior.
+"""Dawid and Skene's (1979) model of the raters, with the teacher's view as the prior.
 
+EM finds P(class k) ∝ prior(k) · Π P(a rater's vote | k)^(1 / design effect).
 The constants were set by hand, on the benchmark sets that have votes.
 """
 
@@ -7,7 +8,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.special import softmax
 
 from ..evidence import Evidence
@@ -20,7 +21,7 @@ _PRIOR_VOTES = 5.0
 """A rater's accuracy is drawn towards that of all raters, and her mistakes towards
 theirs, with the weight of this many votes."""
 
-_ANCHOR = 0.3
+_PLAIN_SHARE = 0.3
 """Raters are judged this far by the plain shares of the votes. Without it, raters who
 seldom meet can talk each other into one class."""
 
@@ -30,7 +31,9 @@ _SHARED_ERROR = 0.1
 _MANY_ALONE = 0.25
 """If this share of the rows have a single vote, the noise model judges those first."""
 
-_STEPS, _LESSONS, _LEAST_SHARE = 8, 2, 1e-3
+_STEPS = 8  # Of EM, in each of the teacher's rounds.
+_ROUNDS = 2
+_LEAST_SHARE = 1e-3
 
 
 def learn_from_votes(
@@ -39,38 +42,37 @@ def learn_from_votes(
     """Let the teacher and the raters' consensus correct each other in turn."""
     votes = evidence.votes
     assert votes is not None
-    anchor = votes.shares
-    true_class = _consensus(evidence, votes, anchor, class_prior=1.0)
+    shares = votes.shares
+    true_class = _consensus(evidence, votes, shares, class_prior=1.0)
     labels = true_class.argmax(axis=1)
     has_every_class = len(np.unique(labels)) == evidence.n_classes
-    lesson = replace(evidence, y=labels) if has_every_class else evidence
-    first = scores = source.score(lesson, seed)
+    relabelled = replace(evidence, y=labels) if has_every_class else evidence
+    first = scores = source.score(relabelled, seed)
     is_alone = (np.bincount(votes.row) == 1)[:, None]
     if is_alone.mean() >= _MANY_ALONE:  # A lone vote would only ever confirm itself.
-        judged = infer(lesson, scores, settings).true_class
-        anchor, true_class = (
-            np.where(is_alone, judged, p) for p in (anchor, true_class)
-        )
-    for lessons_left in reversed(range(_LESSONS)):
-        class_prior = class_prior_from(scores.with_copies(lesson), true_class)
-        true_class = _consensus(evidence, votes, anchor, class_prior)
-        if lessons_left and first.relearn:
+        judged = infer(relabelled, scores, settings).true_class
+        shares = np.where(is_alone, judged, shares)
+        true_class = np.where(is_alone, judged, true_class)
+    for rounds_left in reversed(range(_ROUNDS)):
+        class_prior = class_prior_from(scores.with_copies(relabelled), true_class)
+        true_class = _consensus(evidence, votes, shares, class_prior)
+        if rounds_left and first.relearn:
             scores = first.relearn(true_class) or scores
-    scores = replace(scores.with_copies(lesson), relearn=first.relearn)
+    scores = replace(scores.with_copies(relabelled), relearn=first.relearn)
     posterior = Posterior.of_labels(evidence).informed(true_class, class_prior, votes)
     rate = float(posterior.probability.mean())
     return scores, replace(posterior, likely_rates=(rate, rate), skilled=True)
 
 
 def _consensus(
-    evidence: Evidence, votes: Votes, anchor: NDArray[Any], class_prior: Any
+    evidence: Evidence, votes: Votes, shares: NDArray[Any], class_prior: ArrayLike
 ) -> NDArray[Any]:
     """Return each row's chances of its true class."""
     n_votes = np.bincount(votes.row)[:, None]
     design_effect = 1 + _SHARED_ERROR * (n_votes - 1)
-    true_class, facts = anchor, evidence.one_hot[evidence.verified]
+    true_class, facts = shares, evidence.one_hot[evidence.verified]
     for _ in range(_STEPS):
-        belief = (1 - _ANCHOR) * true_class + _ANCHOR * anchor
+        belief = (1 - _PLAIN_SHARE) * true_class + _PLAIN_SHARE * shares
         belief[evidence.verified] = facts
         by_row = sum_by(votes.row, np.log(_likelihoods(votes, belief)), len(belief))
         true_class = softmax(np.log(class_prior) + by_row / design_effect, axis=1)

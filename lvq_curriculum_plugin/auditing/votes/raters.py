@@ -8,7 +8,8 @@ from scipy.special import betaincinv
 
 from .table import Votes, sum_by
 
-_TAIL, _LEAST_MISTAKES = 0.025, 0.5
+_TAIL = 0.025
+_LEAST_MISTAKES = 0.5  # A mistake is named if it is expected to occur so often.
 
 
 class RaterFigures(NamedTuple):

@@ -11,7 +11,8 @@ from scipy.sparse import csr_array
 _MOSTLY = 0.99
 """A rule by which labels could be made from votes must hold on this share of rows."""
 
-_SELDOM, _ENOUGH_TO_MISS = 0.25, 10
+_SELDOM = 0.25
+_ENOUGH_TO_MISS = 10
 """Labels were picked from the votes if they are missing from them a quarter as often
 as another rater's would be, on a table where that would happen at least ten times."""
 

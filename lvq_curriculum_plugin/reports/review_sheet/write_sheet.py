@@ -9,19 +9,22 @@ from openpyxl import Workbook
 from openpyxl.styles import Font, PatternFill
 from openpyxl.utils import get_column_letter
 from openpyxl.worksheet.datavalidation import DataValidation
+from openpyxl.worksheet.worksheet import Worksheet
 
 from ...auditing.figures import AuditFigures
-from ...common.frames import cells_of, names_of
+from ...common.frames import names_of
+from ...encoding.cells import values_at
 from ...inputs.audited_rows import find_rows
-from .layout import ANSWER, LABEL, OF_THE_TABLE, ROW, letters, row_ids, suggests_answers
-from .sealing import save_sealed
-from .sheet_values import MOST_CHARACTERS, TEXT_FORMAT, is_too_long, put
+from .cell_values import MOST_CHARACTERS, TEXT_FORMAT, is_too_long, put
+from .layout import ANSWER, LABEL, ROW, heading_of, row_ids
+from .workbook import save_sealed
 
 _OURS = ROW, LABEL, ANSWER
 _EXCEL_ROWS, _EXCEL_COLUMNS = 1_048_576, 16_384
 _LEAST_WIDTH, _MOST_WIDTH = 12, 50
 _TO_FILL_IN = PatternFill("solid", fgColor="FFF2CC")
 _INSTRUCTIONS = (
+    "How to fill this in",
     f"For each row of the first sheet, choose its class under '{ANSWER}'.",
     f"Do that also where '{LABEL}' is right already: those answers count just as much.",
     "Leave the cell empty if you cannot tell.",
@@ -46,11 +49,9 @@ def write_review(audit: AuditFigures, path: Path, X: Any, rows: NDArray[Any]) ->
     sheet = book.active
     sheet.title = "Review"
     _fill(sheet, lines)
-    sheet.freeze_panes, sheet.auto_filter.ref = "D2", sheet.dimensions
-    _fill(
-        book.create_sheet("Instructions"),
-        [["How to fill this in"], *zip(_INSTRUCTIONS)],
-    )
+    sheet.freeze_panes = "D2"
+    sheet.auto_filter.ref = sheet.dimensions
+    _fill(book.create_sheet("Instructions"), list(zip(_INSTRUCTIONS)))
     _fill(book.create_sheet("Classes"), [["The classes"], *zip(classes)])
     _offer_classes(sheet, classes)
     save_sealed(book, path)
@@ -59,18 +60,14 @@ def write_review(audit: AuditFigures, path: Path, X: Any, rows: NDArray[Any]) ->
 def _lines(audit: AuditFigures, X: Any, rows: NDArray[Any]) -> list[Any]:
     """Return the headings, and then a line for each row."""
     positions = find_rows(audit, X)[rows]
-    _check_size(len(rows), len(names_of(X)))
-    names, values = cells_of(X, positions)
+    names = names_of(X)
+    _check_size(len(rows), len(names))
+    values = values_at(X, positions, list(range(len(names))))
     ids = row_ids(audit)
-    return [[*_OURS, *map(_heading, names)]] + [
+    return [[*_OURS, *map(heading_of, names)]] + [
         [ids[row], str(audit.labels[row]), None, *cells]
         for row, cells in zip(rows, values, strict=True)
     ]
-
-
-def _heading(name: str) -> str:
-    is_like_ours = letters(name) in (ROW, LABEL) or suggests_answers(name)
-    return name + OF_THE_TABLE if is_like_ours else name
 
 
 def _check_size(n_rows: int, n_columns: int) -> None:
@@ -87,7 +84,7 @@ def _check_size(n_rows: int, n_columns: int) -> None:
         )
 
 
-def _fill(sheet: Any, lines: list[Any]) -> None:
+def _fill(sheet: Worksheet, lines: list[Any]) -> None:
     for column, values in enumerate(zip(*lines, strict=True), 1):
         if any(map(is_too_long, values)):
             raise ValueError(
@@ -103,7 +100,7 @@ def _fill(sheet: Any, lines: list[Any]) -> None:
         sheet.column_dimensions[get_column_letter(column)].width = int(width)
 
 
-def _offer_classes(sheet: Any, classes: list[str]) -> None:
+def _offer_classes(sheet: Worksheet, classes: list[str]) -> None:
     """Give the column of answers a drop-down list."""
     choice = DataValidation(
         type="list",

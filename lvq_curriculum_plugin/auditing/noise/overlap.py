@@ -1,15 +1,8 @@
-"""Tell one-way noise between two classes from a class that overlaps the other.
-
-If a class loses the share ρ of its labels, its label's share levels off at 1 − ρ among
-its most typical rows. But a rare outcome whose risk never passes 1 − ρ fits the same
-hypothesis, as a larger class that was mostly missed. The difference is the plateau.
-Missed labels leave one that holds much of the class, while a risk goes on rising up to
-the last few rows. So the hypothesis is dropped if the labels show that there is none.
-"""
+"""Drop the hypotheses of noise that classes which overlap would explain as well."""
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
+from scipy.special import logsumexp, softmax
 
 from .hypotheses import Weighed
 from .likelihood import Likelihood
@@ -19,7 +12,13 @@ _WEIGHT_TO_TEST = 0.3
 
 
 def without_refuted(data: Likelihood, tried: list[Weighed]) -> list[Weighed]:
-    """Drop a minority's one-way noise if it is likely, and yet has left no plateau."""
+    """Drop a minority's one-way noise if it is likely, and yet has left no plateau.
+
+    If a class loses the share ρ of its labels, its label's share levels off at 1 − ρ
+    among its most typical rows. A rare outcome whose risk never passes 1 − ρ fits the
+    same hypothesis, as a larger class that was mostly missed. But missed labels leave a
+    plateau that holds much of the class, while a risk rises up to the last few rows.
+    """
     loser = int(data.sizes.argmin())
     is_minority = data.sizes[loser] < data.prior.minority_share * data.total
     if data.n_classes != 2 or not is_minority:
@@ -63,3 +62,26 @@ def _shortfall(
     weight = data.weight * rows
     missing = weight @ (expected - (data.rows.y == label))
     return float(missing / np.sqrt(max(weight.sum(), 1) * expected * (1 - expected)))
+
+
+def without_mere_confusions(data: Likelihood, tried: list[Weighed]) -> list[Weighed]:
+    """Drop the hypotheses of noise between pairs, if overlap may explain them.
+
+    Neighbouring grades, or a class for "all the rest", share rows in ways that the link
+    cannot follow. Noise between those pairs then fits better than none, although every
+    label is right. So where the classes overlap even once that noise is taken away, it
+    is believed only on overwhelming evidence.
+    """
+    is_paired = np.array([one.hypothesis.is_paired for one in tried])
+    if data.n_classes == 2 or not is_paired.any():
+        return tried
+    prior, log_weights = data.prior, np.array([one.log_weight for one in tried])
+    is_nearly_clean = np.array([one.rate < prior.negligible_rate for one in tried])
+    lead = logsumexp(log_weights[is_paired])
+    lead -= logsumexp(log_weights[is_nearly_clean & ~is_paired])
+    best = tried[np.where(is_paired, log_weights, -np.inf).argmax()]
+    top_chance = data.value(best.hypothesis)[1].prior.max(axis=0)
+    lie_apart = data.weight @ top_chance >= prior.chance_if_apart * data.total
+    if lie_apart or lead >= prior.overwhelming_lead:
+        return tried
+    return [tried[i] for i in np.flatnonzero(~is_paired)]

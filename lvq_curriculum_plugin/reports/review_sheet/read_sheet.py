@@ -11,10 +11,9 @@ from openpyxl.utils import get_column_letter
 from ...auditing.figures import AuditFigures
 from ...common.tables import listed
 from ...errors import warn
-from .filled_cells import Sheet, read_sheets
-from .headings import Headings, headings_in
-from .layout import ANSWER, ROW, row_ids
-from .lookup import Names
+from .cell_values import Names
+from .layout import ANSWER, ROW, Headings, headings_in, row_ids
+from .workbook import Sheet, read_sheets
 
 _MOST_FAULTS = 10
 
@@ -45,7 +44,7 @@ class _Line(NamedTuple):
         return [cell for cell in cells if cell.value is not None]
 
 
-class _Answers:
+class _Collector:
     """Gathers the answers line by line, and all that is wrong with them."""
 
     def __init__(self, audit: AuditFigures) -> None:
@@ -81,7 +80,7 @@ class _Answers:
                 "alone, or is the sheet from another table?"
             )
 
-    def _add(self, row: int, answer: _Cell, row_name: Any) -> None:
+    def _add(self, row: int, answer: _Cell, row_name: object) -> None:
         code = self.labels.find(answer.value)
         if code is None:
             self.faults.append(
@@ -97,17 +96,18 @@ class _Answers:
             )
 
 
-def read_reviews(audit: AuditFigures, paths: Sequence[Path]) -> Any:
+def read_reviews(audit: AuditFigures, paths: Sequence[Path]) -> pd.Series:
     """Return a pandas Series of the answers, with None for each row that has none."""
-    answers = _Answers(audit)
+    answers = _Collector(audit)
     for path in paths:
         lines = _lines_of_workbook(path, answers)
         _warn_of_unread_columns(lines)
         for line in lines:
             answers.read(line)
-    if faults := answers.faults:
-        if len(faults) > _MOST_FAULTS:
-            faults[_MOST_FAULTS:] = [f"And {len(faults) - _MOST_FAULTS} more."]
+    faults = answers.faults
+    if len(faults) > _MOST_FAULTS:
+        faults[_MOST_FAULTS:] = [f"And {len(faults) - _MOST_FAULTS} more."]
+    if faults:
         raise ValueError("\n".join(faults))
     if not answers.by_row:
         warn(f"No cell under '{ANSWER}' is filled in, so no row is checked.")
@@ -117,7 +117,7 @@ def read_reviews(audit: AuditFigures, paths: Sequence[Path]) -> Any:
     return pd.Series(labels, audit.index, object, ANSWER)
 
 
-def _lines_of_workbook(path: Path, answers: _Answers) -> list[_Line]:
+def _lines_of_workbook(path: Path, answers: _Collector) -> list[_Line]:
     """Return the lines under our headings, wherever on whichever sheet those stand."""
     sheets = read_sheets(path)
     for respelt in False, True:
@@ -155,7 +155,7 @@ def _heading_lines(sheet: Sheet, rows: Names, respelt: bool) -> dict[int, Headin
 
 
 def _lines_of_sheet(
-    sheet: Sheet, found: dict[int, Headings], answers: _Answers
+    sheet: Sheet, found: dict[int, Headings], answers: _Collector
 ) -> Iterator[_Line]:
     """Above the headings stand titles; or rows, if the headings were sorted too."""
     first = min(found)
