@@ -16,7 +16,8 @@ import numpy as np
 from jax.experimental import multihost_utils
 from numpy.typing import NDArray
 
-_MESSAGE_BYTES, _LONGEST_ERROR = 8192, 600
+_MESSAGE_BYTES = 8192
+_LONGEST_ERROR = 600
 
 
 def gather(values: NDArray[Any]) -> NDArray[Any]:
@@ -43,7 +44,8 @@ def together() -> Iterator[dict[str, Any]]:
         if "error" in message:
             raise ValueError(f"Process {process} failed. {message['error']}")
     first, *others = (message["alike"].items() for message in messages)
-    if names := sorted({name for other in others for name, _ in first ^ other}):
+    names = sorted({name for other in others for name, _ in first ^ other})
+    if names:
         raise ValueError(
             f"The processes differ in {' and '.join(names)}. All must run the same "
             "call, with the same libraries on the same kind of machine. An argument "

@@ -115,6 +115,7 @@ def find_devices(named: Any) -> Any:
     return found
 
 
-def _are_devices(value: Any) -> bool:
-    is_list = isinstance(value, Sequence) and len(value) > 0
-    return is_list and all(isinstance(device, jax.Device) for device in value)
+def _are_devices(value: object) -> bool:
+    if not isinstance(value, Sequence) or not value:
+        return False
+    return all(isinstance(device, jax.Device) for device in value)

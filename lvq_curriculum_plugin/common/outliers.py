@@ -34,13 +34,8 @@ class Fences(NamedTuple):
         # Of three values, as of a flag with a fill value, the closer two are the core.
         step = np.minimum(low - ordered[0], ordered[-1] - high)
         width = np.where(last == 2, step, high - low)
-        return cls(
-            *np.where(
-                last > 1,
-                [low - _REACH * width, high + _REACH * width],
-                [[-np.inf], [np.inf]],
-            )
-        )
+        reach = np.where(last > 1, _REACH * width, np.inf)
+        return cls(low - reach, high + reach)
 
     def breached(self, X: NDArray[Any]) -> NDArray[np.bool_]:
         """Return which rows have a cell outside."""

@@ -11,7 +11,7 @@ from tqdm import tqdm
 _STAGES: ContextVar[tqdm | None] = ContextVar("stages", default=None)
 
 
-def check_progress(wanted: Any) -> None:
+def check_progress(wanted: object) -> None:
     """Refuse anything but True, False and None."""
     if wanted not in (None, True, False):
         raise TypeError(f"progress must be True, False or None, got {wanted!r}.")
@@ -38,6 +38,7 @@ def showing_stages(title: str, wanted: bool | None) -> Iterator[None]:
 
 def step_of(stage: str) -> None:
     """Count one step of a stage, if ``showing_stages`` is at work."""
-    if (bar := _STAGES.get()) is not None:
+    bar = _STAGES.get()
+    if bar is not None:
         bar.set_postfix_str(stage, refresh=False)
         bar.update()

@@ -9,12 +9,13 @@ from zlib import crc32
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 from sklearn.utils import gen_batches
 
 from .collectives import gather, require_equal
 
-_BYTES_AT_ONCE, _ROWS_AT_ONCE = 2**22, 2**13
+_BYTES_AT_ONCE = 2**22
+_ROWS_AT_ONCE = 2**13
 
 
 def spans_processes(values: Any) -> bool:
@@ -53,7 +54,7 @@ class ShardedRows:
     ndim = 2
 
     def __init__(
-        self, array: jax.Array, name: str = "X", dtype: Any = np.float32
+        self, array: jax.Array, name: str = "X", dtype: DTypeLike = np.float32
     ) -> None:
         self.array, self.dtype = array, np.dtype(dtype)
         self._shards = _shards_of(array, name)
@@ -194,5 +195,5 @@ def _shards_of(array: jax.Array, name: str) -> list[_Shard]:
     return shards
 
 
-def _is_real(dtype: Any) -> bool:
+def _is_real(dtype: DTypeLike) -> bool:
     return jax.numpy.isdtype(dtype, ("bool", "integral", "real floating"))

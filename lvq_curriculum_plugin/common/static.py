@@ -16,6 +16,7 @@ _LIBRARIES = sys.stdlib_module_names - {"__main__"} | {
     *("jax", "jaxlib", "numpy", "scipy", "optax", "sklearn", "pandas"),
     *("prosemble", "lvq_curriculum_plugin"),
 }
+_JITTED = type(jax.jit(abs))
 
 
 class Static:
@@ -65,6 +66,8 @@ class Static:
             return type(value), *map(freeze, value)
         if isinstance(value, FunctionType):
             return value.__code__, freeze(_reach(value))
+        if _is_jitted_by_a_library(value):
+            return id(value)  # Its content is large, and never changes.
         if isinstance(value, type):
             own = [vars(b) for b in value.__mro__ if not _is_library(b.__module__)]
             return value, freeze([dict(attributes) for attributes in own])
@@ -84,8 +87,17 @@ class Static:
         return id(value), freeze(wrapped)
 
 
-def _is_library(module: Any) -> bool:
+def _is_library(module: str | None) -> bool:
     return str(module).partition(".")[0] in _LIBRARIES
+
+
+def _is_jitted_by_a_library(value: object) -> bool:
+    """Tell whether this is a library's own jitted function, under its own name."""
+    if type(value) is not _JITTED:
+        return False
+    scope = getattr(getattr(value, "__wrapped__", None), "__globals__", {})
+    is_there = scope.get(getattr(value, "__name__", "")) is value
+    return is_there and _is_library(scope["__name__"])
 
 
 def _names(code: CodeType) -> set[str]:

@@ -1,6 +1,6 @@
 """The user's rows and labels. A label's code is its position in ``classes_``."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,8 @@ def encode(labels: Any, classes: NDArray[Any], name: str) -> NDArray[np.int32]:
     """Return the codes of some labels; ``name`` says where they came from."""
     codes = {label: code for code, label in enumerate(classes.tolist())}
     values = np.asarray(labels, object).ravel().tolist()
-    if unknown := list(dict.fromkeys(v for v in values if v not in codes)):
+    unknown = list(dict.fromkeys(v for v in values if v not in codes))
+    if unknown:
         raise ValueError(
             f"{name} has the labels {unknown[:10]}, which are not among the training "
             f"classes {classes.tolist()}."
@@ -51,7 +52,8 @@ def is_missing(value: Any) -> bool:
 
 def finite(scores: NDArray[Any]) -> NDArray[Any]:
     """Return a model's scores, unless it could not score some row."""
-    if not (sound := np.isfinite(scores)).all():
+    sound = np.isfinite(scores)
+    if not sound.all():
         rows = np.unique(np.nonzero(~sound)[0]).tolist()
         raise ValueError(
             f"The model cannot score the rows {listed(rows)}: their values are too "
@@ -62,16 +64,17 @@ def finite(scores: NDArray[Any]) -> NDArray[Any]:
 
 def listed(items: Sequence[Any], most: int = 10) -> str:
     """Return the first few items, for a message."""
-    more = f" and {len(items) - most} more" if len(items) > most else ""
-    return f"{list(items[:most])}{more}"
+    return f"{list(items[:most])}{_and_more(len(items) - most)}"
 
 
 def with_reasons(reasons: dict[str, str], most: int = 10) -> str:
     """Return the first few names, each with its reason, for a message."""
     parts = [f"{name!r} ({reason})" for name, reason in reasons.items()]
-    return ", ".join(parts[:most]) + f" and {len(parts) - most} more" * (
-        len(parts) > most
-    )
+    return ", ".join(parts[:most]) + _and_more(len(parts) - most)
+
+
+def _and_more(count: int) -> str:
+    return f" and {count} more" if count > 0 else ""
 
 
 def column_names(X: Any, count: int) -> list[str]:
@@ -81,6 +84,6 @@ def column_names(X: Any, count: int) -> list[str]:
     return names_or_default(names, count)
 
 
-def names_or_default(names: Any, count: int) -> list[str]:
+def names_or_default(names: Iterable[object] | None, count: int) -> list[str]:
     """Return some names as text; if they are None, x0, x1 and so on."""
     return [f"x{i}" for i in range(count)] if names is None else list(map(str, names))
