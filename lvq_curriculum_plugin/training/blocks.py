@@ -18,7 +18,8 @@ from ..common.shards import ShardedRows
 from .caching import compiled, is_small
 from .in_place import ALIGNMENT, RowsInPlace, can_stay
 
-_FEW_CELLS, _CELLS_AT_ONCE = 1024, 2**22
+_FEW_CELLS = 1024
+_CELLS_AT_ONCE = 2**22
 
 
 class Blocks(NamedTuple):

@@ -7,9 +7,11 @@ from typing import Any
 import jax
 import numpy as np
 
+from ..adapter import Params
 from ..common.devices import platform_of
 
-_SMALL_WORK, _COST_OF_A_STEP = 1e7, 20_000
+_SMALL_WORK = 1e7  # In rows times parameters, over all steps.
+_COST_OF_A_STEP = 20_000  # In the same unit.
 _PLAIN_EMITTERS: dict[str, Any] = {}
 if jax.__version_info__ < (0, 11):  # XLA refuses an option that it no longer has.
     _PLAIN_EMITTERS = {
@@ -20,7 +22,7 @@ _BRISK = {"xla_backend_optimization_level": 1} | _PLAIN_EMITTERS
 _HURRY = {"xla_backend_optimization_level": 0} | _PLAIN_EMITTERS
 
 
-def is_small(n_rows: int, params: Any, n_steps: int = 1) -> bool:
+def is_small(n_rows: int, params: Params, n_steps: int = 1) -> bool:
     """Tell whether optimised code would save less time than it takes to compile."""
     size = sum(map(np.size, jax.tree.leaves(params)))
     return n_steps * (n_rows * size + _COST_OF_A_STEP) <= _SMALL_WORK

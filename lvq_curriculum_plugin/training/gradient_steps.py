@@ -4,22 +4,55 @@ from typing import Any
 
 import jax
 import numpy as np
+from jax.sharding import Mesh
 from numpy.typing import NDArray
 
 from ..adapter import Objective, Params
 from ..common.devices import mesh_of, platform_of, raw_key
 from ..common.shards import ShardedRows
 from ..strategies import orders, weights
-from . import sampling
+from ..strategies.recipe import Recipe
+from . import svrg
 from .blocks import Blocks, lay_out, lay_out_shards, padded, place, rounded
 from .caching import compiled, is_small
 from .loop import advance
 from .plan import Plan
-from .state import MAX_STRIDE, Controls, Data, Program, Record, State
+from .state import MAX_STRIDE, Controls, Data, GradientPath, Program, Record, State
 
 # A queue is cut finer than memory requires, so that there are blocks to skip.
-_QUEUE_BLOCKS, _MIN_BLOCK_ROWS = 16, 256
+_QUEUE_BLOCKS = 16
+_MIN_BLOCK_ROWS = 256
 _SHRUNK_IN_FULL = 3000  # On more rows the shrinkage fades, as a prior does.
+
+
+def gradient_path(plan: Plan) -> GradientPath:
+    """Choose which rows give each step its gradient."""
+    recipe = plan.recipe
+    if plan.settings.batch_size:
+        # Where each row is either in or out, a batch wastes no place on the latter.
+        is_in_or_out = recipe.mode is weights.hard if recipe.paced else recipe.cuts
+        if is_in_or_out and recipe.weighting is None:
+            return GradientPath.DRAWN_BATCHES
+        return GradientPath.SHUFFLED_BATCHES
+    if plan.sample_size:
+        return GradientPath.SVRG
+    if plan.objective.has_plain_loss and _weighs_alike(plan) and _is_one_block(plan):
+        return GradientPath.PLAIN_LOSS
+    return GradientPath.FULL_BATCH
+
+
+def _weighs_alike(plan: Plan) -> bool:
+    recipe = plan.recipe
+    if recipe.cuts or recipe.paced or recipe.weighting is not None:
+        return False
+    has_focus = bool(plan.transform.part(rowwise=True).links)
+    return not has_focus and np.ptp(plan.weight) == 0
+
+
+def _is_one_block(plan: Plan) -> bool:
+    if plan.settings.devices is not None:
+        return False
+    return len(plan.y) <= plan.objective.block_rows(plan.X.shape[1], platform_of(None))
 
 
 class GradientSteps:
@@ -27,50 +60,42 @@ class GradientSteps:
 
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
-        recipe, size = plan.recipe, plan.settings.batch_size
-        remembers, mesh = recipe.weighting is not None, mesh_of(plan.settings.devices)
-        selects = recipe.cuts or recipe.paced or remembers
-        is_hard = (recipe.mode is weights.hard or not recipe.paced) and not remembers
-        weighs = selects or plan.transform.part(rowwise=True).links
-        n, rows = (
-            len(plan.y),
-            plan.objective.block_rows(plan.X.shape[1], platform_of(mesh)),
-        )
-        alike = not (weighs or mesh or size or plan.sample_size or np.ptp(plan.weight))
-        uniform = alike and n <= rows and plan.objective.has_plain_loss
-        self._small = is_small(
-            rounded(n) + plan.objective.added_rows,
-            plan.params,
-            plan.timetable.total_steps,
-        )
+        path = gradient_path(plan)
+        mesh = mesh_of(plan.settings.devices)
+        n_rows, batch_size = len(plan.y), plan.settings.batch_size
+        # The plain loss takes no weights, so it must see no padding.
+        room = n_rows if path is GradientPath.PLAIN_LOSS else rounded(n_rows)
+        rows_a_step = rounded(n_rows) + plan.objective.added_rows
+        self._small = is_small(rows_a_step, plan.params, plan.timetable.total_steps)
         # A small run takes no time worth interrupting, nor measuring first.
         self.first_stride = MAX_STRIDE if self._small else 1
         self.program = Program(
             objective=place(plan.objective, mesh),
             transform=place(plan.transform, mesh),
-            data=_data(plan, mesh, n if uniform else rounded(n)),
+            data=_data(plan, mesh, room),
             controls=place(_controls(plan), mesh),
-            batch_size=size and min(size, n),
-            draws=bool(size) and selects and is_hard,
-            uniform=uniform,
+            path=path,
+            batch_size=min(batch_size, n_rows) if batch_size else None,
             mesh=mesh,
         )
 
     def equip(self, state: State) -> State:
         """Add what only gradient steps need to the first state."""
         plan, settings, params = self.plan, self.plan.settings, state.params
-        size, pool = self.program.batch_size, None
-        if size and not (self.program.draws and state.selection is None):
-            pool = np.zeros(plan.timetable.steps_per_pass * size, np.int32)
+        path, batch_size = self.program.path, self.program.batch_size
+        pool = snapshot = None
+        draws_from_queue = (
+            path is GradientPath.DRAWN_BATCHES and state.selection is None
+        )
+        if batch_size and not draws_from_queue:
+            pool = np.zeros(plan.timetable.steps_per_pass * batch_size, np.int32)
+        if path is GradientPath.SVRG:
+            snapshot = svrg.first_snapshot(params, len(plan.y), plan.sample_size)
         best = params if settings.restore_best else None
         opt_state = compiled(_first_opt_state, plan.objective, params, small=True)
-        sampled = plan.sample_size
-        anchor = (
-            sampling.first_anchor(params, len(plan.y), sampled) if sampled else None
-        )
         return state._replace(
             opt_state=jax.device_get(opt_state),
-            anchor=anchor,
+            snapshot=snapshot,
             slow=params if settings.lookahead else None,
             average=params if settings.ema_decay else None,
             stopping=state.stopping._replace(best=best),
@@ -107,48 +132,61 @@ def resized(state: State, n_weighed: int, n_laid_out: int) -> State:
     def resize(values: Any, length: int) -> Any:
         return padded(values[:length], length) if np.ndim(values) else values
 
-    if (selection := state.selection) is not None:
+    selection, snapshot = state.selection, state.snapshot
+    if selection is not None:
         # A weighting sees no padding, so its memory stays as it is.
         own = selection._replace(memory=None)
         own = jax.tree.map(lambda values: resize(values, n_weighed), own)
         selection = own._replace(memory=selection.memory)
-    if (anchor := state.anchor) is not None:
-        anchor = anchor._replace(margin=resize(anchor.margin, n_laid_out))
-    return state._replace(selection=selection, anchor=anchor)
+    if snapshot is not None:
+        snapshot = snapshot._replace(margin=resize(snapshot.margin, n_laid_out))
+    return state._replace(selection=selection, snapshot=snapshot)
 
 
 def _first_opt_state(objective: Objective, params: Params) -> Any:
     return objective.optimizer().init(params)
 
 
-def _data(plan: Plan, mesh: Any, room: int) -> Data:
+def _data(plan: Plan, mesh: Mesh | None, room: int) -> Data:
     order, platform, ranking = plan.timetable.rows, platform_of(mesh), plan.ranking
     size = usual = plan.objective.block_rows(plan.X.shape[1], platform)
     if order is not None and plan.recipe.paced and platform == "cpu":
         size = min(size, max(_MIN_BLOCK_ROWS, -(-room // _QUEUE_BLOCKS)))
     weight = plan.weight / plan.weight.mean()
     if isinstance(plan.X, ShardedRows):
+        assert mesh is not None
         train, places = lay_out_shards(plan.X, plan.y, weight, size, mesh, order)
     else:
         train, places = lay_out(plan.X, plan.y, weight, size, mesh, order, room), None
-    validation = plan.validation and _validation(*plan.validation, usual, mesh)
-    # Other orders, modes and weightings may read all rows, so they must see no padding.
-    pads = (
-        plan.recipe.order in orders.ROW_BY_ROW and plan.recipe.mode in weights.BUILT_IN
-    )
-    pads = pads and plan.recipe.weighting is None
-    length = room if pads or order is not None else len(plan.y)
-    flat = [padded(plan.y.astype(np.int32), length), padded(ranking.kept, length), None]
+    validation = None
+    if plan.validation is not None:
+        validation = _validation(*plan.validation, usual, mesh)
+    length = room if order is not None or _ignores_padding(plan.recipe) else len(plan.y)
+    scores = by_class = boost = None
     if order is None and ranking.scores is not None:
-        flat[-1] = padded(ranking.scores.astype(np.float32), length)
+        scores = padded(ranking.scores.astype(np.float32), length)
     if plan.sample_size:
         rows = slice(None) if order is None else order
-        flat += sampling.by_class(plan.y[rows], (weight * ranking.kept)[rows], room)
-    return Data(train, places, validation or None, *place(flat, mesh))
+        mass = weight * ranking.kept
+        by_class, boost = svrg.by_class(plan.y[rows], mass[rows], room)
+    y, kept = padded(plan.y.astype(np.int32), length), padded(ranking.kept, length)
+    flat = place((y, kept, scores, by_class, boost), mesh)
+    return Data(train, places, validation, *flat)
 
 
-def _validation(X: Any, y: NDArray[Any], block_rows: int, mesh: Any) -> Blocks:
+def _ignores_padding(recipe: Recipe) -> bool:
+    """Other orders, modes and weightings may read all rows, padding included."""
+    is_row_by_row = (
+        recipe.order in orders.ROW_BY_ROW and recipe.mode in weights.BUILT_IN
+    )
+    return is_row_by_row and recipe.weighting is None
+
+
+def _validation(
+    X: NDArray[Any] | ShardedRows, y: NDArray[Any], block_rows: int, mesh: Mesh | None
+) -> Blocks:
     if isinstance(X, ShardedRows):
+        assert mesh is not None
         return lay_out_shards(X, y, None, block_rows, mesh)[0]
     return lay_out(X, y, None, block_rows, mesh)
 
@@ -172,6 +210,4 @@ def _controls(plan: Plan) -> Controls:
         sync_period=np.int32(sync_period),
         slow_step=np.float32(slow_step),
         shrinkage=np.float32(shrinkage) if shrinkage else None,
-        stretch=np.float32(plan.anchors.stretch),
-        grows_as_planned=np.bool_(plan.anchors.grows_as_planned),
     )

@@ -11,7 +11,7 @@ from jax import Array, lax
 from ..adapter import Objective, Params, Rows
 from ..strategies.transform import RowFacts
 from .blocks import Blocks, add_up, evaluate, take
-from .state import Program, State, Tick
+from .state import GradientPath, Program, State, Tick
 
 _EXACT = lax.Precision.HIGHEST
 _ROWS_A_MEAN = 256  # Smaller batches measure the margins' mean square together.
@@ -53,7 +53,7 @@ def full_batch(
     """
     (X, y, weight), objective = program.data.train, program.objective
     n_blocks, size = y.shape
-    if program.uniform:
+    if program.path is GradientPath.PLAIN_LOSS:
         plain = jax.value_and_grad(objective.plain_loss)(state.params, X[0], y[0])
         return StepGradient(*plain, jnp.ones(())), None
     places = program.data.places
@@ -92,7 +92,7 @@ def refill_pool(program: Program, state: State, tick: Tick) -> Array | None:
         key = jax.random.fold_in(program.controls.key, epoch)
         return (jax.random.permutation(key, len(pool)) % n).astype(pool.dtype)
 
-    if program.draws:
+    if program.path is GradientPath.DRAWN_BATCHES:
         return lax.cond(tick.reweigh, admitted_rows, lambda: pool)
     return lax.cond(position == 0, shuffled_rows, lambda: pool)
 
@@ -102,7 +102,7 @@ def mini_batch(program: Program, state: State, tick: Tick) -> StepGradient:
     size, selection, data = program.batch_size, state.selection, program.data
     assert size is not None
     admitted = tick.admitted if selection is None else selection.admitted
-    if program.draws:
+    if program.path is GradientPath.DRAWN_BATCHES:
         key = jax.random.fold_in(program.controls.key, state.step)
         rows = jax.random.randint(key, (size,), 0, admitted, "int32")
         rows = rows if selection is None else state.pool[rows]
@@ -123,7 +123,7 @@ def mini_batch(program: Program, state: State, tick: Tick) -> StepGradient:
         mean_square = optax.incremental_update(mean_square, state.mean_square, share)
     # Scale by the batch's weight against that of an average batch. Normalising
     # each batch on its own would undo the weights, wholly so for a single row.
-    expected = 1.0 if program.draws else overall
+    expected = 1.0 if program.path is GradientPath.DRAWN_BATCHES else overall
     heft = _ratio(batch.weight.mean(), expected)
     return StepGradient(
         loss,
@@ -133,7 +133,9 @@ def mini_batch(program: Program, state: State, tick: Tick) -> StepGradient:
     )
 
 
-def validate(objective: Objective, params: Params, blocks: Blocks) -> tuple[Any, Any]:
+def validate(
+    objective: Objective, params: Params, blocks: Blocks
+) -> tuple[Array, Array]:
     """Return the plain loss and the accuracy on held-out rows."""
     rows = evaluate(objective, params, blocks)
     share = blocks.weight.reshape(-1) / blocks.weight.sum()
@@ -151,14 +153,19 @@ def weighted_gradient(
     limit: Any = 1,
     known: Forward | None = None,
 ) -> tuple[StepGradient, Any]:
-    """Return what ``full_batch`` does for some blocks, but with their whole weight."""
+    """Return Σ wᵢ·lossᵢ / Σ wᵢ over ``limit`` blocks, its gradient, and Σ wᵢ.
+
+    The second result is that of ``full_batch``.
+    """
     objective, rowwise = program.objective, program.transform.part(rowwise=True)
     params = state.params
 
     @jax.jit  # So that it is traced once, however often add_up asks.
     def sums_and_gradient(i: Any, slope: Any = None) -> Any:
         X, y, given = block(i)
-        rows, pull_back = known or Forward.of(objective, params, X, y)
+        rows, pull_back = (
+            Forward.of(objective, params, X, y) if known is None else known
+        )
         facts = RowFacts(
             rows.hardness, rows.margin, y, mean_square=state.mean_square, weight=given
         )
@@ -168,7 +175,7 @@ def weighted_gradient(
             # XLA takes a stack apart again, but would pick at an outer product's cells.
             pull = jnp.stack([weight * s for s in slope], 1) if total.ndim else weight
             (gradient,) = pull_back(pull.astype(rows.loss.dtype))
-        each = None if state.anchor is None else (rows.margin, given, weight)
+        each = None if state.snapshot is None else (rows.margin, given, weight)
         squares = None
         if state.mean_square is not None:
             squares = jnp.sum(given * rows.margin**2), given.sum()
@@ -181,9 +188,9 @@ def weighted_gradient(
         slope = jax.grad(objective.total)(means)
         gradient = add_up(lambda i: sums_and_gradient(i, slope), n_blocks, limit)[0][1]
     gradient = jax.tree.map(lambda g: _ratio(g, mass), gradient)
-    mean_square = squares and jnp.where(
-        squares[1] > 0, _ratio(*squares), state.mean_square
-    )
+    mean_square = None
+    if squares is not None:
+        mean_square = jnp.where(squares[1] > 0, _ratio(*squares), state.mean_square)
     return StepGradient(_total(objective, means), gradient, mass, mean_square), each
 
 
@@ -191,5 +198,5 @@ def _total(objective: Objective, means: Array) -> Array:
     return objective.total(means) if means.ndim else means
 
 
-def _ratio(value: Array, weight: Any) -> Array:
+def _ratio(value: Array, weight: Array | float) -> Array:
     return value / jnp.where(weight > 0, weight, 1)

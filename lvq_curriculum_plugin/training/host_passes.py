@@ -31,7 +31,8 @@ class HostPasses:
             inside, threshold = table.admitted(step), table.thresholds[step]
         else:
             selection: Any = state.selection
-            if (tick := table.tick(step)).reweigh:
+            tick = table.tick(step)
+            if tick.reweigh:
                 _, margin = inspect(plan.objective, state.params, plan.X, plan.y)
                 rows = RowFacts(margin=margin, label=plan.y, kept=plan.ranking.kept)
                 arguments = plan.transform, selection, tick.step, rows

@@ -20,10 +20,10 @@ from .gradients import (
     refill_pool,
     validate,
 )
-from .sampling import sampled_step
 from .state import (
     Controls,
     EarlyStopping,
+    GradientPath,
     Program,
     Record,
     State,
@@ -31,6 +31,7 @@ from .state import (
     Tick,
     cast_like,
 )
+from .svrg import sampled_step
 
 
 def advance(
@@ -78,7 +79,8 @@ def _step(program: Program, state: State, tick: Tick) -> tuple[State, Record]:
     values = [found.loss, *jax.tree.leaves(params)]
     finite = jnp.isfinite(jnp.concatenate([jnp.ravel(v) for v in values])).all()
     status = jnp.where(finite, status, Status.NOT_FINITE)
-    if (now := state.selection) is not None:
+    now = state.selection
+    if now is not None:
         record = record._replace(threshold=now.threshold, admitted=now.admitted)
         bad = faulty(now.difficulty, now.weights)
         status = jnp.where(bad, Status.BAD_WEIGHTS, status)
@@ -113,9 +115,9 @@ def _gradient(program: Program, state: State, tick: Tick) -> tuple[State, StepGr
         weighed = state._replace(selection=selection)
         return selection, full_batch(program, weighed, tick, known)
 
-    if state.anchor is not None:
+    if program.path is GradientPath.SVRG:
         return sampled_step(program, state, tick, whole)
-    if program.batch_size is None:
+    if program.path in (GradientPath.PLAIN_LOSS, GradientPath.FULL_BATCH):
         selection, (found, _) = whole()
         return state._replace(selection=selection), found
     if last is not None:
@@ -145,7 +147,7 @@ def _select(
 def _smooth(
     objective: Objective, controls: Controls, state: State, params: Params
 ) -> tuple[Params, Params, Params]:
-    """Apply lookahead, and update the moving average."""
+    """Apply lookahead (Zhang et al., 2019), and update the moving average."""
     slow, average = state.slow, state.average
     if slow is not None:
         due = (state.step + 1) % controls.sync_period == 0
@@ -176,9 +178,9 @@ def _check_progress(
     counted = due & (begun >= controls.earliest)
     stale = jnp.where(counted, jnp.where(gained, 0, stopping.stale + 1), stopping.stale)
     flat = jnp.abs(loss - stopping.previous) < controls.epsilon
-    if state.anchor is not None:
-        # The first anchor after sampled steps differs from them by their error too.
-        flat &= state.anchor.exact != 1
+    if state.snapshot is not None:
+        # The first snapshot after sampled steps differs from them by their error too.
+        flat &= state.snapshot.exact != 1
     status = jnp.where(
         controls.patience > 0,
         (stale >= controls.patience) * Status.PATIENCE,

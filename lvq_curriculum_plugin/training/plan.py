@@ -1,6 +1,6 @@
 """The plan: all that a trainer needs, fixed before the first step."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -11,18 +11,21 @@ from numpy.typing import NDArray
 from ..adapter import Adapter, Objective, Params, Settings, Start
 from ..common.collectives import require_equal
 from ..common.devices import raw_key
+from ..common.samples import in_proportion, stratified_rows
 from ..common.shards import ShardedRows
 from ..strategies import orders
 from ..strategies.presets import Strategy
-from ..strategies.queue import by_share
 from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe, resolve
 from ..strategies.transform import Transform
 from .blocks import rounded
-from .timetable import AnchorRule, Timetable, tabulate, total_steps
+from .timetable import Timetable, tabulate, total_steps
 
-_ROWS_A_DRAW, _LEAST_ROWS_A_DRAW, _MOST_DRAWS = 16, 8, 4096
-_STARTING_ROWS, _LEAST_STARTING_ROWS = 20_000, 50  # In all, and for each class.
+_ROWS_A_DRAW = 16  # A sampled step takes one row in so many,
+_MOST_DRAWS = 4096  # up to this count.
+_LEAST_ROWS_A_DRAW = 8  # With fewer, sampling does not pay.
+_STARTING_ROWS = 20_000
+_STARTING_ROWS_A_CLASS = 50
 
 
 def no_curriculum() -> Recipe:
@@ -30,15 +33,11 @@ def no_curriculum() -> Recipe:
     return resolve(Strategy(start=1.0), {})
 
 
-def _starting_rows(y: NDArray[Any], start: Start) -> NDArray[Any]:
+def _starting_rows(y: NDArray[Any], start: Start) -> NDArray[np.intp]:
     """Return the sample of sharded rows to start from. Trusted rows go first."""
-    sizes, is_doubted = np.bincount(y), np.zeros(len(y))
-    if start.trusted is not None:
-        is_doubted = start.trusted == 0
-    most = np.maximum(sizes * _STARTING_ROWS / len(y), _LEAST_STARTING_ROWS)
-    line = by_share(is_doubted, y, start.seed)
-    label = y[line.rows]
-    return np.sort(line.rows[line.needs * sizes[label] < most[label]])
+    counts = in_proportion(y, _STARTING_ROWS, at_least=_STARTING_ROWS_A_CLASS)
+    preferred = None if start.trusted is None else start.trusted > 0
+    return stratified_rows(y, counts, preferred)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,7 +49,6 @@ class Plan:
         weight: Sample weight times class weight, times the trust in the label.
         steer: False if the validation data is only watched.
         remeasured: The scorer that gives the ranking's ``"latest"`` difficulties.
-        anchors: When all rows are taken, if the run samples.
     """
 
     adapter: Adapter
@@ -66,7 +64,6 @@ class Plan:
     validation: tuple[NDArray[Any], NDArray[Any]] | None = None
     steer: bool = True
     remeasured: Any = None
-    anchors: AnchorRule = field(default_factory=AnchorRule)
 
     @classmethod
     def begin(cls, adapter: Adapter, X: Any, y: Any, start: Start, **rest: Any) -> Self:
@@ -80,7 +77,7 @@ class Plan:
         objective = adapter.objective(rows, start.total_steps)
         if isinstance(X, ShardedRows):
             require_equal({"their first parameters": params})
-        rest |= {"adapter": adapter, "objective": objective, "params": params}
+        rest.update(adapter=adapter, objective=objective, params=params)
         return cls(X=X, y=y, seed=start.seed, **rest)
 
     @classmethod
@@ -124,7 +121,7 @@ class Plan:
         has_focus = bool(self._chain.part(rowwise=True).links)
         ramps = has_focus or self.recipe.weighting is not None
         arguments = self.recipe, self.ranking, self.settings, self.y, self.seed
-        return tabulate(*arguments, ramps, self.anchors if self.sample_size else None)
+        return tabulate(*arguments, ramps=ramps, sampled=self.sample_size > 0)
 
     @cached_property
     def transform(self) -> Transform:

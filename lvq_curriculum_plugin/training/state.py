@@ -1,7 +1,7 @@
 """The values that the compiled loop is built from, reads and carries."""
 
 from dataclasses import dataclass, field
-from enum import IntEnum
+from enum import Enum, IntEnum, auto
 from typing import Any, NamedTuple
 
 import jax
@@ -25,6 +25,24 @@ class Status(IntEnum):
     NOT_FINITE = 3
     BAD_WEIGHTS = 4
     BAD_WEIGHTING = 5
+
+
+class GradientPath(Enum):
+    """Which rows give a step its gradient.
+
+    Attributes:
+        PLAIN_LOSS: All, at equal weight, through the objective's own ``plain_loss``.
+        FULL_BATCH: All that are admitted, by their weights, block by block.
+        SVRG: The same at a snapshot, and a sample in between. See ``svrg.py``.
+        SHUFFLED_BATCHES: The next slice of a shuffled pass over all rows.
+        DRAWN_BATCHES: A batch that is drawn from the admitted rows alone.
+    """
+
+    PLAIN_LOSS = auto()
+    FULL_BATCH = auto()
+    SVRG = auto()
+    SHUFFLED_BATCHES = auto()
+    DRAWN_BATCHES = auto()
 
 
 class Data(NamedTuple):
@@ -56,7 +74,6 @@ class Controls(NamedTuple):
         patience: 0 if ``epsilon`` alone decides.
         steer: Whether validation data decides on stopping and the best step.
         shrinkage: The weight of the metric's penalty; None if it has none.
-        stretch: This and ``grows_as_planned`` are those of the ``AnchorRule``.
     """
 
     n_rows: Any
@@ -71,28 +88,19 @@ class Controls(NamedTuple):
     sync_period: Any
     slow_step: Any
     shrinkage: Any
-    stretch: Any
-    grows_as_planned: Any
 
 
 @jax.tree_util.register_dataclass
 @dataclass(frozen=True)
 class Program:
-    """All that stays the same from step to step.
-
-    Attributes:
-        draws: Whether a batch is drawn from the admitted rows, or is the next
-            slice of a shuffled pass over all rows.
-        uniform: Whether every step takes the objective's own ``plain_loss``.
-    """
+    """All that stays the same from step to step."""
 
     objective: Objective
     transform: Transform
     data: Data
     controls: Controls
+    path: GradientPath = field(metadata={"static": True})
     batch_size: int | None = field(metadata={"static": True})
-    draws: bool = field(metadata={"static": True})
-    uniform: bool = field(metadata={"static": True})
     mesh: Mesh | None = field(metadata={"static": True})
 
 
@@ -121,8 +129,8 @@ class EarlyStopping(NamedTuple):
     best: Params | None
 
 
-class Anchor(NamedTuple):
-    """What the last step on all rows left for the sampled steps after it.
+class Snapshot(NamedTuple):
+    """SVRG's snapshot: what the last step on all rows left for those after it.
 
     Attributes:
         step: When that was. The next such step comes at ``due`` or sooner.
@@ -145,6 +153,8 @@ class State(NamedTuple):
     """All that a run needs in order to go on from ``step``.
 
     Attributes:
+        slow: Lookahead's slow parameters; ``average`` is the moving average.
+        pool: The rows that mini-batches are taken from.
         mean_square: That of the admitted rows' margins, if the focus reads it.
     """
 
@@ -157,7 +167,7 @@ class State(NamedTuple):
     slow: Params | None = None
     average: Params | None = None
     pool: Any = None
-    anchor: Anchor | None = None
+    snapshot: Snapshot | None = None
     mean_square: Any = None
 
 

@@ -18,31 +18,15 @@ from .state import Tick
 _MIN_WEIGHINGS = 50
 # For a model with no loss each new subset size compiles again, so its stages are few.
 _GROWING_STAGES = 4
-# Anchors' interval is the longest that still cuts the schedule into so many stages.
+# The regular SVRG snapshots are between so many steps apart...
+_SHORT_INTERVAL = 10
+_LONG_INTERVAL = 20
+# ...by the longest interval that still cuts the schedule into so many stages.
 _SAMPLED_STAGES = 10
-# All rows are also taken at a jump of this share of the schedule.
+# A snapshot is also taken at a jump of this share of the schedule...
 _JUMP = 0.05
-
-
-@dataclass(frozen=True)
-class AnchorRule:
-    """When a run that samples takes all rows. A paused fit keeps its rule.
-
-    Attributes:
-        short_interval: The fewest steps between the timetable's regular anchors.
-        long_interval: The most.
-        closing: All rows are also taken with so many steps left, since few then
-            remain to undo a sample's error.
-        stretch: A gap grows by up to this factor to meet the timetable's next anchor.
-        grows_as_planned: Whether the next gap may grow from the one that was planned,
-            where the timetable cut that short.
-    """
-
-    short_interval: int = 10
-    long_interval: int = 20
-    closing: tuple[int, ...] = (15, 10, 5, 2, 1)
-    stretch: float = 1.3
-    grows_as_planned: bool = True
+# ...and with so many steps left, since few then remain to undo a sample's error.
+_CLOSING_STEPS = 15, 10, 5, 2, 1
 
 
 @dataclass(frozen=True)
@@ -67,7 +51,7 @@ class Timetable:
     def total_steps(self) -> int:
         return len(self.ticks.admitted)
 
-    def tick(self, steps: Any) -> Tick:
+    def tick(self, steps: int | NDArray[np.integer]) -> Tick:
         """Return the entry of one step, or those of several."""
         return jax.tree.map(lambda column: column[steps], self.ticks)
 
@@ -102,12 +86,13 @@ def tabulate(
     settings: Settings,
     y: NDArray[Any],
     seed: int,
+    *,
     ramps: bool,
-    anchors: AnchorRule | None = None,
+    sampled: bool,
 ) -> Timetable:
     """Tabulate a recipe. ``ramps`` says that weights follow the ramp's progress.
 
-    A run that samples has ``anchors``, and admits more rows only at those steps.
+    A ``sampled`` run admits more rows only at the SVRG snapshots that are set here.
     """
     per_pass, total = steps_per_pass(settings, len(y)), total_steps(settings, len(y))
     steps, levels = np.arange(total, dtype=np.int32), recipe.levels(total)
@@ -115,10 +100,10 @@ def tabulate(
     changes = np.flatnonzero((np.diff(levels) != 0) | ramps & (np.diff(progress) != 0))
     settled = int(changes[-1]) + 1 if len(changes) else 0
     if settings.has_loss:
-        if anchors:
+        if sampled:
             remembers = ranking.source in ("aum", "latest")
             has_memory = remembers or recipe.weighting is not None
-            reweigh = _anchors(anchors, levels, has_memory)
+            reweigh = _snapshot_steps(levels, has_memory)
         else:
             reweigh = steps % max(1, min(per_pass, total // _MIN_WEIGHINGS)) == 0
         reweigh |= (steps == settled) | (steps == total - 1)
@@ -138,7 +123,7 @@ def tabulate(
     elif can_queue and ranking.scores is not None and is_hard:
         line, ranked = line_up(recipe, ranking.scores, ranking.kept, y, seed)
         rows = np.concatenate([line.rows, np.flatnonzero(~ranking.kept)])
-        held = levels[np.maximum.accumulate(steps * reweigh)] if anchors else levels
+        held = levels[np.maximum.accumulate(steps * reweigh)] if sampled else levels
         admitted = line.admitted(held)
         absolute = recipe.measure == "absolute"
         thresholds = held if absolute else np.maximum.accumulate(ranked)[admitted - 1]
@@ -148,9 +133,7 @@ def tabulate(
     return Timetable(ticks, per_pass, settled, rows, thresholds)
 
 
-def _anchors(
-    rule: AnchorRule, levels: NDArray[Any], has_memory: bool
-) -> NDArray[np.bool_]:
+def _snapshot_steps(levels: NDArray[Any], has_memory: bool) -> NDArray[np.bool_]:
     """Return the steps at which a run that samples must take all rows.
 
     A curriculum with a memory learns only at those, so it gets the short interval.
@@ -158,9 +141,9 @@ def _anchors(
     steps, change = np.arange(len(levels)), np.abs(np.diff(levels, prepend=levels[0]))
     paced_until = steps[change > 0].max(initial=-1) + 1
     while_paced = np.clip(
-        paced_until // _SAMPLED_STAGES, rule.short_interval, rule.long_interval
+        paced_until // _SAMPLED_STAGES, _SHORT_INTERVAL, _LONG_INTERVAL
     )
-    interval = np.where(steps < paced_until, while_paced, rule.long_interval)
-    is_due = steps % (rule.short_interval if has_memory else interval) == 0
-    is_closing = np.isin(len(steps) - steps, rule.closing)
+    interval = np.where(steps < paced_until, while_paced, _LONG_INTERVAL)
+    is_due = steps % (_SHORT_INTERVAL if has_memory else interval) == 0
+    is_closing = np.isin(len(steps) - steps, _CLOSING_STEPS)
     return is_due | (change > _JUMP * np.ptp(levels)) | is_closing

@@ -18,9 +18,10 @@ from ..strategies.weighing import faulty_weights
 from .gradient_steps import GradientSteps, resized
 from .host_passes import HostPasses
 from .plan import Plan
-from .state import MAX_STRIDE, Anchor, EarlyStopping, Record, State, Status
+from .state import MAX_STRIDE, EarlyStopping, Record, Snapshot, State, Status
 
 _SECONDS_A_STRIDE = 0.5
+_SNAPSHOT_KEY = "anchor"  # What saved files call SVRG's snapshot.
 
 
 class Progress(NamedTuple):
@@ -74,10 +75,8 @@ class Trainer:
 
         Compiled code cannot be interrupted, so it runs in short strides.
         """
-        total, per_pass = (
-            self.plan.timetable.total_steps,
-            self.plan.timetable.steps_per_pass,
-        )
+        total = self.plan.timetable.total_steps
+        per_pass = self.plan.timetable.steps_per_pass
         last, stride = min(stop_at or total, total), self._stepper.first_stride
         with progress_bar(progress, total=total, initial=self.step, unit="step") as bar:
             while self.step < last and not self.finished:
@@ -86,9 +85,11 @@ class Trainer:
                 if classes is not None:
                     n_steps = min(n_steps, per_pass - first % per_pass)
                 state = self.progress.state
-                if scorer := self._scorer():
+                scorer = self._scorer()
+                if scorer is not None:
                     n_steps = min(n_steps, scorer.every - first % scorer.every)
-                    state = state if first % scorer.every else self._remeasured()
+                    if first % scorer.every == 0:
+                        state = self._remeasured()
                 state, records = self._stepper.advance(state, n_steps)
                 self.progress = Progress(state, (*self.progress.records, records))
                 self._check()
@@ -104,10 +105,12 @@ class Trainer:
 
     def _scorer(self) -> Any:
         """Return the scorer that is called between steps, if there is one."""
-        is_used = self.plan.ranking.source == "latest"
-        return (
-            self.plan.remeasured if is_used and self.progress.state.selection else None
-        )
+        if (
+            self.plan.ranking.source != "latest"
+            or self.progress.state.selection is None
+        ):
+            return None
+        return self.plan.remeasured
 
     def _remeasured(self) -> State:
         """Return the state with that scorer's difficulties for the model as it is."""
@@ -191,7 +194,8 @@ class Trainer:
 
     def state(self) -> State:
         """Return the state as NumPy arrays, without the padding of the rows."""
-        return resized(jax.device_get(self.progress.state), *[len(self.plan.y)] * 2)
+        n_rows = len(self.plan.y)
+        return resized(jax.device_get(self.progress.state), n_rows, n_rows)
 
     def final_params(self) -> Params:
         """Return the best parameters, or else the smoothed, or else the last."""
@@ -206,31 +210,34 @@ class Trainer:
     def checkpoint(self) -> dict[str, Any]:
         """Return the progress as plain containers of NumPy arrays."""
         state = self.state()
-        selection = state.selection and state.selection._asdict()
-        if selection and selection["memory"]:
-            selection["memory"] = jax.tree.leaves(selection["memory"])
-        return {
-            **state._asdict(),
-            "opt_state": jax.tree.leaves(state.opt_state),
-            "stopping": state.stopping._asdict(),
-            "selection": selection,
-            "anchor": state.anchor and state.anchor._asdict(),
-            "records": self.records()._asdict(),
-        }
+        stored = state._asdict()
+        stored["opt_state"] = jax.tree.leaves(state.opt_state)
+        stored["stopping"] = state.stopping._asdict()
+        stored["records"] = self.records()._asdict()
+        if state.selection is not None:
+            stored["selection"] = selection = state.selection._asdict()
+            if selection["memory"] is not None:
+                selection["memory"] = jax.tree.leaves(selection["memory"])
+        snapshot = stored.pop("snapshot")
+        stored[_SNAPSHOT_KEY] = None if snapshot is None else snapshot._asdict()
+        return stored
 
-    def _restore(self, checkpoint: dict[str, Any]) -> None:
-        """Go on from what ``checkpoint`` returned."""
-        checkpoint = {"anchor": None, "mean_square": None} | checkpoint
-        state = State(**{name: checkpoint[name] for name in State._fields})
-        structure = jax.tree.structure(self.progress.state.opt_state)
-        state = state._replace(
-            opt_state=jax.tree.unflatten(structure, checkpoint["opt_state"]),
-            stopping=EarlyStopping(**checkpoint["stopping"]),
-            selection=checkpoint["selection"]
-            and self._selection(checkpoint["selection"]),
-            anchor=state.anchor and Anchor(**checkpoint["anchor"]),
+    def _restore(self, stored: dict[str, Any]) -> None:
+        """Go on from what ``checkpoint`` returned. What it lacks starts afresh."""
+        fresh = self.progress.state
+        state = fresh._replace(
+            **{k: v for k, v in stored.items() if k in fresh._fields}
         )
-        self.progress = Progress(state, (np.stack(Record(**checkpoint["records"]), 1),))
+        structure = jax.tree.structure(fresh.opt_state)
+        state = state._replace(
+            opt_state=jax.tree.unflatten(structure, stored["opt_state"]),
+            stopping=EarlyStopping(**stored["stopping"]),
+        )
+        if stored["selection"] is not None:
+            state = state._replace(selection=self._selection(stored["selection"]))
+        if fresh.snapshot is not None and stored.get(_SNAPSHOT_KEY):
+            state = state._replace(snapshot=Snapshot(**stored[_SNAPSHOT_KEY]))
+        self.progress = Progress(state, (np.stack(Record(**stored["records"]), 1),))
 
     def _selection(self, stored: dict[str, Any]) -> Selection:
         selection, fresh = Selection(**stored), self.progress.state.selection

@@ -9,7 +9,7 @@ from helpers import assert_same_model
 from prosemble.models import GLVQ, LVQ1
 
 import lvq_curriculum_plugin as lvq
-from lvq_curriculum_plugin.training import sampling
+from lvq_curriculum_plugin.training import svrg
 from lvq_curriculum_plugin.training.state import Data
 
 _RNG = np.random.default_rng(0)
@@ -63,7 +63,7 @@ def test_a_high_rate_makes_every_step_exact():
 
 
 @pytest.mark.parametrize("strategy", ["auto", "soft"])
-def test_a_run_resumed_between_two_anchors_is_the_same_run(strategy, tmp_path):
+def test_a_run_resumed_between_two_snapshots_is_the_same_run(strategy, tmp_path):
     build(strategy).fit(X, Y, stop_at=23).save(tmp_path / "paused")
     clf = lvq.CurriculumClassifier.load(tmp_path / "paused")
     assert clf._checkpoint["progress"]["anchor"]["exact"] == 0
@@ -111,11 +111,11 @@ def test_a_small_table_says_that_it_is_not_sampled():
 
 def test_a_rare_class_that_drifts_brings_the_next_exact_step_nearer():
     ones = np.ones(len(Y), "float32")
-    data = Data(*[None] * 6, *sampling.by_class(Y, ones, len(Y)))
-    last = sampling.first_anchor({}, len(Y), 1024)
+    data = Data(*[None] * 6, *svrg.by_class(Y, ones, len(Y)))
+    last = svrg.first_snapshot({}, len(Y), 1024)
     last = last._replace(step=0, due=10, margin=-0.5 * ones)
     margin = last.margin + 0.3 * (Y == 2)  # Over all rows that is a drift of only 0.03.
-    gap = sampling._gap(data, last, 10, margin, ones)
+    gap = svrg._gap(data, last, 10, margin, ones)
     assert gap == pytest.approx(10 * 0.05 * 3**0.5 / 0.3, rel=1e-3)
 
 
