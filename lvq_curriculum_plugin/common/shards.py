@@ -195,5 +195,5 @@ def _shards_of(array: jax.Array, name: str) -> list[_Shard]:
     return shards
 
 
-def _is_real(dtype: DTypeLike) -> bool:
+def _is_real(dtype: np.dtype) -> bool:
     return jax.numpy.isdtype(dtype, ("bool", "integral", "real floating"))

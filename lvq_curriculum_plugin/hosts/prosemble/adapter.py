@@ -8,16 +8,16 @@ from typing import Any, Self
 import jax
 import numpy as np
 from numpy.typing import NDArray
+from typing_extensions import override
 
 from ...adapter import Adapter, Objective, Params, Settings, Start, Summary
-from . import copies, dumping, inspection, labels, methods, plain_metrics, quadratic
+from . import attributes, copies, dumping, gains, inspection, labels, quadratic
 from .families import ANNEALED, Family, family_of, overrides
-from .general import is_batched
 from .objective import HostObjective
 from .optimizers import chosen_optimizer, rate_factors
+from .own_loss import is_batched
 from .prediction import Predictor
 from .settings import read_settings
-from .sizes import warn_of_size
 from .starts import first_params
 from .support import TOOLKIT, check_support
 
@@ -31,9 +31,11 @@ class ProsembleAdapter(Adapter):
     def family(self) -> Family:
         return family_of(self.model)
 
+    @override
     def copy(self) -> Self:
         return type(self)(copies.unfitted(self.model))
 
+    @override
     def fresh(self, classes: NDArray[Any], y: NDArray[Any]) -> Self:
         check_support(self.model)
         twin = self.copy()
@@ -42,6 +44,7 @@ class ProsembleAdapter(Adapter):
         twin._classes = classes
         return twin
 
+    @override
     def with_prototypes(self, counts: Sequence[int]) -> Self:
         twin = type(self)(copies.duplicate(self.model))
         is_even = len(set(counts)) == 1
@@ -49,30 +52,35 @@ class ProsembleAdapter(Adapter):
         twin._classes = self._classes
         return twin
 
+    @override
     def with_offsets(self, params: Params, offsets: Any) -> tuple[Params, float]:
-        return plain_metrics.with_offsets(self.family, params, offsets)
+        return gains.with_offsets(self.family, params, offsets)
 
+    @override
     def settings(self) -> Settings:
         return read_settings(self.model, self.family)
 
+    @override
     def merge_labels(self, y: NDArray[Any]) -> NDArray[Any]:
-        return methods.merged(self.model, self.family, y)
+        return labels.merged(self.model, self.family, y)
 
+    @override
     def start(self, X: NDArray[Any], y: NDArray[Any], start: Start) -> Params:
-        warn_of_size(self.model, self.family, X.shape[1])
         self._y = y
         self._first = first_params(self.model, self.family, X, y, start, self._classes)
         return self._first
 
+    @override
     def objective(self, X: NDArray[Any], total_steps: int) -> Objective:
         factors = rate_factors(self.model, total_steps)
-        objective = HostObjective.of(self.model, X, self._first, factors)
+        objective = HostObjective.of(self.model, self.family, X, self._first, factors)
         if not self.family.calls_its_loss:
             return objective
         return replace(
             objective, batched=is_batched(objective, self._first, X, self._y)
         )
 
+    @override
     def earliest_stop(self, total_steps: int) -> int:
         model = self.model
         anneals = any(hasattr(model, f"_{name}_decay") for name in ANNEALED.values())
@@ -82,6 +90,7 @@ class ProsembleAdapter(Adapter):
         peak = 0 if factors is None else int(factors.argmax())
         return peak * (model.gradient_accumulation_steps or 1)
 
+    @override
     def update(
         self, params: Params, X: NDArray[Any], y: NDArray[Any]
     ) -> tuple[Params, float]:
@@ -91,6 +100,7 @@ class ProsembleAdapter(Adapter):
         stage.fit(X, y)
         return {"prototypes": np.asarray(stage.prototypes_)}, stage.loss_
 
+    @override
     def finish(self, params: Params, summary: Summary) -> None:
         model = self.model
         # The host would compile its copy of the history anew for each length.
@@ -108,6 +118,7 @@ class ProsembleAdapter(Adapter):
         if self.family.own_loss:
             model._trained_params_ = jax.device_get(params)
 
+    @override
     def notify(self, event: str, info: Mapping[str, Any]) -> None:
         model = self.model
         if event == "start":
@@ -123,74 +134,94 @@ class ProsembleAdapter(Adapter):
         (model._notify_fit_end if event == "end" else model._notify_iteration)(theirs)
 
     @property
-    def _fit(self) -> Predictor:
+    def _predictor(self) -> Predictor:
         return Predictor(self.model, self.family)
 
+    @override
     def predict(self, X: NDArray[Any]) -> NDArray[Any]:
-        return self._fit.predict(X)
+        return self._predictor.predict(X)
 
+    @override
     def predict_proba(self, X: NDArray[Any]) -> NDArray[Any]:
-        return self._fit.plain_proba(X)
+        return self._predictor.plain_proba(X)
 
+    @override
     def class_scores(self, X: NDArray[Any]) -> NDArray[Any]:
-        return self._fit.scores(X)
+        return self._predictor.scores(X)
 
     @property
+    @override
     def scores_are_distances(self) -> bool:
-        return quadratic.has_winner(self._fit)
+        return self._predictor.has_winner
 
+    @override
     def has_own(self, name: str) -> bool:
         if self.family.one_class and name == "decision_function":
             return True
         return overrides(self.model, name)
 
+    @override
     def traceable(self) -> Callable[[Any], tuple[Any, Any]]:
-        return self._fit.traceable()
+        return self._predictor.traceable()
 
     @property
+    @override
     def code_dtype(self) -> type:
         return np.int32 if self.family.one_class else np.int64
 
+    @override
     def importances(self) -> NDArray[Any]:
-        return inspection.importances(self._fit)
+        return inspection.importances(self._predictor)
 
+    @override
     def importances_within(self, basis: NDArray[Any]) -> NDArray[Any]:
-        return inspection.importances(self._fit, basis)
+        return inspection.importances(self._predictor, basis)
 
+    @override
     def prototype_distances(self, X: NDArray[Any]) -> NDArray[Any] | None:
-        fit = self._fit
-        return quadratic.distances(fit, X) if quadratic.has_winner(fit) else None
+        fit = self._predictor
+        return quadratic.distances(fit, X) if fit.has_winner else None
 
+    @override
     def prototype_codes(self) -> NDArray[Any]:
         return np.asarray(self.model.prototype_labels_)
 
+    @override
     def split_lead(
         self, X: NDArray[Any], winner: NDArray[Any], rival: NDArray[Any]
     ) -> NDArray[Any] | None:
-        if not quadratic.is_quadratic(fit := self._fit):
+        fit = self._predictor
+        if not quadratic.is_quadratic(fit):
             return None
         return quadratic.Forms(fit).split_lead(X, winner, rival)
 
+    @override
     def prototypes(self) -> tuple[NDArray[Any], Any] | None:
-        model, family = self._fit.model, self.family
+        model, family = self._predictor.model, self.family
         rows = np.asarray(model.prototypes_).reshape(len(model.prototypes_), -1)
         codes = None if family.by_components else np.asarray(model.prototype_labels_)
         return None if family.latent_prototypes else (rows, codes)
 
+    @override
     def get_params(self) -> dict[str, Any]:
         return copies.options(self.model)
 
+    @override
     def chosen_params(self) -> dict[str, Any]:
         return copies.chosen_options(self.model)
 
+    @override
     def with_params(self, changes: Mapping[str, Any]) -> Any:
         return copies.with_options(self.model, changes)
 
+    @override
     def attribute(self, name: str, classes: NDArray[Any]) -> Any:
-        return methods.attribute(self.model, self.family, name, classes)
+        return attributes.attribute(self.model, self.family, name, classes)
 
+    @override
     def embed(self, X: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], Any]:
-        return inspection.embed(self._fit, X)
+        return inspection.embed(self._predictor, X)
 
+    @override
     def dump(self, to_file: bool) -> tuple[str, Any]:
         return TOOLKIT, dumping.dump(self.model, to_file)

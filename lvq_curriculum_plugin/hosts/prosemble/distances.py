@@ -1,143 +1,157 @@
-"""Squared distances from every prototype to every row, by matrix products.
+"""The distances of any stock model, in shape (prototypes, rows).
 
-Results have shape (prototypes, rows), so that reducing over prototypes works on
-whole vectors of rows. Rows and prototypes come in centred: the expansion
-|x|² − 2x·w + |w|² would otherwise lose features near 1e4 to cancellation.
+A model measures a *raw* distance: a plain metric, perhaps after a backbone or on a
+manifold's tangents. That decides which prototype wins. A kernel may then bend it for
+the loss. The bend keeps the order, but far away it makes all distances equal.
 """
 
-from collections.abc import Callable
-from functools import partial
+import copy
 from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax import Array, lax
-from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
+from prosemble.core.manifolds import SO, Grassmannian
 
 from ...adapter import Params
+from .families import Family, overrides
+from .metrics import einsum, squared_distances, through_metric
 
-# A GPU multiplies float32 with 10 bits of mantissa unless told otherwise.
-einsum = partial(jnp.einsum, precision=lax.Precision.HIGHEST)
-_ROUNDING, _FAR = 1e-6, 50
-
-
-class _Measured(NamedTuple):
-    """The distances to the rows, and each prototype's to the origin, shape (P, 1)."""
-
-    to_rows: Array
-    to_origin: Array
-
-
-def _euclidean(X: Array, W: Array, params: Params) -> _Measured:
-    cross, own = einsum("pd,nd->pn", -2 * W, X), jnp.sum(W**2, axis=1)[:, None]
-    return _Measured(cross + own + jnp.sum(X**2, axis=1)[None], own)
+_METRIC_OF = {"omega": "global", "omegas": "tangent", "relevances": "relevance"}
+_MANIFOLD_METHODS = (
+    "_compute_tangent_vectors",
+    "_diff_distance_squared",
+    "_diff_log_map",
+    "_geodesic_distances",
+)
+_HOSTS_LARGEST_EXPONENT = 20.0
+_SAFE_EXPONENT = 60.0  # float32 overflows at 88.
 
 
-def _relevance(X: Array, W: Array, params: Params) -> _Measured:
-    relevance = jax.nn.softmax(params["relevances"])
-    scaled = W * relevance[None]
-    cross, own = einsum("pd,nd->pn", -2 * scaled, X), jnp.sum(scaled * W, 1)[:, None]
-    return _Measured(cross + own + einsum("nd,d->n", X**2, relevance)[None], own)
+class Geometry(NamedTuple):
+    """How a model measures.
 
-
-def _global(X: Array, W: Array, params: Params) -> _Measured:
-    omega = params["omega"]
-    # With the rows last, their squares are summed as whole vectors.
-    rows, W = einsum("dl,nd->ln", omega, X), einsum("pd,dl->pl", W, omega)
-    cross, own = einsum("pl,ln->pn", -2 * W, rows), jnp.sum(W**2, axis=1)[:, None]
-    return _Measured(cross + own + jnp.sum(rows**2, axis=0)[None], own)
-
-
-def _local(X: Array, W: Array, params: Params) -> _Measured:
-    omegas = params["omegas"]
-    n_prototypes, n_features, n_latent = omegas.shape
-    if n_features > min(n_latent, n_prototypes):
-        return _Measured(*(jnp.sum(v**2, axis=1) for v in _offsets(X, W, omegas)))
-    # With few features, the products of a row's features are the smaller array.
-    forms = einsum("pdl,pel->pde", omegas, omegas)
-    pulled = einsum("pde,pe->pd", forms, W)
-    squares = (X[:, :, None] * X[:, None]).reshape(-1, n_features**2)
-    norms = einsum("pf,nf->pn", forms.reshape(n_prototypes, -1), squares)
-    cross, own = einsum("pd,nd->pn", -2 * pulled, X), jnp.sum(pulled * W, 1)[:, None]
-    return _Measured(norms + cross + own, own)
-
-
-def _tangent(X: Array, W: Array, params: Params) -> _Measured:
-    # |v − ΩΩᵀv|² in full. Setting ΩᵀΩ = I would keep the value but not the gradient.
-    omegas = params["omegas"]
-    gram = einsum("pdl,pdm->plm", omegas, omegas)
-
-    def inside(along: Array) -> Array:
-        return jnp.sum(along * (2 * along - einsum("plm,pmn->pln", gram, along)), 1)
-
-    parts = zip(_euclidean(X, W, params), _offsets(X, W, omegas), strict=True)
-    return _Measured(*(whole - inside(along) for whole, along in parts))
-
-
-def _offsets(X: Array, W: Array, omegas: Array) -> tuple[Array, Array]:
-    """Return Ω_pᵀ(x − w_p), of shape (prototypes, latent, rows), and Ω_pᵀw_p."""
-    own = einsum("pdl,pd->pl", omegas, W)[..., None]
-    return einsum("pdl,nd->pln", omegas, X) - own, own
-
-
-_METRICS: dict[str, Callable[..., _Measured]] = {
-    "euclidean": _euclidean,
-    "relevance": _relevance,
-    "global": _global,
-    "local": _local,
-    "tangent": _tangent,
-}
-
-
-def distances(
-    metric: str, params: Params, X: Array, labels: Array, centre: Array | None
-) -> Array:
-    """Return the distances of one metric, about a centre from ``find_centre``."""
-    prototypes, origin = params["prototypes"], jnp.zeros((1, X.shape[1]), X.dtype)
-    if metric == "classwise":
-        metric, params = "local", {"omegas": params["omegas"][labels]}
-    kernel = _METRICS[metric]
-    if centre is None:
-
-        def about(prototype: Array, omegas: Array | None) -> Array:
-            own = params if omegas is None else {"omegas": omegas[None]}
-            return kernel(X - prototype[None], origin, own).to_rows[0]
-
-        return jax.vmap(about)(prototypes, params.get("omegas"))
-    raw, reach = kernel(X - centre[None], prototypes - centre[None], params)
-    # What is left of a zero after rounding must not pass for a distance, since the
-    # margin divides by it.
-    return jnp.where(raw < _ROUNDING * jnp.abs(reach), 0, raw)
-
-
-def linear_part(params: Params, X: Array, centre: Array) -> Array:
-    """Return the distances under a shared metric, without each row's own square."""
-    W = pulled = params["prototypes"] - centre[None]
-    if "relevances" in params:
-        pulled = W * jax.nn.softmax(params["relevances"])[None]
-    if "omega" in params:
-        mapped = einsum("pd,dl->pl", W, params["omega"])
-        pulled = einsum("pl,dl->pd", mapped, params["omega"])
-    cross = einsum("pd,nd->pn", -2 * pulled, X - centre[None])
-    return cross + jnp.sum(pulled * W, axis=1)[:, None]
-
-
-def find_centre(
-    X: NDArray[Any], prototypes: NDArray[Any], labels: NDArray[Any]
-) -> NDArray[Any] | None:
-    """Return a point amid the rows, or None if no one point will do.
-
-    None will where rival prototypes lie close together and far from the rest.
-    Each prototype is then its own centre, which is exact but slower.
+    Attributes:
+        labels: The prototypes' labels.
+        centre: A point amid the rows, from ``find_centre``.
     """
-    # An actual value of each feature keeps integer data, and its ties, exact.
-    sample = X[:: -(-len(X) // 255)]
-    centre = np.partition(sample, len(sample) // 2, axis=0)[len(sample) // 2]
-    offsets = prototypes - centre.astype(float)
-    gaps = cdist(offsets, offsets)
-    rivals = (labels[:, None] != labels) | (np.ptp(labels) == 0)
-    nearest = gaps.min(axis=1, where=rivals & (gaps > 0), initial=np.inf)
-    lost = np.linalg.norm(offsets, axis=1) > _FAR * nearest
-    return None if lost.mean() > 0.1 else centre
+
+    model: Any
+    family: Family
+    labels: Array
+    centre: Array | None
+
+    def raw(self, params: Params, X: Array) -> Array:
+        """Return the distances by which a prototype wins."""
+        if self.family.uses_own_distance:
+            return self.model.distance_fn(X, params["prototypes"]).T
+        return self._measured(params, X, for_loss=False)
+
+    def in_loss(self, params: Params, X: Array) -> Array:
+        """Return the distances that the stock loss sees."""
+        # The models with no loss predict by distance_fn, but train without it.
+        if self.family.uses_own_distance and not self.family.tuned:
+            return self.raw(params, X)
+        return self.bent(params, self._measured(params, X, for_loss=True))
+
+    def bent(self, params: Params, raw: Array) -> Array:
+        """Apply the kernel: 2(1 − exp(−d)) if Gaussian; exp(d) − 1 on a manifold."""
+        if "sigmas" in params:
+            return 2 * (1 - jnp.exp(-raw))
+        if "omega_hat" in params and self.family.on_manifold:
+            return jnp.exp(jnp.minimum(raw, _HOSTS_LARGEST_EXPONENT)) - 1
+        return raw
+
+    def _measured(self, params: Params, X: Array, *, for_loss: bool) -> Array:
+        model, family = self.model, self.family
+        if family.metric:
+            return squared_distances(family.metric, params, X, self.labels, self.centre)
+        if family.on_manifold:
+            with jax.default_matmul_precision("highest"):
+                found = self._on_manifold(params, X)
+        elif "omega_hat" in params:
+            return _exponential_kernel(params, X, rescale=not for_loss)
+        else:
+            X = encoded(model, family, params, X)
+            W = encoded_prototypes(model, family, params)
+            if for_loss and not getattr(model, "both_path_gradients", True):
+                W = lax.stop_gradient(W)
+            found = self._by_plain_metric(params, X, W)
+        if "log_variances" in params:  # The Wasserstein models' prototypes are spread.
+            found += jnp.exp(params["log_variances"]).sum(axis=1)[:, None]
+        if "sigmas" in params:
+            widths = jnp.maximum(params["sigmas"], model.sigma_min)
+            found /= 2 * widths[:, None] ** 2
+        return found
+
+    def _by_plain_metric(self, params: Params, X: Array, W: Array) -> Array:
+        """Measure by the metric that the parameters hold, if any."""
+        centre = self.centre
+        if "backbone" in params or self.family.by_components or self.family.on_manifold:
+            centre = lax.stop_gradient(W.mean(axis=0))
+        metric = next((m for k, m in _METRIC_OF.items() if k in params), "euclidean")
+        params = {**params, "prototypes": W}
+        return squared_distances(metric, params, X, self.labels, centre)
+
+    def _on_manifold(self, params: Params, X: Array) -> Array:
+        model, prototypes = self.model, params["prototypes"]
+        kind = None if overrides(model, *_MANIFOLD_METHODS) else type(model.manifold)
+
+        def as_points(rows: Array) -> Array:
+            return model._reshape_to_manifold(rows, rows.shape[0])
+
+        if not hasattr(model, "_compute_tangent_vectors"):
+            if kind is SO:  # The host measures along the chord.
+                return self._by_plain_metric({}, X, prototypes)
+            return model._geodesic_distances(as_points(X), as_points(prototypes)).T
+
+        def mapped(rows: Array) -> Array:
+            tangents = model._compute_tangent_vectors(
+                as_points(rows), as_points(prototypes)
+            )
+            return through_metric(
+                self.family, params, self.labels, tangents.swapaxes(0, 1)
+            )
+
+        n_rows, n_features = X.shape  # An export may leave the number of rows open.
+        has_few_rows = isinstance(n_rows, int) and n_rows < n_features
+        if has_few_rows or kind not in (SO, Grassmannian):
+            return jnp.sum(mapped(X) ** 2, axis=2)
+        # On these the host's logarithm is linear in the row: one matrix a prototype.
+        maps = mapped(jnp.eye(n_features, dtype=X.dtype))
+        return jnp.sum(einsum("pdl,nd->pln", maps, X) ** 2, axis=1)
+
+
+def _exponential_kernel(params: Params, X: Array, *, rescale: bool) -> Array:
+    """Return k(x, x) − 2k(x, w) + k(w, w), for k(a, b) = exp(aΩΩᵀb).
+
+    ``rescale`` scales down the distances of a row that would overflow. That keeps its
+    winner, but not the host's loss.
+    """
+    X, W = (
+        einsum("nd,dl->nl", A, params["omega_hat"]) for A in (X, params["prototypes"])
+    )
+    own, theirs = jnp.sum(X**2, axis=1)[None], jnp.sum(W**2, axis=1)[:, None]
+    both = einsum("pl,nl->pn", W, X)
+    excess = jnp.maximum(own - _SAFE_EXPONENT, 0) if rescale else 0
+    own, theirs, both = (jnp.exp(power - excess) for power in (own, theirs, both))
+    return jnp.maximum(own + theirs - 2 * both, 0)
+
+
+def encoded(model: Any, family: Family, params: Params, X: Any) -> Any:
+    """Return rows as the metric sees them: after the backbone, if there is one."""
+    if "backbone" not in params:
+        return X
+    twin, stock = copy.copy(model), family.stock
+    twin.backbone_params_ = params["backbone"]
+    twin.prototypes_ = twin.components_ = ()  # So that it counts as fitted.
+    with jax.default_matmul_precision("highest"):
+        return stock.transform(twin, X)  # type: ignore[attr-defined]
+
+
+def encoded_prototypes(model: Any, family: Family, params: Params) -> Array:
+    """Return the prototypes, or components, in the same space."""
+    points = params["components" if family.by_components else "prototypes"]
+    if family.latent_prototypes:
+        return points
+    return encoded(model, family, params, points.reshape(len(points), -1))

@@ -90,7 +90,7 @@ class Family:
 
     @property
     def calls_its_loss(self) -> bool:
-        """Whether it takes the general path."""
+        """Whether none of our costs stands in for it. See ``own_loss.py``."""
         return not self.tuned and (self.own_loss or not self.derived_cost)
 
     @property
@@ -121,11 +121,22 @@ class Family:
         return self.descends("CBC", "ImageCBC")
 
     @property
+    def decides_by_shares(self) -> bool:
+        """Whether a row goes to the class of most support, not of its winner."""
+        return self.one_class or self.by_components or self.descends("PLVQ")
+
+    @property
+    def is_tangent(self) -> bool:
+        """Whether ``omegas`` span directions to ignore, not ones to measure."""
+        by_name = self.stock.__name__.endswith(("GTLVQ", "STNG"))
+        return self.metric == "tangent" or by_name
+
+    @property
     def latent_prototypes(self) -> bool:
         return self.descends("LVQMLN", "PLVQ")
 
 
-def is_stock(thing: Any) -> bool:
+def is_stock(thing: object) -> bool:
     """Tell whether prosemble defines a class or function, and not just its name."""
     home = str(getattr(thing, "__module__", ""))
     found = getattr(sys.modules.get(home), getattr(thing, "__name__", ""), None)

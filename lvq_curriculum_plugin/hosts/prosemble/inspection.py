@@ -7,12 +7,16 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from .metrics import WEIGHTS, anchors, encoded, is_tangent, through_metric
+from .distances import encoded, encoded_prototypes
+from .metrics import through_metric
 from .prediction import Predictor
 
+# The entries of the parameters that make a metric.
+_WEIGHTS = frozenset({"omega", "omegas", "relevances", "omega_hat"})
 
-def _anchors(fit: Predictor) -> NDArray[Any]:
-    return np.asarray(anchors(fit.model, fit.family, fit.params), float)
+
+def _points(fit: Predictor) -> NDArray[Any]:
+    return np.asarray(encoded_prototypes(fit.model, fit.family, fit.params), float)
 
 
 def _maps(fit: Predictor) -> NDArray[Any]:
@@ -20,7 +24,7 @@ def _maps(fit: Predictor) -> NDArray[Any]:
     if fit.family.metric in ("global", "local"):  # No square array, on a wide table.
         matrices = np.asarray(fit.params.get("omegas", fit.params.get("omega")), float)
         return matrices.reshape(-1, *matrices.shape[-2:])
-    count, size = _anchors(fit).shape
+    count, size = _points(fit).shape
     shape = count if "omegas" in fit.params else 1, size, size
     units = np.broadcast_to(np.eye(size, dtype="float32"), shape)
     labels = np.asarray(fit.model.prototype_labels_)
@@ -29,9 +33,10 @@ def _maps(fit: Predictor) -> NDArray[Any]:
 
 def lambda_matrix(fit: Predictor) -> NDArray[Any]:
     """Return Λ in (x − w)Λ(x − w)ᵀ; for a local metric, one for each prototype."""
-    if not WEIGHTS & fit.params.keys():
+    if not _WEIGHTS & fit.params.keys():
         raise AttributeError(f"{type(fit.model).__name__} learns no metric.")
-    forms = (maps := _maps(fit)) @ maps.swapaxes(1, 2)
+    maps = _maps(fit)
+    forms = maps @ maps.swapaxes(1, 2)
     return forms if "omegas" in fit.params else forms[0]
 
 
@@ -53,9 +58,9 @@ def transform(fit: Predictor, X: NDArray[Any]) -> NDArray[Any]:
 def embed(fit: Predictor, X: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], Any]:
     """Return rows, prototypes and their labels. Local metrics are averaged."""
     model, family, params = fit.model, fit.family, fit.params
-    X, prototypes = np.asarray(encoded(model, family, params, X)), _anchors(fit)
+    X, prototypes = np.asarray(encoded(model, family, params, X)), _points(fit)
     labels = None if family.by_components else np.asarray(model.prototype_labels_)
-    if not WEIGHTS & params.keys() or is_tangent(family):
+    if not _WEIGHTS & params.keys() or family.is_tangent:
         return X, prototypes, labels
     matrix = _maps(fit)[0]
     if "omegas" in params:
@@ -71,11 +76,11 @@ def importances(fit: Predictor, basis: NDArray[Any] | None = None) -> NDArray[An
     ``basis`` of the others, Λ is projected on that (Strickert et al., 2013).
     """
     params, family = fit.params, fit.family
-    weights = WEIGHTS & params.keys()
+    weights = _WEIGHTS & params.keys()
     is_diagonal = weights == {"relevances"} and "backbone" not in params
     if is_diagonal:
         squares = softmax(np.asarray(params["relevances"], float))[None]
-    elif weights and "backbone" not in params and not is_tangent(family):
+    elif weights and "backbone" not in params and not family.is_tangent:
         squares = np.sum(_projected(_maps(fit), basis) ** 2, axis=2)
     else:
         # A one-class model has no direction, only a weight for each column.
@@ -94,11 +99,13 @@ def _projected(maps: NDArray[Any], basis: NDArray[Any] | None) -> NDArray[Any]:
 def _normals(fit: Predictor) -> NDArray[Any]:
     """Return the direction in which each prototype's border with its rival lies."""
     model, family, params = fit.model, fit.family, fit.params
-    points, labels = _anchors(fit), np.asarray(model.prototype_labels_)
+    points, labels = _points(fit), np.asarray(model.prototype_labels_)
     labels = np.arange(len(points)) if family.by_components else labels
-    maps = _maps(fit) if WEIGHTS & params.keys() else None
+    maps = _maps(fit) if _WEIGHTS & params.keys() else None
     if family.one_class:  # Its border lies all round.
-        return np.linalg.norm(maps, axis=2) if maps is not None else 1 + 0 * points
+        return (
+            np.linalg.norm(maps, axis=2) if maps is not None else np.ones_like(points)
+        )
     normals = np.empty_like(points)
     for i, point in enumerate(points):
         ways = points[labels != labels[i]] - point

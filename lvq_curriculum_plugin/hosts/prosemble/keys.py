@@ -7,10 +7,11 @@ from typing import Any
 
 import jax
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 _ROTATIONS = (13, 15, 26, 6), (17, 29, 16, 24)
-_PARITY, _WORD = 0x1BD11BDA, 2**32 - 1
+_PARITY = 0x1BD11BDA
+_WORD = 2**32 - 1
 
 
 def are_default() -> bool:
@@ -20,12 +21,12 @@ def are_default() -> bool:
     return is_threefry and config["jax_threefry_partitionable"]
 
 
-def split(key: Any) -> NDArray[np.uint32]:
+def split(key: ArrayLike) -> NDArray[np.uint32]:
     """Return what ``jax.random.split`` does."""
     return np.array([_encrypted(key, 0), _encrypted(key, 1)], np.uint32)
 
 
-def shuffled(key: Any, rows: NDArray[Any]) -> NDArray[Any]:
+def shuffled(key: ArrayLike, rows: NDArray[Any]) -> NDArray[Any]:
     """Return what ``jax.random.permutation`` does: a few sorts on random bits."""
     for _ in range(int(np.ceil(3 * np.log(len(rows)) / np.log(_WORD)))):
         key, child = split(key)
@@ -34,7 +35,7 @@ def shuffled(key: Any, rows: NDArray[Any]) -> NDArray[Any]:
     return rows
 
 
-def _encrypted(key: Any, counter: Any) -> tuple[Any, Any]:
+def _encrypted(key: ArrayLike, counter: Any) -> tuple[Any, Any]:
     """Return the two random words of a counter, which is a number or an array."""
     first, second = np.asarray(key).tolist()
     words = first, second, first ^ second ^ _PARITY

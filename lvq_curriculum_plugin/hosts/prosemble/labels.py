@@ -19,7 +19,8 @@ def encode_options(
     model.n_classes_ = len(classes)
     counts = model.n_prototypes_per_class
     if isinstance(counts, Mapping):
-        if missing := [label for label in classes.tolist() if label not in counts]:
+        missing = [label for label in classes.tolist() if label not in counts]
+        if missing:
             raise ValueError(f"n_prototypes_per_class has no entry for {missing}.")
         model.n_prototypes_per_class = [int(counts[k]) for k in classes.tolist()]
     elif isinstance(counts, list | tuple) and len(counts) != len(classes):
@@ -27,7 +28,8 @@ def encode_options(
             f"n_prototypes_per_class has {len(counts)} entries for {len(classes)} "
             "classes."
         )
-    if isinstance(weights := model.class_weight, Mapping):
+    weights = model.class_weight
+    if isinstance(weights, Mapping):
         # As in scikit-learn: a fold may lack a class, if all its own have a weight.
         if all(label in weights for label in classes.tolist()):
             weights = {label: weights[label] for label in classes.tolist()}
@@ -74,3 +76,11 @@ def in_either_labels(
             return placed(X, classes[np.asarray(y)], counts, key, classes)
 
     return in_codes
+
+
+def merged(model: Any, family: Family, y: NDArray[Any]) -> NDArray[Any]:
+    """Give all classes but a one-class model's target the same code."""
+    if not family.one_class:
+        return y
+    target = model.target_label
+    return np.where(y == target, target, int(target == 0)).astype(y.dtype)

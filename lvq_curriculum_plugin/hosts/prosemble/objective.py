@@ -1,7 +1,7 @@
 """A prosemble model as an ``Objective`` that equal models share code for."""
 
 import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from numbers import Real
 from typing import Any, Self
 
@@ -11,19 +11,18 @@ import numpy as np
 import optax
 from jax import Array, lax
 from numpy.typing import NDArray
+from typing_extensions import override
 
 from ...adapter import Objective, Params, Rows
 from ...common.static import Static
-from . import costs, general, one_class
+from . import costs, own_loss
 from .copies import DERIVED, is_learned
-from .derived import derived_distances
-from .distances import distances, find_centre, linear_part
-from .families import ANNEALED, Family, family_of, is_stock, overrides
+from .distances import Geometry
+from .families import ANNEALED, Family, is_stock, overrides
+from .gains import with_gains
+from .metrics import SHARED_METRICS, find_centre, linear_part
 from .optimizers import OWN_RATES, build_optimizer, frozen
-from .plain_metrics import SHARED_METRICS, with_gains
-from .winning import ranking
 
-COSTS = vars(costs) | vars(one_class)  # ``Family.cost`` names a function.
 # Numbers that enter the compiled code as arguments, so a new value compiles nothing.
 _TRACED = "lr", *OWN_RATES.values(), "epsilon", "_gamma_decay", "_lambda_decay"
 _TRACED_IF_TUNED = "alpha", "beta", "gamma_resp", "lr_ratio", "margin", "nu", "sigma"
@@ -38,10 +37,9 @@ _UNREAD = (
     "prototypes_initializer",
 )
 _IN_THE_LOOP = "_post_update", "_build_optimizer"
-# Under these costs and metrics, a prototype that never wins has no effect.
-_BY_WINNERS = "glvq", "glvq1", "glvq21", "cross_entropy"
 _DRAWS_A_PROTOTYPE = 12
-_CPU_BLOCK_CELLS, _LARGE_BLOCK_CELLS = 160_000, 64_000_000
+_CPU_BLOCK_CELLS = 160_000
+_LARGE_BLOCK_CELLS = 64_000_000
 
 
 @jax.tree_util.register_dataclass
@@ -51,10 +49,9 @@ class HostObjective(Objective):
 
     Attributes:
         template: The model without its traced numbers.
-        labels: The prototypes' labels; ``slots`` groups them, as in ``Distances``.
+        labels: The prototypes' labels; ``slots`` groups them, as a cost needs.
         centre: A point amid the rows, if our distances can use one.
         factors: The learning-rate schedule, if any.
-        is_idle: Which prototypes are only padding, if any are.
         batched: Whether one call of the model's loss gives that of every row.
     """
 
@@ -65,31 +62,19 @@ class HostObjective(Objective):
     slots: Any
     centre: Any
     factors: Any
-    is_idle: Any = None
     batched: bool = field(default=False, metadata={"static": True})
 
     @classmethod
-    def of(cls, model: Any, X: Any, params: Params, factors: Any = None) -> Self:
+    def of(
+        cls,
+        model: Any,
+        family: Family,
+        X: NDArray[Any],
+        params: Params,
+        factors: NDArray[np.float32] | None = None,
+    ) -> Self:
         """Split a started or fitted model. ``X`` and ``params`` give the centre."""
-        family, template = family_of(model), copy.copy(model)
-        state = vars(template)
-        # A user's code may read any option, and may need it as a plain number.
-        is_plain = not (family.own_loss or overrides(model, *_IN_THE_LOOP))
-        all_ours = family.tuned and is_stock(model.transfer_fn)
-        is_exact = is_plain and type(model) is family.stock
-        traced = _TRACED * is_plain + _TRACED_IF_TUNED * (all_ours and is_exact)
-        numbers: dict[str, Any] = {
-            name: np.float32(state.pop(name))
-            for name in traced
-            if isinstance(state.get(name), Real)
-        }
-        numbers["key"] = np.asarray(state.pop("key"))
-        for name in ("max_iter", "random_seed") * is_plain:
-            numbers[name] = np.asarray(state.pop(name)).astype(np.int32)
-        unread = [name for name in state if is_exact and is_learned(name)]
-        unread += [*DERIVED, "_callbacks", "devices", *_UNREAD * is_plain]
-        state.update(dict.fromkeys(unread))
-        template.n_classes_ = model.n_classes_
+        template, numbers = _split(model, family)
         labels = np.asarray(model.prototype_labels_, np.int32)
         centre = None
         is_elsewhere = (
@@ -107,21 +92,17 @@ class HostObjective(Objective):
         vars(twin).update(self.numbers)
         return twin
 
-    def distances(self, params: Params, X: Array) -> costs.Distances:
-        """Return the distances that the stock loss sees."""
-        family, model = self.family, self.model
-        if family.metric is None:
-            matrix = derived_distances(
-                model, family, params, X, self.labels, self.centre
-            )
-        elif family.uses_own_distance and not family.tuned:
-            matrix = model.distance_fn(X, params["prototypes"]).T
-        else:
-            matrix = distances(family.metric, params, X, self.labels, self.centre)
-        if self.is_idle is not None:
-            matrix = jnp.where(self.is_idle[:, None], jnp.inf, matrix)
-        return costs.Distances(model, params, matrix, self.labels, self.slots)
+    @property
+    def geometry(self) -> Geometry:
+        return Geometry(self.model, self.family, self.labels, self.centre)
 
+    def table(self, params: Params, distances: Array) -> costs.DistanceTable:
+        """Put distances together with all else that a cost reads."""
+        return costs.DistanceTable(
+            self.model, params, distances, self.labels, self.slots
+        )
+
+    @override
     def rows(self, params: Params, X: Array, y: Array) -> Rows:
         model = self.model
         if model.mixed_precision:
@@ -132,54 +113,68 @@ class HostObjective(Objective):
         return evaluate(params, X, y)
 
     def _rows(self, params: Params, X: Array, y: Array) -> Rows:
-        family, model, batch = self.family, self.model, (params, X, y, self.labels)
-        cost = family.cost or family.derived_cost
-        ours = cost and COSTS[cost](self.distances(params, X), y)
-        if ours and not family.calls_its_loss:
-            return ours
-        evaluate = general.all_rows if self.batched else general.each_row
-        loss = evaluate(general.batch_loss(model), *batch)
-        if not ours:
-            return Rows(loss, general.margins(model, *batch))
-        return Rows(loss, ours.margin, None if ours.difficulty is None else ours.margin)
+        family, model = self.family, self.model
+        cost, stock = family.cost or family.derived_cost, None
+        if cost is not None:
+            table = self.table(params, self.geometry.in_loss(params, X))
+            stock = getattr(costs, cost)(table, y)
+            if not family.calls_its_loss:
+                return stock
+        batch = params, X, y, self.labels
+        evaluate = own_loss.all_rows if self.batched else own_loss.each_row
+        loss = evaluate(own_loss.batch_loss(model), *batch)
+        if stock is None:
+            return Rows(loss, own_loss.margins(model, *batch))
+        difficulty = None if stock.difficulty is None else stock.margin
+        return Rows(loss, stock.margin, difficulty)
 
     @property
+    @override
     def has_plain_loss(self) -> bool:
         model = self.model
         is_altered = model.mixed_precision or model.gradient_checkpointing
         return not (self.family.tuned or is_altered)
 
+    @override
     def plain_loss(self, params: Params, X: Array, y: Array) -> Array:
         if not self.has_plain_loss:
             return super().plain_loss(params, X, y)
-        return general.batch_loss(self.model)(params, X, y, self.labels)
+        return own_loss.batch_loss(self.model)(params, X, y, self.labels)
 
+    @override
     def total(self, means: Array) -> Array:
-        return one_class.svq_total(self.model, means)
+        return costs.svq_total(self.model, means)
 
+    @override
     def optimizer(self) -> optax.GradientTransformation:
         return build_optimizer(self.model, self.factors)
 
+    @override
     def project(self, params: Params) -> Params:
         model = self.model
         still = (frozen(model) - set(ANNEALED)) & set(params)
         return {**model._post_update(dict(params)), **{k: params[k] for k in still}}
 
+    @override
     def settle(self, average: Params, live: Params) -> Params:
         return {**self.project(average), **self.constants(live)}
 
+    @override
     def constants(self, params: Params) -> dict[str, Any]:
         return {name: params[name] for name in frozen(self.model) & set(params)}
 
+    @override
     def metric_penalty(self, params: Params) -> Array:
         omega = params["omega"]
         identity = jnp.eye(len(omega), dtype=omega.dtype)
         nearest = jnp.sum(omega * identity) / len(omega) * identity
         return jnp.sum((omega - nearest) ** 2) / 2
 
+    @override
     def prototype_distances(self, params: Params, X: Array) -> Array:
-        return ranking(self, params, X)
+        return self.geometry.raw(params, X)
 
+    @override
     def relative_distances(self, params: Params, X: Array) -> Array:
         family = self.family
         is_shared = family.metric in SHARED_METRICS and not family.uses_own_distance
@@ -187,39 +182,33 @@ class HostObjective(Objective):
             return self.prototype_distances(params, X)
         return linear_part(params, X, self.centre)
 
+    @override
     def points(self, params: Params) -> Array:
         return params["prototypes"]
 
+    @override
     def with_points(self, params: Params, points: Array) -> Params:
         if "prototypes" in frozen(self.model):
             return params
         return params | {"prototypes": points}
 
+    @override
     def with_gains(self, params: Params, gains: Array) -> Params:
         return with_gains(self.family, params, gains)
 
+    @override
     def matrix(self, params: Params) -> NDArray[Any]:
         return np.asarray(params["omega"], float)
 
+    @override
     def with_matrix(self, params: Params, matrix: NDArray[Any]) -> Params:
         return params | {"omega": matrix.astype(np.float32)}
 
-    def padded(self, params: Params, size: int) -> tuple[Objective, Params]:
-        family, counts = self.family, np.bincount(self.labels)
-        by_winners = family.tuned and family.has_loss and family.cost in _BY_WINNERS
-        if not (by_winners and family.metric in SHARED_METRICS):
-            return self, params
-        is_idle = np.ravel(np.arange(size) >= counts[:, None])
-        given = np.asarray(params["prototypes"])
-        prototypes = np.zeros((len(is_idle), given.shape[1]), given.dtype)
-        prototypes[~is_idle] = given[np.argsort(self.labels, kind="stable")]
-        labels = np.arange(len(counts), dtype=np.int32).repeat(size)
-        objective = replace(self, labels=labels, slots=None, is_idle=is_idle)
-        return objective, {**params, "prototypes": prototypes}
-
+    @override
     def least_sample(self) -> int:
         return max(512, _DRAWS_A_PROTOTYPE * len(self.labels))
 
+    @override
     def block_rows(self, n_features: int, platform: str) -> int:
         n_prototypes = len(self.labels)
         if self.family.calls_its_loss or (self.family.metric and self.centre is None):
@@ -231,6 +220,30 @@ class HostObjective(Objective):
         is_local = self.family.metric in (None, "local", "classwise", "tangent")
         cells = n_prototypes * n_features if is_local else n_prototypes + n_features
         return max(256, _LARGE_BLOCK_CELLS // cells)
+
+
+def _split(model: Any, family: Family) -> tuple[Any, dict[str, Any]]:
+    """Return a copy with only what shapes the code, and the numbers that feed it."""
+    template = copy.copy(model)
+    state = vars(template)
+    numbers: dict[str, Any] = {"key": np.asarray(state.pop("key"))}
+    unread = [*DERIVED, "_callbacks", "devices"]
+    # A user's code may read any option, and may need it as a plain number.
+    if not (family.own_loss or overrides(model, *_IN_THE_LOOP)):
+        traced = list(_TRACED)
+        unread += _UNREAD
+        if is_stock(type(model)):
+            unread += filter(is_learned, state)
+            if family.tuned and is_stock(model.transfer_fn):
+                traced += _TRACED_IF_TUNED
+        for name in traced:
+            if isinstance(state.get(name), Real):
+                numbers[name] = np.float32(state.pop(name))
+        for name in "max_iter", "random_seed":
+            numbers[name] = np.asarray(state.pop(name)).astype(np.int32)
+    state.update(dict.fromkeys(unread))
+    template.n_classes_ = model.n_classes_
+    return template, numbers
 
 
 def _slots(labels: NDArray[Any], n_classes: int) -> NDArray[np.int32] | None:

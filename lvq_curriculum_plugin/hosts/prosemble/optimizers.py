@@ -43,7 +43,9 @@ def check_optimizer(model: Any) -> None:
         if chosen in _UNUSABLE:
             raise ValueError(f"optimizer={chosen!r} is refused: {_UNUSABLE[chosen]}.")
         return
-    rates = [*_own_rates(model).values(), *["lr_scheduler"] * bool(model.lr_scheduler)]
+    rates = list(_own_rates(model).values())
+    if model.lr_scheduler:
+        rates.append("lr_scheduler")
     if rates:
         raise ValueError(
             f"{' and '.join(rates)} cannot change the rate inside an optimizer "
@@ -58,7 +60,8 @@ def frozen(model: Any) -> set[str]:
 
 def check_frozen(model: Any, params: Params) -> None:
     """Refuse ``freeze_params`` that name nothing."""
-    if unknown := sorted(set(model.freeze_params or ()) - set(params)):
+    unknown = sorted(set(model.freeze_params or ()) - set(params))
+    if unknown:
         raise ValueError(
             f"freeze_params names {unknown}, but the parameters of "
             f"{type(model).__name__} are {sorted(params)}."
@@ -83,12 +86,13 @@ def rate_factors(model: Any, total_steps: int) -> NDArray[np.float32] | None:
 def build_optimizer(model: Any, factors: Array | None) -> optax.GradientTransformation:
     """Return the optimizer. The model's rates may be traced."""
     optimizer = _at_rate(model, 1) if factors is None else _scheduled(model, factors)
-    if (every := model.gradient_accumulation_steps or 1) > 1:
+    every = model.gradient_accumulation_steps or 1
+    if every > 1:
         return optax.MultiSteps(optimizer, every).gradient_transformation()
     return optimizer
 
 
-def _at_rate(model: Any, factor: Any) -> optax.GradientTransformation:
+def _at_rate(model: Any, factor: Array | float) -> optax.GradientTransformation:
     rates, still = _own_rates(model), frozen(model)
     parts = {
         name: model._build_optimizer(
@@ -107,7 +111,7 @@ def _at_rate(model: Any, factor: Any) -> optax.GradientTransformation:
 def _scheduled(model: Any, factors: Array) -> optax.GradientTransformation:
     """Hand each update its rate: those of fromage and lars do not scale with it."""
 
-    def factor(count: Any) -> Array:
+    def factor(count: Array) -> Array:
         return jnp.take(factors, count, mode="clip")
 
     scaled = optax.chain(_at_rate(model, 1), optax.scale_by_schedule(factor))

@@ -15,10 +15,9 @@ from ...adapter import Params
 from ...common.devices import platform_of
 from ...common.tables import finite
 from ...training.caching import compiled, is_small
-from . import general, measures
+from . import measures, own_loss
 from .copies import in_floats
 from .families import Family, has_matching_proba, overrides
-from .metrics import fitted_params
 from .objective import HostObjective
 
 _HOST_CELLS = 16_000_000
@@ -34,20 +33,36 @@ class Predictor:
 
     @cached_property
     def params(self) -> Params:
-        return fitted_params(self.model, self.family)
+        """The stock model's parameters that the fitted attributes stand for."""
+        model = self.model
+        stock: Any = self.family.stock
+        params = dict(
+            stock._get_resume_params(model, {"prototypes": model.prototypes_})
+        )
+        if self.family.descends("GRLVQ", "SRNG"):
+            # These two keep only the softmax of what was trained.
+            params["relevances"] = jnp.log(model.relevances_)
+        return params
 
     @cached_property
     def objective(self) -> HostObjective:
         # Centring on the prototypes makes a row's result independent of other rows.
         prototypes = np.asarray(self.model.prototypes_, "float32")
-        return HostObjective.of(self.model, prototypes, self.params)
+        return HostObjective.of(self.model, self.family, prototypes, self.params)
 
     @cached_property
     def own_predict(self) -> bool:
         """Whether the user's code decides, directly or through what it calls."""
-        names = ["predict"] + ["decision_function"] * self.family.one_class
-        names += ["predict_proba"] * self.family.descends("PLVQ", "ImageCBC")
-        return overrides(self.model, *names)
+        if self.family.one_class:
+            return overrides(self.model, "predict", "decision_function")
+        if self.family.descends("PLVQ", "ImageCBC"):
+            return overrides(self.model, "predict", "predict_proba")
+        return overrides(self.model, "predict")
+
+    @property
+    def has_winner(self) -> bool:
+        """Whether the nearest prototype decides, against one of another class."""
+        return not (self.family.decides_by_shares or self.own_predict)
 
     def predict(self, X: NDArray[Any]) -> NDArray[Any]:
         if self.own_predict:
@@ -98,7 +113,7 @@ class Predictor:
             found = self._by_host(model.predict_proba, X)
         else:
             margins = self.measure(_margin_as_each_class, X, self._all_params())
-            found = softmax(-measures.SHARPNESS / 2 * margins, axis=1)
+            found = softmax(-measures.MARGIN_BETA / 2 * margins, axis=1)
         found = np.maximum(found.astype(float), np.finfo(float).tiny)
         return found / found.sum(axis=1, keepdims=True)
 
@@ -147,9 +162,9 @@ class Predictor:
 
 
 def _loss_as_each_class(objective: HostObjective, params: Params, X: Array) -> Array:
-    loss = general.batch_loss(objective.model)
+    loss = own_loss.batch_loss(objective.model)
     return jax.vmap(
-        lambda k: general.each_row(
+        lambda k: own_loss.each_row(
             loss, params, X, jnp.full(len(X), k), objective.labels
         )
     )(jnp.arange(objective.model.n_classes_, dtype="int32"))

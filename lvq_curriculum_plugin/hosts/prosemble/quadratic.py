@@ -1,4 +1,7 @@
-"""A fitted model's distances as quadratic forms, in NumPy, to be split by column."""
+"""A fitted model's distances as quadratic forms, to be split by column.
+
+They are in NumPy and float64, so that the parts add up and nothing is compiled.
+"""
 
 from typing import Any
 
@@ -7,15 +10,7 @@ from numpy.typing import NDArray
 from scipy.special import softmax
 
 from . import measures
-from .metrics import is_tangent
 from .prediction import Predictor
-
-
-def has_winner(fit: Predictor) -> bool:
-    """Tell whether the nearest prototype decides, against one of another class."""
-    family = fit.family
-    by_shares = family.one_class or family.by_components or family.descends("PLVQ")
-    return not (by_shares or fit.own_predict)
 
 
 def is_quadratic(fit: Predictor) -> bool:
@@ -29,7 +24,7 @@ def distances(fit: Predictor, X: NDArray[Any]) -> NDArray[Any]:
     """Return the distance from each row to each prototype."""
     if is_quadratic(fit):
         return Forms(fit).distances(X)
-    return fit.measure(measures.ranking, X)
+    return fit.measure(measures.raw_distances, X)
 
 
 class Forms:
@@ -37,7 +32,7 @@ class Forms:
 
     def __init__(self, fit: Predictor) -> None:
         self._params = {k: np.asarray(v, float) for k, v in fit.params.items()}
-        self._is_tangent = is_tangent(fit.family)
+        self._is_tangent = fit.family.is_tangent
         if fit.family.metric == "classwise":
             labels = np.asarray(fit.model.prototype_labels_)
             self._params["omegas"] = self._params["omegas"][labels]
@@ -86,7 +81,9 @@ class Forms:
             return self._widths * (found + self._variances.sum(axis=1))
         return found
 
-    def split_lead(self, X: NDArray[Any], winner: Any, rival: Any) -> NDArray[Any]:
+    def split_lead(
+        self, X: NDArray[Any], winner: NDArray[np.intp], rival: NDArray[np.intp]
+    ) -> NDArray[Any]:
         """Return each column's part in the rival's distance less the winner's."""
         if "omegas" not in self._params and np.ptp(self._widths) == 0:
             w, r = self.points[winner], self.points[rival]

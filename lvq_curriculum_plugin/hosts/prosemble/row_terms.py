@@ -14,7 +14,9 @@ from jax.extend.core import ClosedJaxpr, Jaxpr, Literal, jaxpr_as_fun
 AtSum = Callable[[Array], Array]
 
 
-def row_terms(loss: Callable[[Array, Array], Array], X: Array, y: Array) -> Any:
+def row_terms(
+    loss: Callable[[Array, Array], Array], X: Array, y: Array
+) -> Array | None:
     """Return the loss of each row, or None if no sum over the rows can be made out."""
     traced, n = jax.make_jaxpr(loss)(X, y), len(y)
     terms: list[Any] = []
@@ -60,5 +62,6 @@ def _run(
             part = Jaxpr([], used, step.outvars, [step], step.effects, about)
             found = jaxpr_as_fun(ClosedJaxpr(part, []))(*map(read, used))
         known.update(zip(step.outvars, found, strict=True))
-        varying.update(step.outvars * any(varies))
+        if any(varies):
+            varying.update(step.outvars)
     return list(map(read, jaxpr.outvars))

@@ -10,8 +10,9 @@ from sklearn.utils import check_scalar
 from ...adapter import Settings
 from ...errors import warn
 from .families import Family, is_linear_in_margin, overrides
+from .gains import GAIN_ENTRIES
+from .metrics import SHARED_METRICS
 from .optimizers import check_optimizer, frozen
-from .plain_metrics import GAIN_ENTRIES, SHARED_METRICS
 from .starts import trusted_start
 
 _NEED_A_LOSS = (
@@ -40,9 +41,11 @@ _LOOKAHEAD = {"sync_period": 6, "slow_step_size": 0.5}
 def read_settings(model: Any, family: Family) -> Settings:
     """Check the options of a model whose labels are codes, and describe them."""
     for name in _COUNTS:
-        if (count := getattr(model, name)) is not None:
+        count = getattr(model, name)
+        if count is not None:
             check_scalar(count, name, Integral, min_val=1)
-    if (decay := model.ema_decay) is not None:
+    decay = model.ema_decay
+    if decay is not None:
         check_scalar(
             decay, "ema_decay", Real, min_val=0, max_val=1, include_boundaries="left"
         )
@@ -93,9 +96,8 @@ def read_settings(model: Any, family: Family) -> Settings:
 
 
 def _decides_by_nearest(model: Any, family: Family) -> bool:
-    by_shares = family.one_class or family.by_components or family.descends("PLVQ")
     is_users = family.own_loss or overrides(model, "predict", "predict_proba")
-    return family.has_loss and not (by_shares or is_users)
+    return family.has_loss and not (family.decides_by_shares or is_users)
 
 
 def _loss_options(model: Any, family: Family) -> tuple[str, ...]:
@@ -143,7 +145,9 @@ def _step_size(model: Any, family: Family) -> float | None:
 
 def _check_without_loss(model: Any) -> None:
     chosen = [name for name in _NEED_A_LOSS if getattr(model, name)]
-    if chosen := chosen + ["optimizer"] * (model._optimizer_spec != "adam"):
+    if model._optimizer_spec != "adam":
+        chosen.append("optimizer")
+    if chosen:
         raise ValueError(
             f"{type(model).__name__} has no loss, so {' and '.join(chosen)} cannot "
             "apply to it."
@@ -153,7 +157,8 @@ def _check_without_loss(model: Any) -> None:
 def _lookahead(option: dict[str, Any] | None) -> tuple[int, float] | None:
     if option is None:
         return None
-    if unknown := sorted(set(option) - set(_LOOKAHEAD)):
+    unknown = sorted(set(option) - set(_LOOKAHEAD))
+    if unknown:
         raise ValueError(f"lookahead takes {list(_LOOKAHEAD)}, not {unknown}.")
     period, step = (_LOOKAHEAD | option).values()
     check_scalar(period, "lookahead's sync_period", Integral, min_val=1)

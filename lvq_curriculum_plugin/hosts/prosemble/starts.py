@@ -20,7 +20,9 @@ from .optimizers import check_frozen
 Placed = tuple[NDArray[Any], NDArray[Any]]
 Placer = Callable[[NDArray[Any], NDArray[Any], dict[int, int], Array], Placed]
 
-_FAR_OFF = 30
+_FAR_OFF = 30  # A row's distance from the manifold, in lengths of its projection.
+_LARGE_BYTES = 2**31
+_COPIES = 8  # Of a metric, that training holds: gradients, moments, updates.
 # Beside their prototypes, these start with nothing but a plain metric.
 PLAIN_STARTS = "GLVQ GLVQ1 GLVQ21 GRLVQ GMLVQ LGMLVQ CELVQ SLVQ RSLVQ MRSLVQ LMRSLVQ"
 
@@ -33,7 +35,7 @@ def trusted_start(family: Family) -> str | None:
         return "the kept rows nearest to their per-class k-means centres"
     if family.one_class:
         return "k-means centres of the kept target rows"
-    space = " in the backbone's latent space" * family.latent_prototypes
+    space = " in the backbone's latent space" if family.latent_prototypes else ""
     return f"per-class k-means centres of the kept rows{space}"
 
 
@@ -45,6 +47,7 @@ def first_params(
     model: Any, family: Family, X: Any, y: Any, start: Start, classes: NDArray[Any]
 ) -> Params:
     """Do what the host's ``_init_state`` does, and note the prototypes' labels."""
+    _warn_of_size(model, family, X.shape[1])
     if start.seed != model.random_seed:
         model.random_seed, model.key = start.seed, jax.random.PRNGKey(start.seed)
     placer = _placer(model, family, y, start)
@@ -67,6 +70,28 @@ def first_params(
     if family.on_manifold:
         _note_rows_off_manifold(model, X)
     return params
+
+
+def _warn_of_size(model: Any, family: Family, n_features: int) -> None:
+    """Say so before a metric takes the machine's memory."""
+    if family.is_tangent or hasattr(model, "backbone_params_"):
+        return
+    width = getattr(model, "latent_dim", 0)
+    width = n_features if width is None else width
+    count, wanted = 1, model.n_prototypes_per_class
+    if family.metric == "classwise":
+        count = model.n_classes_
+    elif family.metric == "local" or family.descends("RiemannianSLNG"):
+        count = np.broadcast_to(wanted, model.n_classes_).sum()
+        count = model.n_prototypes if family.one_class else count
+    size = 4 * _COPIES * int(count) * n_features * width
+    if size > _LARGE_BYTES:
+        warn(
+            f"{type(model).__name__} on {n_features} columns needs about "
+            f"{size / 2**30:.0f} GiB for its metric, which has "
+            f"{count * n_features * width:,} entries. Set a small latent_dim, such as "
+            "16, or select columns first."
+        )
 
 
 def _plain_metric(model: Any, family: Family, prototypes: Array) -> dict[str, Any]:

@@ -8,15 +8,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial.distance import cdist
 
 from ...common.tables import encode, finite
 from ...errors import warn
 from . import inspection, measures
+from .copies import in_floats
 from .families import Family, overrides
+from .labels import merged
+from .metrics import gaps_to_rivals
 from .prediction import Predictor
 
-_REJECTED, _MOST_SHIFT = -1, 0.1
+_REJECTED = -1
+_MOST_SHIFT = 0.1  # Of a prototype's way to its rival, by quantising.
 _TAKES_LABELS = "accuracy_coverage_curve", "optimal_threshold", "prototype_win_ratios"
 _MAY_REJECT = "predict_with_reject", "predict_with_rejection"
 _DOUBTS = *_TAKES_LABELS, *_MAY_REJECT, "confidence", "rejection_rate"
@@ -45,14 +48,6 @@ def attribute(model: Any, family: Family, name: str, classes: NDArray[Any]) -> A
     return _rejecting(value, classes) if name in _MAY_REJECT else value
 
 
-def merged(model: Any, family: Family, y: NDArray[Any]) -> NDArray[Any]:
-    """Give all classes but a one-class model's target the same code."""
-    if not family.one_class:
-        return y
-    target = model.target_label
-    return np.where(y == target, target, int(target == 0)).astype(y.dtype)
-
-
 def _corrected(model: Any, family: Family, name: str) -> Any:
     fit = Predictor(model, family)
     if name == "decision_function" and family.one_class:
@@ -66,7 +61,7 @@ def _corrected(model: Any, family: Family, name: str) -> Any:
     if name == "relevance_matrix" and not overrides(model, name):
         return wraps(model.relevance_matrix)(lambda: inspection.lambda_matrix(fit))
     if name == "quantize" and not overrides(model, name):
-        return lambda dtype="float16": _quantize(model, family, dtype)
+        return lambda dtype="float16": _quantize(model, dtype)
     if name == "transform" and not overrides(model, name):
         if not inspection.has_one_space(fit):
             raise AttributeError(
@@ -95,7 +90,7 @@ def _twin(fit: Predictor) -> Any:
     }
     if fit.family.one_class:
         ours["decision_function"] = lambda X: fit.acceptance(np.asarray(X))
-    if measures.gives_shares(fit.objective):
+    if fit.family.decides_by_shares:
         ours["confidence"] = lambda X: _lead(fit.plain_proba(np.asarray(X)))
     twin = copy.copy(fit.model)
     vars(twin).update({k: v for k, v in ours.items() if not overrides(fit.model, k)})
@@ -111,24 +106,24 @@ def _win_ratios(fit: Predictor, X: NDArray[Any], y: NDArray[Any]) -> NDArray[Any
     """Return the share of all rows that each prototype wins, and that are right."""
     if len(X) != len(y):
         raise ValueError(f"X has {len(X)} rows, but y has {len(y)}.")
-    distances, right = fit.measure(measures.ranking, X), fit.predict(X) == y
+    distances, right = fit.measure(measures.raw_distances, X), fit.predict(X) == y
     if fit.family.one_class:
         right &= y == fit.model.target_label
     wins = np.bincount(distances.argmin(axis=1), right, distances.shape[1])
     return (wins / len(y)).astype(np.float32)
 
 
-def _quantize(model: Any, family: Family, dtype: str) -> Any:
+def _quantize(model: Any, dtype: str) -> Any:
     """Round from the floats, not from an earlier rounding, and say if that harms."""
-    twin = copy.copy(before := Predictor(model, family).model).quantize(dtype)
+    before = in_floats(model)
+    twin = copy.copy(before).quantize(dtype)
     old, new = (
         np.asarray(m.prototypes_, float).reshape(len(model.prototypes_), -1)
-        for m in (before, Predictor(twin, family).model)
+        for m in (before, in_floats(twin))
     )
-    labels, gaps = np.asarray(model.prototype_labels_), cdist(old, old)
-    rivals = ((labels[:, None] != labels) | (np.ptp(labels) == 0)) & (gaps > 0)
-    nearest = gaps.min(axis=1, where=rivals, initial=np.finfo(float).max)
-    if not np.all(np.linalg.norm(new - old, axis=1) <= _MOST_SHIFT * nearest):
+    nearest = gaps_to_rivals(old, np.asarray(model.prototype_labels_))
+    shifts = np.linalg.norm(new - old, axis=1)
+    if not np.all(np.isfinite(shifts) & (shifts <= _MOST_SHIFT * nearest)):
         warn(
             f"{dtype} moves a prototype by over a tenth of the way to its rival, so "
             "predictions will change. Scale the columns before the fit."

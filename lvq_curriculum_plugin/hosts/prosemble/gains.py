@@ -1,10 +1,9 @@
 """Put gains and offsets into the parameters of a model with a plain metric."""
 
-from typing import Any
-
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from numpy.typing import NDArray
 from scipy.special import logsumexp
 
 from ...adapter import Params
@@ -18,7 +17,6 @@ GAIN_ENTRIES = {
 }
 """For each metric that can weigh the features, its entry in the parameters."""
 
-SHARED_METRICS = "euclidean", "relevance", "global"
 _LEAST_SQUARE = 1e-8
 
 
@@ -31,22 +29,24 @@ def with_gains(family: Family, params: Params, gains: Array) -> Params:
     return params | {name: params[name] * factors}
 
 
-def with_offsets(family: Family, params: Params, offsets: Any) -> tuple[Params, float]:
+def with_offsets(
+    family: Family, params: Params, offsets: NDArray[np.floating]
+) -> tuple[Params, float]:
     """Give the metric one more direction, along which only the prototypes differ."""
-    params, factor = {k: np.asarray(v) for k, v in params.items()}, 1.0
-    n_features, weight = params["prototypes"].shape[1], 1.0
+    params = {name: np.asarray(value) for name, value in params.items()}
+    n_features = params["prototypes"].shape[1]
+    weight = factor = 1.0
     if "relevances" in params:
         # It gets the mean relevance, which the others give up in equal shares.
         weight, factor = 1 / n_features, n_features / (n_features + 1)
         logit = logsumexp(params["relevances"]) + np.log(weight)
         params["relevances"] = np.append(params["relevances"], np.float32(logit))
     for name in {"omega", "omegas"} & params.keys():
-        is_tangent = family.metric == "tangent"  # Its matrix spans what to ignore.
         stacked = [(0, 0)] * (params[name].ndim - 2)
-        params[name] = np.pad(
-            params[name], [*stacked, (0, 1), (0, int(not is_tangent))]
-        )
-        if not is_tangent:
+        if family.is_tangent:  # Its matrix spans what to ignore.
+            params[name] = np.pad(params[name], [*stacked, (0, 1), (0, 0)])
+        else:
+            params[name] = np.pad(params[name], [*stacked, (0, 1), (0, 1)])
             params[name][..., -1, -1] = 1
     further = np.sqrt(offsets / weight).astype(np.float32)
     params["prototypes"] = np.column_stack([params["prototypes"], further])

@@ -1,4 +1,4 @@
-"""The general path: rows evaluated by a loss that the user has changed."""
+"""Evaluate rows by the model's own loss, where the user has changed it."""
 
 from collections.abc import Callable
 from typing import Any
