@@ -130,3 +130,12 @@ ANNEALING = [
     for name in CASES
     if name.endswith("NG") or name.startswith(("Riemannian", "SVQOCC"))
 ]
+
+
+# The default run checks these against the host: from a fit to its exports, or by their
+# loss and gradient. Between them they have every cost and metric. The rest are slow.
+END_TO_END = "OCGMLVQ RiemannianSRNG PLVQ LVQ1"
+BY_TUNED_LOSS = """GTLVQ GLVQ1 GLVQ21 SCMNG CELVQ LCELVQ_NG SLVQ MRSLVQ RSLVQ_NG OCGRLVQ
+    OCGLVQ_NG OCRSLVQ OCRSLVQ_NG SVQOCC"""
+BY_DERIVED_LOSS = """DKGRLVQ DKGMLVQ_NG WGMLVQ OCDKGLVQ SiameseGTLVQ LVQMLN CBC
+    ImageGLVQ ImageCBC RiemannianDKMSTNG"""

@@ -116,19 +116,19 @@ class Watcher(Callback):
 
 def callbacks_may_run_or_fail_in_one_process():
     (X, y), watcher = noisy(120), Watcher()
-    clf = glvq(callbacks=[watcher] * RANK).with_curriculum()
-    assert_same(clf.fit(split(X), y), glvq().with_curriculum().fit(X, y))
+    clf = glvq(callbacks=[watcher] * RANK).with_curriculum("soft")
+    assert_same(clf.fit(split(X), y), glvq().with_curriculum("soft").fit(X, y))
     if RANK:
         np.testing.assert_array_equal(watcher.X, np.float32(X[60:]))
         np.testing.assert_allclose(watcher.losses, clf.history_["loss"])
         assert watcher.centre == pytest.approx(float(clf.prototypes_.mean()), abs=1e-6)
     with pytest.raises(ValueError, match="The disk is full"):
-        glvq(callbacks=[Watcher(3)] * RANK).with_curriculum().fit(split(X), y)
+        glvq(callbacks=[Watcher(3)] * RANK).with_curriculum("soft").fit(split(X), y)
 
 
 def errors_reach_every_process():
     X, y = noisy(120)
-    spoilt, clf = X.copy(), glvq().with_curriculum()
+    spoilt, clf = X.copy(), glvq().with_curriculum("soft")
     spoilt[100, 2] = np.nan
     by_columns = jax.device_put(X, NamedSharding(MESH, PartitionSpec(None, "host")))
     rows = split(X)
@@ -185,10 +185,11 @@ def an_audit_with_copies_checks_and_votes():
 
 
 if PART == "usual":
-    a_large_fit_is_the_same_and_moves_only_samples()
     a_paused_fit_resumes_sharded_or_whole()
     callbacks_may_run_or_fail_in_one_process()
     errors_reach_every_process()
+elif PART == "large":
+    a_large_fit_is_the_same_and_moves_only_samples()
 else:
     other_models_and_options()
     an_audit_with_copies_checks_and_votes()

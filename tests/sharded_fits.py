@@ -1,6 +1,7 @@
 """Fit on all devices and on one, and check that both give the same model.
 
-With ``port rank`` as arguments, this is one of two processes on loopback.
+The argument is ``usual`` or ``others``, for the checks to make. With ``port rank`` in
+its place, this is one of two processes on loopback.
 """
 
 import sys
@@ -89,11 +90,15 @@ def check_the_whole_fit_is_placed():
 
 
 if __name__ == "__main__":
-    if distributed := len(sys.argv) > 1:
+    if len(sys.argv) == 3:
         jax.distributed.initialize(f"127.0.0.1:{sys.argv[1]}", 2, int(sys.argv[2]))
-    for run in RUNS[: 3 if distributed else None]:
-        check(*run)
-    if not distributed:
-        check_the_users_mesh()
+        for run in RUNS[:3]:
+            check(*run)
+    elif sys.argv[1] == "usual":
+        check("GLVQ", "soft", {})
         check_the_whole_fit_is_placed()
+    else:
+        for run in RUNS:
+            check(*run)
+        check_the_users_mesh()
     print(f"equal on {jax.device_count()} devices in {jax.process_count()} processes")

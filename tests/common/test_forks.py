@@ -4,6 +4,7 @@ import sys
 
 import pytest
 from helpers import python, run
+from marks import slow
 
 FORK = """
 import os, signal
@@ -25,8 +26,8 @@ os.wait()
 @pytest.mark.parametrize(
     ("parent", "shown"),
     [
-        ("", "sum 1.0"),
-        ("import jax", "sum 1.0"),
+        slow("", "sum 1.0"),
+        slow("import jax", "sum 1.0"),
         ("import jax; jax.config.update('jax_num_cpu_devices', 3)", "sum 3.0"),
         ("import jax; jax.devices()", "forked after JAX had started"),
     ],

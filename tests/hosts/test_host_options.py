@@ -5,6 +5,7 @@ import optax
 import pytest
 from cases import CASES
 from helpers import assert_same_model, clouds, glvq, margins
+from marks import slow
 from prosemble.core.callbacks import Callback
 from prosemble.models import GMLVQ, LVQ1
 
@@ -45,16 +46,16 @@ def path(**options):
 @pytest.mark.parametrize(
     "options",
     [
-        {"optimizer": "sgd"},
-        {"optimizer": "adamw"},
+        slow({"optimizer": "sgd"}),
+        slow({"optimizer": "adamw"}),
         {"optimizer": optax.rmsprop(0.01)},
-        {"lr_scheduler": "cosine_decay"},
+        slow({"lr_scheduler": "cosine_decay"}),
         {"lr_scheduler": "linear", "lr_scheduler_kwargs": {"end_value": 0.005}},
-        {"lr_scheduler": optax.linear_schedule(0.1, 0.0, 15)},
+        slow({"lr_scheduler": optax.linear_schedule(0.1, 0.0, 15)}),
         {"gradient_accumulation_steps": 4},
         {"gradient_checkpointing": True},
         {"prototypes_initializer": "class_mean"},
-        {"n_prototypes_per_class": [2, 5, 1]},
+        slow({"n_prototypes_per_class": [2, 5, 1]}),
         {"ema_decay": 0.8},
         {"lookahead": {"sync_period": 4, "slow_step_size": 0.3}},
     ],
@@ -64,6 +65,7 @@ def test_options_that_the_hosts_python_loop_honours(options):
     assert_same_model(plain(**options), glvq(use_scan=False, **options).fit(X, Y), 1e-4)
 
 
+@pytest.mark.slow
 def test_a_scheduler_keeps_the_chosen_optimizer():
     constant = plain(optimizer="rmsprop", lr_scheduler=optax.constant_schedule(0.02))
     assert_same_model(constant, glvq(optimizer="rmsprop").fit(X, Y), 1e-5)
@@ -135,7 +137,7 @@ def test_a_backbone_may_have_its_own_rate():
     assert_same_model(model.with_curriculum("vanilla").fit(X, y), model.fit(X, y), 1e-4)
 
 
-@pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
+@pytest.mark.parametrize("dtype", [slow("float16"), "bfloat16"])
 def test_mixed_precision_rounds_the_pass_and_not_the_weights(dtype):
     half, full = plain(mixed_precision=dtype), plain()
     assert half.prototypes_.dtype == "float32"
@@ -144,7 +146,7 @@ def test_mixed_precision_rounds_the_pass_and_not_the_weights(dtype):
     assert half.history_["loss"][0] == pytest.approx(float(host.loss_history_[0]), 0.01)
 
 
-@pytest.mark.parametrize("batch_size", [None, 32])
+@pytest.mark.parametrize("batch_size", [slow(None), 32])
 def test_callbacks_fire_once_a_pass(batch_size):
     recorder = Recorder()
     model = glvq(max_iter=3, batch_size=batch_size, callbacks=[recorder])

@@ -7,7 +7,15 @@ from functools import cache
 import numpy as np
 import onnxruntime
 import pytest
-from cases import ANNEALING, CASES, NO_LOSS, WITH_LOSS
+from cases import (
+    ANNEALING,
+    BY_DERIVED_LOSS,
+    BY_TUNED_LOSS,
+    CASES,
+    END_TO_END,
+    NO_LOSS,
+    WITH_LOSS,
+)
 from helpers import slow_but_for
 from prosemble import models
 from sklearn.base import clone
@@ -18,13 +26,6 @@ from lvq_curriculum_plugin import (
     DivergenceError,
 )
 from lvq_curriculum_plugin.hosts.prosemble.families import family_of
-
-# One model for each way in which ``auto`` places the prototypes.
-ONE_A_START = "LGMLVQ OCGMLVQ SVQOCC WGLVQ SiameseGLVQ LVQMLN RiemannianSRNG CBC"
-# Every family. The rest combine their losses and metrics.
-ONE_A_KIND = f"""GRLVQ GLVQ1 SNG SLVQ RSLVQ_NG CELVQ_NG OCRSLVQ_NG DKGMLVQ ImageGLVQ
-    PLVQ LVQ1 GLVQ21 CELVQ RSLVQ DKGLVQ_NG ImageCBC OCGLVQ_NG OCRSLVQ OCDKGLVQ
-    {ONE_A_START}"""
 
 EUCLIDEAN_IN_THE_HOST = ["GRLVQ", "SRNG"]
 BASE = models.SupervisedPrototypeModel
@@ -46,7 +47,8 @@ def family(name):
 
 
 def test_the_default_run_has_a_model_of_every_family():
-    assert set(map(family, ONE_A_KIND.split())) == set(map(family, CASES))
+    quick = f"{END_TO_END} {BY_TUNED_LOSS} {BY_DERIVED_LOSS}".split()
+    assert set(map(family, quick)) == set(map(family, CASES))
 
 
 def test_the_cases_cover_the_host():
@@ -60,7 +62,7 @@ def test_the_cases_cover_the_host():
     assert (len(CASES), len(WITH_LOSS), len(ANNEALING)) == (90, 87, 48)
 
 
-@pytest.mark.parametrize("name", slow_but_for(CASES, ONE_A_KIND))
+@pytest.mark.parametrize("name", slow_but_for(CASES, END_TO_END))
 def test_model(name, tmp_path):
     if name not in NO_LOSS:
         check_soft(name)
@@ -69,10 +71,11 @@ def test_model(name, tmp_path):
     check_copies(name, strategy, tmp_path)
     check_reading(name, strategy)
     check_ways(*fitted(name, strategy)[:2], tmp_path)
-    check_far_from_zero(name, strategy, tmp_path)
 
 
-def check_far_from_zero(name, strategy, folder):
+@pytest.mark.parametrize("name", slow_but_for(CASES, "OCGMLVQ RiemannianSRNG"))
+def test_far_from_zero(name, tmp_path):
+    strategy = "auto" if name in NO_LOSS else "soft"
     if name.startswith("Riemannian"):
         with pytest.warns(CurriculumWarning, match="far off the manifold"):
             clf = fitted(name, strategy, offset=1e4)[0]
@@ -83,7 +86,7 @@ def check_far_from_zero(name, strategy, folder):
         with pytest.raises(DivergenceError, match="standardise"):
             fitted(name, strategy, offset=1e4)
     else:
-        check_ways(*fitted(name, strategy, offset=1e4)[:2], folder)
+        check_ways(*fitted(name, strategy, offset=1e4)[:2], tmp_path)
 
 
 def check_ways(clf, X, folder):
@@ -162,12 +165,12 @@ def check_annealing(name, strategy="soft"):
     assert reached == pytest.approx(final, rel=1e-3)
 
 
-@pytest.mark.parametrize("name", slow_but_for(sorted(ANNEALING), "SNG SVQOCC"))
+@pytest.mark.parametrize("name", slow_but_for(sorted(ANNEALING), "SNG"))
 def test_vanilla_anneals_too(name):
     check_annealing(name, "vanilla")
 
 
-@pytest.mark.parametrize("name", slow_but_for(sorted(WITH_LOSS), ONE_A_START))
+@pytest.mark.parametrize("name", slow_but_for(sorted(WITH_LOSS), "OCGMLVQ PLVQ"))
 def test_auto(name, tmp_path):
     check_copies(name, "auto", tmp_path)
 

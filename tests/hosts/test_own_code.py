@@ -10,6 +10,7 @@ import optax
 import pytest
 from cases import target_and_outliers
 from helpers import assert_same_model, clouds, glvq, slow_but_for
+from marks import slow
 from prosemble.core.distance import manhattan_distance_matrix
 from prosemble.core.losses import glvq_loss_with_transfer
 from prosemble.models import GLVQ, GMLVQ, OCGLVQ
@@ -59,7 +60,7 @@ class Stretched(GLVQ):
     "build",
     [
         Wrapped,
-        functools.partial(GLVQ, transfer_fn=lambda mu, beta: mu * math.log(beta)),
+        slow(functools.partial(GLVQ, transfer_fn=lambda mu, beta: mu * math.log(beta))),
     ],
 )
 def test_own_code_gives_the_hosts_losses(build):
@@ -69,6 +70,7 @@ def test_own_code_gives_the_hosts_losses(build):
     )
 
 
+@pytest.mark.slow
 def test_a_subclass_with_the_hosts_mixin():
     X, y = target_and_outliers()
     clf = Gas(**OPTIONS).with_curriculum("vanilla").fit(X, y)
@@ -96,7 +98,7 @@ def test_own_predictions_and_probabilities_are_returned_as_they_are():
             return jnp.full((len(X), 3), 1 / 3)
 
     contrary, even = (
-        c(**OPTIONS).with_curriculum().fit(X, Y) for c in (Contrary, Even)
+        c(**OPTIONS).with_curriculum("vanilla").fit(X, Y) for c in (Contrary, Even)
     )
     np.testing.assert_array_equal(contrary.predict(X), (even.predict(X) + 1) % 3)
     np.testing.assert_array_equal(
@@ -105,7 +107,7 @@ def test_own_predictions_and_probabilities_are_returned_as_they_are():
     np.testing.assert_allclose(even.predict_proba(X), 1 / 3)
 
 
-@pytest.mark.parametrize("names", [[10, 20, 30], [1, 2, 3], ["a", "b", "c"]])
+@pytest.mark.parametrize("names", [slow([10, 20, 30]), [1, 2, 3], ["a", "b", "c"]])
 def test_an_initializer_may_be_written_for_labels_or_for_codes(names):
     def means_of(labels):
         def initialize(X, y, counts, key):
@@ -129,7 +131,7 @@ def test_an_initializer_may_be_written_for_labels_or_for_codes(names):
     "name",
     slow_but_for(
         ["fromage", "lars", "adamw", "lamb", "lion", "novograd", "rmsprop", "adan"],
-        "fromage lars",
+        "fromage",
     ),
 )
 def test_a_schedule_acts_as_it_does_inside_optax(name):
@@ -146,4 +148,4 @@ def test_options_that_could_not_act_are_named():
         glvq(max_iter=5, gradient_accumulation_steps=8).with_curriculum().fit(X, Y)
     model = GMLVQ(max_iter=2, distance_fn=manhattan_distance_matrix)
     with pytest.warns(CurriculumWarning, match="distance_fn has no effect: GMLVQ"):
-        model.with_curriculum().fit(X, Y)
+        model.with_curriculum("vanilla").fit(X, Y)

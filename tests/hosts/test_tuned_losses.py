@@ -6,26 +6,23 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from cases import CASES, WITH_LOSS
+from cases import BY_DERIVED_LOSS, BY_TUNED_LOSS, CASES, WITH_LOSS
 from helpers import clouds, slow_but_for
 from jax.flatten_util import ravel_pytree
+from marks import slow
 from prosemble import models
 from prosemble.core.activations import sigmoid_beta
 from prosemble.core.distance import manhattan_distance_matrix
 from prosemble.core.manifolds import SPD, Grassmannian
 
 from lvq_curriculum_plugin import CurriculumWarning
-from lvq_curriculum_plugin.hosts.prosemble import general
+from lvq_curriculum_plugin.hosts.prosemble import own_loss
 from lvq_curriculum_plugin.hosts.prosemble.families import family_of
 from lvq_curriculum_plugin.plugins.registry import adapt
 from lvq_curriculum_plugin.training.plan import Plan
 
 TUNED = [name for name in WITH_LOSS if family_of(CASES[name]()[0]).tuned]
-EACH_COST_AND_METRIC = """GLVQ GRLVQ GMLVQ LGMLVQ GTLVQ GLVQ1 GLVQ21 SCMNG CELVQ
-    CELVQ_NG SLVQ RSLVQ RSLVQ_NG OCGLVQ OCGLVQ_NG OCRSLVQ OCRSLVQ_NG SVQOCC"""
 DERIVED = [name for name in WITH_LOSS if name not in TUNED]
-EACH_DERIVED_KIND = """DKGRLVQ DKGMLVQ_NG WGMLVQ OCDKGLVQ SiameseGTLVQ CBC
-    RiemannianDKGLVQ RiemannianDKMSTNG"""
 UNEVEN = [name for name in TUNED if not name.startswith(("OC", "SVQ"))]
 
 
@@ -69,7 +66,7 @@ def test_which_families_are_tuned():
     assert len(TUNED) == 46
 
 
-@pytest.mark.parametrize("name", slow_but_for(TUNED, EACH_COST_AND_METRIC))
+@pytest.mark.parametrize("name", slow_but_for(TUNED, BY_TUNED_LOSS))
 def test_loss_and_gradient_are_the_hosts(name):
     model, X, y = CASES[name]()
     X = X + np.random.default_rng(1).normal(0, 0.6, X.shape).astype("float32")
@@ -86,10 +83,7 @@ def test_loss_and_gradient_are_the_hosts(name):
     assert_agree(evaluate, replace(plan, objective=whole), tied, np.round(X))
 
 
-@pytest.mark.parametrize(
-    "name",
-    slow_but_for(UNEVEN, "GLVQ GRLVQ GMLVQ LGMLVQ SNG SCMNG CELVQ CELVQ_NG RSLVQ_NG"),
-)
+@pytest.mark.parametrize("name", slow_but_for(UNEVEN, "SCMNG"))
 def test_uneven_prototype_counts(name):
     model, X, y = CASES[name](n_prototypes_per_class=[1, 3, 2])
     X = X + np.random.default_rng(1).normal(0, 0.6, X.shape).astype("float32")
@@ -101,12 +95,12 @@ def test_uneven_prototype_counts(name):
     ("name", "options"),
     [
         ("GLVQ", {"transfer_fn": sigmoid_beta, "beta": 3.0, "margin": 0.1}),
-        ("GMLVQ", {"latent_dim": 2}),
-        ("LGMLVQ", {"latent_dim": 2}),
+        slow("GMLVQ", {"latent_dim": 2}),
+        slow("LGMLVQ", {"latent_dim": 2}),
         ("LGMLVQ", {"n_prototypes_per_class": 3}),
-        ("SRNG", {"lr_ratio": 0.2}),
+        slow("SRNG", {"lr_ratio": 0.2}),
         ("SVQOCC", {"cost_function": "brier", "response_type": "student_t"}),
-        ("SVQOCC", {"cost_function": "brier", "response_type": "uniform"}),
+        slow("SVQOCC", {"cost_function": "brier", "response_type": "uniform"}),
     ],
 )
 def test_options_of_the_loss(name, options):
@@ -122,7 +116,10 @@ class Doubled(models.GLVQ):
 
 @pytest.mark.parametrize(
     "build",
-    [Doubled, lambda **o: models.GLVQ(distance_fn=manhattan_distance_matrix, **o)],
+    [
+        slow(Doubled),
+        lambda **o: models.GLVQ(distance_fn=manhattan_distance_matrix, **o),
+    ],
 )
 def test_the_users_own_loss_or_distance_is_honoured(build):
     X, y = clouds()
@@ -141,7 +138,9 @@ def test_a_loss_that_is_no_mean_over_rows_is_refused():
         Summed().with_curriculum("soft").fit(*clouds())
 
 
-@pytest.mark.parametrize("name", ["GMLVQ", "LGMLVQ", "GTLVQ", "OCGMLVQ"])
+@pytest.mark.parametrize(
+    "name", slow_but_for(["GMLVQ", "LGMLVQ", "GTLVQ", "OCGMLVQ"], "OCGMLVQ")
+)
 def test_predictions_are_the_hosts_near_1e4(name):
     model, X, y = CASES[name]()
     clf = model.with_curriculum("soft").fit(X + 1e4, y)
@@ -158,7 +157,9 @@ def test_grlvq_predicts_with_its_relevances():
     np.testing.assert_array_equal(clf.predict(X), clf.prototype_labels_[nearest])
 
 
-@pytest.mark.parametrize("name", ["GRLVQ", "GMLVQ", "LGMLVQ", "GTLVQ", "SCMNG"])
+@pytest.mark.parametrize(
+    "name", slow_but_for(["GRLVQ", "GMLVQ", "LGMLVQ", "GTLVQ", "SCMNG"], "LGMLVQ")
+)
 def test_classes_that_meet_in_two_places_far_apart(name):
     model, X, y = CASES[name](n_prototypes_per_class=2, epsilon=0.0)
     X[18:, 3] += 3000
@@ -173,7 +174,9 @@ def test_classes_that_meet_in_two_places_far_apart(name):
     assert clf.score(X, y) > 0.8
 
 
-@pytest.mark.parametrize("name", ["GRLVQ", "GMLVQ", "LGMLVQ", "GTLVQ"])
+@pytest.mark.parametrize(
+    "name", slow_but_for(["GRLVQ", "GMLVQ", "LGMLVQ", "GTLVQ"], "GMLVQ")
+)
 def test_a_row_on_top_of_two_rival_prototypes_pulls_neither(name):
     plan = Plan.plain(adapt(CASES[name]()[0]), *clouds())
     params = dict(plan.params, prototypes=plan.X[[7, 7, 2]])
@@ -195,7 +198,7 @@ def assert_rows_agree(model, X, y):
         return weight @ losses, losses
 
     def theirs(params):
-        losses = general.each_row(host._compute_loss, params, *rows, labels)
+        losses = own_loss.each_row(host._compute_loss, params, *rows, labels)
         return weight @ losses, losses
 
     labels, sides = host.prototype_labels_, (ours, theirs)
@@ -210,7 +213,7 @@ def assert_rows_agree(model, X, y):
     return plan.objective
 
 
-@pytest.mark.parametrize("name", slow_but_for(DERIVED, EACH_DERIVED_KIND))
+@pytest.mark.parametrize("name", slow_but_for(DERIVED, BY_DERIVED_LOSS))
 def test_derived_losses_and_gradients_are_the_hosts(name):
     objective = assert_rows_agree(*CASES[name]())
     assert not objective.family.calls_its_loss
@@ -219,19 +222,20 @@ def test_derived_losses_and_gradients_are_the_hosts(name):
 @pytest.mark.parametrize(
     ("name", "options"),
     [
-        ("PLVQ", {"loss_type": "nllr", "n_prototypes_per_class": [1, 3, 2]}),
+        slow("PLVQ", {"loss_type": "nllr", "n_prototypes_per_class": [1, 3, 2]}),
         ("SiameseGLVQ", {"both_path_gradients": False}),
-        ("DKGLVQ_NG", {"transfer_fn": sigmoid_beta, "margin": 0.1, "lr_ratio": 0.3}),
+        slow(
+            "DKGLVQ_NG", {"transfer_fn": sigmoid_beta, "margin": 0.1, "lr_ratio": 0.3}
+        ),
     ],
 )
 def test_options_of_a_derived_loss(name, options):
     assert_rows_agree(*CASES[name](**options))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("manifold", ["Grassmannian", "SPD"])
-@pytest.mark.parametrize(
-    "name", slow_but_for(["RiemannianSMNG", "RiemannianSRNG"], "RiemannianSMNG")
-)
+@pytest.mark.parametrize("name", ["RiemannianSMNG", "RiemannianSRNG"])
 def test_other_manifolds(name, manifold):
     A, y = np.random.default_rng(0).normal(size=(36, 3, 2)), np.arange(36) % 3
     if manifold == "SPD":
@@ -263,21 +267,21 @@ class HalfHidden(models.GLVQ):
     [
         (Penalised(), True),
         (HalfHidden(), False),
-        (models.GLVQ(distance_fn=manhattan_distance_matrix, margin=0.1), True),
+        slow(models.GLVQ(distance_fn=manhattan_distance_matrix, margin=0.1), True),
     ],
     ids=["penalised", "half hidden", "own distance"],
 )
-def test_the_general_path_reads_each_rows_loss_off_one_batch(model, batched):
+def test_each_rows_own_loss_is_read_off_one_batch(model, batched):
     X, y = clouds()
     assert assert_rows_agree(model, X, y).batched == batched
     assert_rows_agree(model, X[:4], y[:4] * 0 + np.arange(4) % 3)  # As many as columns.
 
 
-@pytest.mark.parametrize("name", ["GRLVQ", "SRNG", "SMNG"])
+@pytest.mark.parametrize("name", slow_but_for(["GRLVQ", "SRNG", "SMNG"], "GRLVQ"))
 def test_the_reject_option_uses_the_learned_metric(name):
     X, y = clouds()
     X[:, 3] *= 5
-    clf = getattr(models, name)(max_iter=30, lr=0.2).with_curriculum().fit(X, y)
+    clf = getattr(models, name)(max_iter=30, lr=0.2).with_curriculum("soft").fit(X, y)
     np.testing.assert_array_equal(clf.predict_with_rejection(X), clf.predict(X))
     offsets = X[:, None] - np.asarray(clf.prototypes_)
     scaled = offsets @ clf.omega_ if name == "SMNG" else offsets * clf.relevances_**0.5
@@ -289,7 +293,7 @@ def test_the_reject_option_uses_the_learned_metric(name):
 
 def test_a_quantised_model_predicts_as_before():
     X, y = clouds()
-    clf = models.GMLVQ(max_iter=10).with_curriculum().fit(X, y)
+    clf = models.GMLVQ(max_iter=10).with_curriculum("vanilla").fit(X, y)
     before = clf.predict(X)
     clf.quantize("int8")
     assert np.mean(clf.predict(X) == before) > 0.97
@@ -298,7 +302,7 @@ def test_a_quantised_model_predicts_as_before():
 @pytest.mark.parametrize(
     ("model", "n_columns"),
     [
-        (models.GLVQ(n_prototypes_per_class=3), 1),
+        slow(models.GLVQ(n_prototypes_per_class=3), 1),
         (models.GMLVQ(n_prototypes_per_class=3, latent_dim=1), 4),
     ],
 )

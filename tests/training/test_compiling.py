@@ -9,7 +9,8 @@ import jax
 import numpy as np
 import pytest
 from cases import CASES
-from helpers import assert_same_model, clouds, glvq
+from helpers import assert_same_model, clouds, glvq, slow_but_for
+from marks import slow
 from prosemble.core.activations import sigmoid_beta
 from prosemble.models import GLVQ, GMLVQ
 
@@ -21,15 +22,23 @@ from lvq_curriculum_plugin.training.plan import Plan
 
 X, Y = clouds()
 
+# As the fixture ``compiled``, but the programs of earlier tests stay to be used again.
+COMPILED = []
+jax.monitoring.register_event_duration_secs_listener(
+    lambda event, _, **about: (
+        COMPILED.append(about) if event.endswith("backend_compile_duration") else None
+    )
+)
+
 
 @pytest.mark.parametrize(
     ("name", "strategy", "options"),
     [
-        ("GLVQ", "soft", {}),
+        slow("GLVQ", "soft", {}),
         ("GMLVQ", "auto", {}),
-        ("GRLVQ", "transfer", {"batch_size": 10}),
-        ("SNG", "bootstrap", {"lr_scheduler": "cosine_decay"}),
-        ("SiameseGLVQ", "soft", {}),
+        slow("GRLVQ", "transfer", {"batch_size": 10}),
+        slow("SNG", "bootstrap", {"lr_scheduler": "cosine_decay"}),
+        slow("SiameseGLVQ", "soft", {}),
     ],
 )
 def test_a_new_model_compiles_nothing(name, strategy, options, compiled):
@@ -49,12 +58,12 @@ def test_a_new_model_compiles_nothing(name, strategy, options, compiled):
     "change",
     [
         {"lr": 0.1},
-        {"max_iter": 7},
+        slow({"max_iter": 7}),
         {"beta": 2.0},
-        {"margin": 0.3},
-        {"optimizer": "sgd"},
+        slow({"margin": 0.3}),
+        slow({"optimizer": "sgd"}),
         {"transfer_fn": None},
-        {"random_seed": 9},
+        slow({"random_seed": 9}),
     ],
     ids=lambda change: next(iter(change)),
 )
@@ -102,42 +111,49 @@ def test_two_hundred_fits_do_not_grow_memory(compiled):
     assert after - before < 50_000
 
 
-def test_new_class_sizes_compile_no_initializer(compiled):
+def test_new_class_sizes_compile_no_initializer():
     for strategy in "auto", "soft":
         glvq().with_curriculum(strategy).fit(X, Y)
-        compiled.clear()
+        COMPILED.clear()
         glvq().with_curriculum(strategy).fit(X, np.r_[Y[:-2], 0, 0][::-1] * 1)
-        assert not compiled
+        assert not COMPILED
 
 
 @pytest.mark.parametrize(
     ("strategy", "options"),
-    [("auto", {}), ("soft", {}), ("vanilla", {}), ("soft", {"batch_size": 50})],
+    [
+        ("auto", {}),
+        slow("soft", {}),
+        slow("vanilla", {}),
+        slow("soft", {"batch_size": 50}),
+    ],
 )
-def test_nearby_row_counts_share_their_programs(strategy, options, compiled):
+def test_nearby_row_counts_share_their_programs(strategy, options):
     rng, y = np.random.default_rng(0), np.arange(128) % 3
     rows = rng.normal(size=(128, 4)) + 2 * y[:, None]
     for count in 110, 101, 128:
-        compiled.clear()
+        COMPILED.clear()
         clf = glvq(**options).with_curriculum(strategy).fit(rows[:count], y[:count])
         assert clf.difficulty_.shape == (count,)
-        assert count == 110 or not compiled
+        assert count == 110 or not COMPILED
 
 
-def test_a_new_shape_compiles_only_programs_that_can_be_dropped(compiled):
+def test_a_new_shape_compiles_only_programs_that_can_be_dropped():
     """What JAX compiles for a single operation stays in memory for good."""
-    for columns in 4, 11:
-        compiled.clear()
-        rows = np.tile(X, 3)[:, :columns]
+    for columns in 4, 23:  # No other test has the second shape.
+        COMPILED.clear()
+        rows = np.tile(X, 6)[:, :columns]
         for strategy in "auto", "soft":
             GMLVQ(max_iter=columns).with_curriculum(strategy).fit(rows, Y).predict(rows)
     ours = {
         f"jit({name})" for name in ("advance", "_first_opt_state", "_read", "scores")
     }
-    assert {about["fun_name"] for about in compiled} == ours
+    assert {about["fun_name"] for about in COMPILED} == ours
 
 
-@pytest.mark.parametrize("name", PLAIN_STARTS.split())
+@pytest.mark.parametrize(
+    "name", slow_but_for(PLAIN_STARTS.split(), "GLVQ GRLVQ GMLVQ LGMLVQ")
+)
 def test_a_start_in_numpy_is_the_hosts(name):
     wide = {"latent_dim": 2} if hasattr(CASES[name]()[0], "latent_dim") else {}
     model, X, y = CASES[name](n_prototypes_per_class=2, random_seed=3, **wide)
@@ -146,7 +162,7 @@ def test_a_start_in_numpy_is_the_hosts(name):
     jax.tree.map(np.testing.assert_array_equal, ours, theirs)
 
 
-@pytest.mark.parametrize("count", [1, 7, 5000])
+@pytest.mark.parametrize("count", [slow(1), slow(7), 5000])
 def test_keys_in_numpy_are_jaxs(count):
     key, rows = jax.random.PRNGKey(2**31 - count), np.arange(count)
     np.testing.assert_array_equal(keys.split(key), jax.random.split(key))
@@ -171,9 +187,12 @@ class Knobs:
 
 
 @pytest.mark.parametrize(
-    "held", ["cell", "global", "class", "module", "default", "deque"]
+    "held",
+    slow_but_for(
+        ["cell", "global", "class", "module", "default", "deque"], "cell module"
+    ),
 )
-def test_a_changed_value_that_the_users_code_reads_is_seen(held, monkeypatch, compiled):
+def test_a_changed_value_that_the_users_code_reads_is_seen(held, monkeypatch):
     share, module, queue = 0.5, ModuleType("knobs"), deque([0.5])
     module.share = 0.5
     read = {
@@ -190,8 +209,8 @@ def test_a_changed_value_that_the_users_code_reads_is_seen(held, monkeypatch, co
         return clf.fit(X, Y).history_["mean_weight"][-1]
 
     assert weight() == pytest.approx(0.5)
-    compiled.clear()
-    assert weight() == pytest.approx(0.5) and not compiled
+    COMPILED.clear()
+    assert weight() == pytest.approx(0.5) and not COMPILED
     share = module.share = queue[0] = 0.25
     read.__defaults__ = read.__defaults__ and (0.25,)
     monkeypatch.setitem(KNOB, "share", 0.25)

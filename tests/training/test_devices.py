@@ -15,14 +15,12 @@ from lvq_curriculum_plugin.common.devices import find_devices
 TWO = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "2"}
 
 
-def sharded_fits(n_devices):
+@pytest.mark.parametrize("part", slow_but_for(["usual", "others"], "usual"))
+def test_four_devices(part):
     script = ROOT / "tests" / "sharded_fits.py"
-    variables = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": str(n_devices)}
-    return run(sys.executable, script, **variables)
-
-
-def test_four_devices():
-    assert "equal on 4 devices in 1 processes" in sharded_fits(4)
+    variables = {"JAX_PLATFORMS": "cpu", "JAX_NUM_CPU_DEVICES": "4"}
+    output = run(sys.executable, script, part, **variables)
+    assert "equal on 4 devices in 1 processes" in output
 
 
 def in_two_processes(script, *arguments):
@@ -44,13 +42,14 @@ def test_two_processes_that_each_hold_the_whole_table():
         assert "equal on 4 devices in 2 processes" in output
 
 
-@pytest.mark.parametrize("part", slow_but_for(["usual", "others"], "usual"))
+@pytest.mark.parametrize("part", slow_but_for(["usual", "large", "others"], "usual"))
 def test_two_processes_that_each_hold_their_own_rows(part, tmp_path):
     first, second = in_two_processes("own_rows.py", part, tmp_path)
     assert "The models: " in first
     assert first.partition("The models: ")[2] == second.partition("The models: ")[2]
 
 
+@pytest.mark.slow
 def test_the_example_trains_on_a_file_for_each_process(tmp_path):
     script = ROOT / "examples" / "own_files.py"
     output = run(sys.executable, script, tmp_path, "--local", 2, JAX_PLATFORMS="cpu")
@@ -69,8 +68,8 @@ def test_a_platform_that_is_not_here_gives_the_default_device():
 
 
 def test_devices_outlive_saving(tmp_path):
-    clf = glvq().with_curriculum(devices=jax.devices()).fit(*clouds())
+    clf = glvq().with_curriculum("vanilla", devices=jax.devices()).fit(*clouds())
     clf.save(tmp_path / "model")
     loaded = CurriculumClassifier.load(tmp_path / "model")
     assert loaded.devices == pickle.loads(pickle.dumps(clf)).devices == jax.devices()
-    assert_same_model(loaded, glvq().with_curriculum().fit(*clouds()), 1e-5)
+    assert_same_model(loaded, glvq().with_curriculum("vanilla").fit(*clouds()), 1e-5)

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 import pytest
 from helpers import assert_same_model, clouds
+from marks import slow
 from prosemble.models import GMLVQ
 
 from lvq_curriculum_plugin.training import gradient_steps, in_place
@@ -44,7 +45,8 @@ def test_every_row_is_read_right_wherever_the_table_begins(width, every_table_is
 
 
 @pytest.mark.parametrize(
-    ("strategy", "options"), [("auto", {}), ("soft", {}), ("hard", {"batch_size": 900})]
+    ("strategy", "options"),
+    [slow("auto", {}), ("soft", {}), slow("hard", {"batch_size": 900})],
 )
 def test_the_fit_is_that_on_a_copy(strategy, options, every_table_is_large):
     def fit():
@@ -71,10 +73,11 @@ def test_a_fitted_model_does_not_hold_the_table(every_table_is_large, monkeypatc
         return blocks
 
     monkeypatch.setattr(gradient_steps, "lay_out", watched)
-    clf = GMLVQ(max_iter=25).with_curriculum("soft").fit(table, Y)
+    clf = GMLVQ(max_iter=25).with_curriculum("soft")
+    clf.fit(table, Y, validation_data=(table[:99], Y[:99]))
     is_alive = weakref.ref(table)
     del table
     assert clf.score(X, Y) > 0.5
     gc.collect()
-    assert kinds == [in_place.RowsInPlace]
+    assert kinds == [in_place.RowsInPlace] * 2
     assert is_alive() is None

@@ -11,9 +11,7 @@ from lvq_curriculum_plugin.training import caching
 PRODUCT = re.compile(r"stablehlo\.(?:dot_general|convolution).*")
 
 
-@pytest.mark.parametrize(
-    "name", slow_but_for(WITH_LOSS, "RiemannianSRNG GTLVQ OCGMLVQ ImageGLVQ")
-)
+@pytest.mark.parametrize("name", slow_but_for(WITH_LOSS, "RiemannianSRNG"))
 def test_every_product_asks_for_full_precision(name, monkeypatch):
     texts, program = [], caching._program
 

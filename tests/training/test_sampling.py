@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 import pytest
 from helpers import assert_same_model
+from marks import slow
 from prosemble.models import GLVQ, LVQ1
 
 import lvq_curriculum_plugin as lvq
@@ -29,7 +30,7 @@ def fitted(strategy, sampling=None, **options):
     return build(strategy, sampling, **options).fit(X, Y)
 
 
-@pytest.mark.parametrize("strategy", ["auto", "soft"])
+@pytest.mark.parametrize("strategy", [slow("auto"), "soft"])
 def test_sampled_steps_follow_the_exact_ones(strategy):
     sampled, exact = fitted(strategy), fitted(strategy, False)
     assert sampled.recipe_["sampling"].startswith("512 rows a step")
@@ -62,7 +63,7 @@ def test_a_high_rate_makes_every_step_exact():
     assert sampled._checkpoint["progress"]["anchor"]["exact"] == 4
 
 
-@pytest.mark.parametrize("strategy", ["auto", "soft"])
+@pytest.mark.parametrize("strategy", [slow("auto"), "soft"])
 def test_a_run_resumed_between_two_snapshots_is_the_same_run(strategy, tmp_path):
     build(strategy).fit(X, Y, stop_at=23).save(tmp_path / "paused")
     clf = lvq.CurriculumClassifier.load(tmp_path / "paused")
@@ -73,7 +74,8 @@ def test_a_run_resumed_between_two_snapshots_is_the_same_run(strategy, tmp_path)
 
 
 def test_rows_enter_when_the_history_says_so():
-    clf = build("transfer").set_params(schedule="step", ramp=0.55).fit(X, Y)
+    clf = build("transfer").set_params(schedule="step", ramp=0.55)
+    clf.fit(X, Y, difficulty=np.linalg.norm(X - 2 * np.eye(4)[Y], axis=1))
     assert set(clf.entry_step_) == {0, np.argmax(clf.history_["fraction"] == 1)}
     inside = [np.mean(clf.entry_step_ <= step) for step in range(60)]
     np.testing.assert_allclose(clf.history_["mean_weight"], inside, atol=1e-5)
@@ -87,9 +89,9 @@ def test_vanilla_and_a_bare_strategy_never_sample():
 @pytest.mark.parametrize(
     ("model", "reason"),
     [
-        (GLVQ(batch_size=9, max_iter=2), "batch_size"),
+        slow(GLVQ(batch_size=9, max_iter=2), "batch_size"),
         (GLVQ(patience=3, max_iter=9), "exact loss"),
-        (LVQ1(max_iter=1), "no loss"),
+        slow(LVQ1(max_iter=1), "no loss"),
     ],
 )
 def test_where_it_cannot_apply_it_is_left_out_or_refused(model, reason):
@@ -119,10 +121,11 @@ def test_a_rare_class_that_drifts_brings_the_next_exact_step_nearer():
     assert gap == pytest.approx(10 * 0.05 * 3**0.5 / 0.3, rel=1e-3)
 
 
-def steps_on_all_rows(clf, n_steps):
-    """Return the steps at which a sampled fit took all rows."""
-    found = set()
-    for step in range(1, n_steps):
+@cache
+def steps_on_all_rows(strategy, max_iter):
+    """Return the first steps at which a fit that stands still took all rows."""
+    clf, found = build(strategy, True, max_iter=max_iter, lr=1e-6), set()
+    for step in range(1, 60):
         clf.fit(X, Y, stop_at=step, resume=step > 1)
         found.add(int(clf._checkpoint["progress"]["anchor"]["step"]))
     return sorted(found)
@@ -132,20 +135,20 @@ def steps_on_all_rows(clf, n_steps):
     ("strategy", "max_iter", "expected"),
     [
         ("soft", 60, [10, 20, 30, 40]),
-        ("soft", 150, [15, 30]),
-        ("soft", 400, [20, 40]),
-        ("vanilla", 60, [20, 40]),
-        ("forgetting", 400, [10, 20, 30, 40]),
+        slow("soft", 150, [15, 30]),
+        slow("soft", 400, [20, 40]),
+        slow("vanilla", 60, [20, 40]),
+        slow("forgetting", 400, [10, 20, 30, 40]),
     ],
 )
 def test_a_model_that_stands_still_takes_all_rows_only_by_the_timetable(
     strategy, max_iter, expected
 ):
-    steps = steps_on_all_rows(build(strategy, True, max_iter=max_iter, lr=1e-6), 42)
+    steps = steps_on_all_rows(strategy, max_iter)
     assert steps[:3] == [0, 1, 4]  # The gaps grow threefold at most.
-    assert [step for step in steps if step >= expected[0]] == expected
+    assert [step for step in steps if expected[0] <= step <= 40] == expected
 
 
 def test_the_closing_steps_take_all_rows_more_often():
-    steps = steps_on_all_rows(build("soft", True, max_iter=60, lr=1e-6), 60)
+    steps = steps_on_all_rows("soft", 60)
     assert [step for step in steps if step >= 40] == [40, 45, 50, 55, 58]

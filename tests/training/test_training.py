@@ -6,7 +6,8 @@ import numpy as np
 import optax
 import pytest
 from cases import CASES
-from helpers import assert_same_model, clouds, glvq, margins, of_rank
+from helpers import assert_same_model, clouds, glvq, margins, of_rank, slow_but_for
+from marks import slow
 from prosemble.core.callbacks import Callback
 from scipy.special import lambertw
 
@@ -14,25 +15,26 @@ from lvq_curriculum_plugin import CurriculumWarning
 
 X, Y = clouds()
 START, OWNERS = X[:3] * np.float32(0.5), np.arange(3)
+HOST = glvq()
+
+
+@jax.jit
+@jax.value_and_grad
+def hosts_loss(prototypes, weights, X, y):
+    def one(x, label):
+        arguments = x[None], label[None], jnp.asarray(OWNERS)
+        return HOST._compute_loss({"prototypes": prototypes}, *arguments)
+
+    return jnp.sum(jax.vmap(one)(X, y) * weights) / weights.sum()
 
 
 def by_hand(weigh, steps=10, X=X, y=Y):
     """Descend the host's own loss under ``weigh(μ, step)``; return all it saw."""
-    host, optimizer, params = glvq(), optax.adam(0.02), jnp.asarray(START)
-
-    @jax.jit
-    @jax.value_and_grad
-    def loss(prototypes, weights):
-        def one(x, label):
-            arguments = x[None], label[None], jnp.asarray(OWNERS)
-            return host._compute_loss({"prototypes": prototypes}, *arguments)
-
-        return jnp.sum(jax.vmap(one)(X, y) * weights) / weights.sum()
-
+    optimizer, params = optax.adam(0.02), jnp.asarray(START)
     state, losses, all_weights = optimizer.init(params), [], []
     for step in range(steps):
         all_weights.append(weigh(margins(X, y, params, OWNERS), step))
-        value, gradient = loss(params, np.float32(all_weights[-1]))
+        value, gradient = hosts_loss(params, np.float32(all_weights[-1]), X, y)
         updates, state = optimizer.update(gradient, state)
         params = params + updates
         losses.append(value)
@@ -155,7 +157,9 @@ def test_svqocc_weighs_inside_its_sums():
     np.testing.assert_allclose(clf.difficulty_, miss, atol=1e-4)
 
 
-@pytest.mark.parametrize("name", ["GLVQ1", "RSLVQ_NG", "MCELVQ_NG", "CBC"])
+@pytest.mark.parametrize(
+    "name", slow_but_for(["GLVQ1", "RSLVQ_NG", "MCELVQ_NG", "CBC"], "GLVQ1")
+)
 def test_losses_that_rank_badly_give_way_to_the_margin(name):
     model, X, y = CASES[name]()
     y = y.copy()
@@ -188,7 +192,7 @@ def test_a_plain_pass_in_batches_sees_each_row_once():
     assert np.ptp(clf.history_["loss"]) > 0.01
 
 
-@pytest.mark.parametrize("name", ["SNG", "SVQOCC"])
+@pytest.mark.parametrize("name", [slow("SNG"), "SVQOCC"])
 def test_annealing_ends_on_time_in_batches(name):
     model, X, y = CASES[name](batch_size=10, max_iter=5)
     clf = model.with_curriculum("soft").fit(X, y)
