@@ -47,6 +47,7 @@ def test_it_compiles_nothing_and_is_what_a_fit_finds(compiled):
     np.testing.assert_array_equal(clf.label_issues()["row"], alone.suspects)
 
 
+@pytest.mark.slow
 def test_the_probability_is_near_that_of_bayes():
     X, truth, chance = gaussians(3000, gap=3)
     y = truth ^ (np.random.default_rng(1).random(3000) < 0.2)
@@ -57,6 +58,7 @@ def test_the_probability_is_near_that_of_bayes():
     assert found.noise_rate == pytest.approx(np.mean(y != truth), abs=0.02)
 
 
+@pytest.mark.slow
 def test_overlap_gets_no_certain_floor():
     found = lvq.audit(*gaussians(300, gap=1)[:2])
     assert found.noise_range[0] == 0

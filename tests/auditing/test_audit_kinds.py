@@ -23,6 +23,7 @@ def test_many_equal_rows_that_agree_keep_their_label(copies):
     assert found.targets.sum(axis=1).min() == 1
 
 
+@pytest.mark.slow
 def test_one_label_against_its_many_copies_is_named():
     X = np.random.default_rng(0).integers(2, size=(2000, 5))
     y = X.sum(axis=1) % 2  # No teacher learns parity from the other distinct rows.

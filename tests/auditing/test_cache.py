@@ -41,6 +41,7 @@ def test_no_teacher_runs_after_the_fit_and_no_rows_are_kept(
     assert X[7].tobytes() not in pickle.dumps(clf) and len(lessons) == 1
 
 
+@pytest.mark.slow
 def test_a_search_audits_each_fold_once(lessons):
     grid = {"estimator__lr": [0.01, 0.02], "start": [0.3, 0.6]}
     GridSearchCV(glvq().with_curriculum(), grid, cv=3, refit=False).fit(X, Y)

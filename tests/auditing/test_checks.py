@@ -119,6 +119,7 @@ def test_a_few_checks_leave_a_good_audit_as_it_is():
     assert sorted(lvq.audit(X, Y, checked={0: 0, 1: 1}).suspects) == FLIPS
 
 
+@pytest.mark.slow
 def test_checks_measure_the_rate_where_the_columns_say_nothing():
     rng, y = np.random.default_rng(0), np.arange(600) % 2
     truth = pd.Series(y ^ (rng.random(600) < 0.2))
@@ -265,7 +266,9 @@ def test_compare_tests_on_true_labels_that_no_fit_has_seen(plug):
         )
     )
     model = glvq(n_prototypes_per_class=2)
-    result = lvq.compare(model, X, y, checked=truth[:100], seeds=2, test_size=0.5)
+    result = lvq.compare(
+        model, X, y, checked=truth[:100], seeds=2, test_size=0.5, objective="host"
+    )
     assert result.sizes == (350, 50) and seen[0].checked.sum() == 50
     assert result.scores["auto"].mean() > 0.95
     assert result.classifier.audit_.checked.sum() == 100
@@ -281,7 +284,7 @@ def test_batches_and_targets_follow_the_checks():
 
 
 def test_labels_that_are_facts_are_left_alone():
-    clf = glvq().with_curriculum().fit(X, Y, verified=True)
+    clf = glvq().with_curriculum(objective="host").fit(X, Y, verified=True)
     assert not len(clf.label_issues()["row"]) and not len(clf.audit_.disputed)
     np.testing.assert_array_equal(clf.audit_.targets, np.eye(3)[Y])
     assert "known to be right" in repr(clf.audit_)
@@ -293,6 +296,7 @@ def test_compare_takes_labels_that_are_facts():
     assert lvq.compare(glvq(), X, Y, verified=True, seeds=2).sizes == (63, 27)
 
 
+@pytest.mark.slow
 def test_marking_the_suspects_gives_no_all_clear():
     X, y, truth = faulty_rule(600)
     verified = np.isin(np.arange(600), lvq.audit(X, y).disputed)

@@ -112,7 +112,10 @@ def test_a_classifier_is_scored_out_of_fold_by_default():
 
 
 @pytest.mark.parametrize(
-    "teacher", [LogisticRegression(), LinearSVC(), SVC(decision_function_shape="ovo")]
+    "teacher",
+    slow_after(
+        2, [LogisticRegression(), LinearSVC(), SVC(decision_function_shape="ovo")]
+    ),
 )
 def test_probabilities_or_decision_values(teacher):
     X, y, flips = mislabelled()
@@ -129,6 +132,7 @@ def test_the_teacher_may_see_other_features():
     assert hardest(ranked(X, y, reader, teacher_features=texts), len(flips)) == flips
 
 
+@pytest.mark.slow
 def test_a_pipeline_may_pick_columns_by_name():
     X, y, _ = mislabelled()
     picker = make_column_transformer(("passthrough", ["p", "r"]))

@@ -61,6 +61,7 @@ def test_the_recipe_says_why_labels_are_left_alone():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("gap", "flipped", "has_errors"), [(1, 0, False), (4, 0, False), (4, 0.1, True)]
 )

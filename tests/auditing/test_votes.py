@@ -132,7 +132,9 @@ def test_a_fit_learns_from_them_and_saves_the_raters(votes, tmp_path):
 
 
 def test_compare_splits_them_with_the_rows(votes):
-    result = lvq.compare(glvq(), X[:150], None, votes=votes[:150], seeds=2)
+    result = lvq.compare(
+        glvq(), X[:150], None, votes=votes[:150], seeds=2, objective="host"
+    )
     assert result.classifier.audit_.raters["votes"].tolist() == [150] * 5
     with pytest.raises(ValueError, match="No strategy has a teacher that votes"):
         lvq.compare(glvq(), X, None, "soft", votes=votes, seeds=2)

@@ -278,11 +278,12 @@ def test_neither_the_order_of_the_rows_nor_the_library_changes_the_encoder(n):
 
 @pytest.mark.filterwarnings("ignore:These columns are unlike")
 @pytest.mark.parametrize("in_training", slow_after(1, [1, 0, 25]))
-def test_an_extreme_value_in_an_idle_column_does_not_decide(in_training):
+@pytest.mark.parametrize("objective", slow_after(1, ["host", "auto"]))
+def test_an_extreme_value_in_an_idle_column_does_not_decide(in_training, objective):
     rng, y = np.random.default_rng(0), np.arange(N) % 2
     X = pd.DataFrame({"a": rng.normal(6 * y), "idle": rng.normal(25, 4, N)})
     X.loc[: in_training - 1, "idle"] = -999
-    clf = glvq().with_curriculum(encode=True).fit(X, y)
+    clf = glvq().with_curriculum(encode=True, objective=objective).fit(X, y)
     for value in -1e5, 1e30:
         with pytest.warns(lvq.CurriculumWarning, match="'idle' has values far outside"):
             why = clf.explain(X.assign(idle=value))

@@ -130,7 +130,7 @@ def test_a_row_number_does_not_blind_the_audit_and_a_plain_fit_names_it():
     X = np.c_[X[order], np.arange(90)]
     assert sorted(order[lvq.audit(X, y[order]).suspects]) == flips
     with pytest.warns(lvq.CurriculumWarning) as caught:
-        glvq().with_curriculum().fit(X, y[order])
+        glvq().with_curriculum(objective="host").fit(X, y[order])
     assert any("only to name the rows: 'x4'" in str(w.message) for w in caught)
 
 
@@ -279,7 +279,7 @@ def test_labels_as_people_type_them():
     X, y = clouds()
     names = np.array(["ant", "bee", "cat"], object)[y]
     names[::12] = "Ant "
-    for run in lvq.audit, glvq().with_curriculum().fit:
+    for run in lvq.audit, glvq().with_curriculum(objective="host").fit:
         with pytest.warns(lvq.CurriculumWarning, match=r"\['Ant ', 'ant'\]"):
             run(X, names)
         with pytest.raises(ValueError, match="multi-label"):

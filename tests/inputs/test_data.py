@@ -75,6 +75,9 @@ def test_options_that_name_labels():
     assert clf.prototype_labels_.tolist() == [-1, 5, 5, 100, 100, 100]
     assert clf.n_prototypes_per_class == counts
 
+
+@pytest.mark.slow
+def test_a_one_class_model_names_its_target_by_label():
     _, rows, outlier = CASES["OCGLVQ"]()
     y = np.array(["sound", "faulty"])[outlier]
     clf = OCGLVQ(target_label="sound").with_curriculum().fit(rows, y)
