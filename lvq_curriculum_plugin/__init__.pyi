@@ -16,7 +16,7 @@ from .errors import PluginWarning as PluginWarning
 from .estimator import CurriculumClassifier as CurriculumClassifier
 from .estimator import with_curriculum as with_curriculum
 from .fitting.centres import class_centres as class_centres
-from .fitting.remeasuring import Remeasured as Remeasured
+from .fitting.scorers import Remeasured as Remeasured
 from .hookspecs import API_VERSION as API_VERSION
 from .hookspecs import hookimpl as hookimpl
 from .plugins.attaching import attach as attach

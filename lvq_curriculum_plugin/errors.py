@@ -20,6 +20,10 @@ class PluginWarning(UserWarning):
     """A plugin is faulty and was left out."""
 
 
+class OptionError(ValueError, TypeError):
+    """An option has a value, or a type of value, that it does not take."""
+
+
 class DivergenceError(FloatingPointError, ValueError):
     """The loss or the parameters became NaN or infinite during training."""
 

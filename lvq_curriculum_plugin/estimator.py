@@ -1,68 +1,53 @@
 """The scikit-learn classifier that trains a prototype model with a curriculum."""
 
 import warnings
-from collections import ChainMap
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
-from dataclasses import replace
-from numbers import Integral
+from functools import partial
 from os import PathLike
-from typing import Any, Self
+from typing import Any, Self, cast
 
+import jax
+import numpy as np
 import sklearn.base
-from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import InconsistentVersionWarning
-from sklearn.utils import check_scalar
-from sklearn.utils.validation import check_is_fitted
+from sklearn.utils import Tags
 
 from .auditing.pipeline import check_class_count
+from .classifier.predictions import fitted_state
 from .classifier.review import ReviewedModel
-from .common.collectives import require_equal, together
 from .common.devices import own_jax_settings
-from .common.forks import refuse_in_fork
-from .common.later import now
-from .common.progress import check_progress
-from .common.shards import ShardedRows, whole
+from .common.keywords import suggests_keywords
+from .common.shards import whole
 from .errors import warn
-from .fitting.decisions import Commitments
-from .fitting.narrowing import narrowed, short_list
-from .fitting.planner import plan_fit
-from .fitting.result import (
-    model_so_far,
-    result_of,
-    warn_of_idle_options,
-    warn_of_unadmitted_rows,
-)
-from .fitting.resuming import check_same, identify, pin, pinned
+from .fitting.audit import audit
+from .fitting.decide import decide, load_decisions
+from .fitting.finish import finish, predictor_so_far
+from .fitting.fitted import Fitted
+from .fitting.read import read
+from .fitting.task import FitArguments, Options, Task
+from .fitting.train import Run, train
 from .inputs.alignment import check_order
-from .inputs.model_features import (
-    fit_encoder,
-    with_features,
-    with_start,
-    with_validation,
-)
 from .inputs.reader import read_rows
 from .inputs.row_data import RowData
 from .inputs.validation import validation_pair
 from .plugins.registry import adapt, registry
 from .storage import files, snapshots
-from .strategies.recipe import KEYWORDS, Recipe, resolve
-from .training.trainer import Trainer
-
-_OF_SOME_FITS = (
-    *("feature_names_in_", "audit_", "row_history_", "weighting_state_"),
-    "_referral",
-)
-"""A new fit must not inherit these from the last."""
+from .strategies.orders import Order
+from .strategies.presets import Strategy
+from .strategies.recipe import Recipe
+from .strategies.schedules import Schedule
+from .strategies.weights import WeightMode
 
 
+@suggests_keywords
 class CurriculumClassifier(ClassifierMixin, ReviewedModel):
     """Trains a copy of a prototype model, easy rows first.
 
-    A keyword left at None takes the strategy's value. Public attributes that the
-    classifier lacks, such as ``prototypes_``, are read from ``estimator_`` and
-    speak your labels.
+    A keyword left at None takes the strategy's value, and giving that value changes
+    nothing. Public attributes that the classifier lacks, such as ``prototypes_``, are
+    read from ``estimator_`` and speak your labels.
 
     Args:
         estimator: The model, which is never changed.
@@ -99,8 +84,9 @@ class CurriculumClassifier(ClassifierMixin, ReviewedModel):
         scales: With ``encode=True``: ``"learned"`` for a rising scale that is learned
             for each numeric column, or ``"standard"``. ``"auto"`` learns them along
             with the likelihood.
-        practice: How many practice rows a teacher sets for each real row; 0 is off.
-            ``"auto"`` is 4 along with the likelihood.
+        practice: Distillation: for each real row, on how many synthetic ones the model
+            learns a teacher's probabilities; 0 is off. ``"auto"`` is 4 along with the
+            likelihood.
         prototypes: ``"auto"`` chooses the number of prototypes by cross-validation, in
             place of the model's ``n_prototypes_per_class``.
         encode: Take a table as it comes, with categories, dates, blanks and IDs. The
@@ -146,12 +132,12 @@ class CurriculumClassifier(ClassifierMixin, ReviewedModel):
     def __init__(
         self,
         estimator: Any,
-        strategy: Any = "auto",
+        strategy: str | Strategy = "auto",
         *,
-        difficulty: Any = None,
-        schedule: Any = None,
-        weight_mode: Any = None,
-        order: Any = None,
+        difficulty: str | BaseEstimator | Callable[..., ArrayLike] | None = None,
+        schedule: str | Schedule | None = None,
+        weight_mode: str | WeightMode | None = None,
+        order: str | Order | None = None,
         weighting: Any = None,
         start: float | str | None = None,
         end: float | str | None = None,
@@ -170,8 +156,8 @@ class CurriculumClassifier(ClassifierMixin, ReviewedModel):
         encode: bool = False,
         max_columns: int | None = None,
         costs: Any = None,
-        devices: Any = None,
-        random_state: Any = None,
+        devices: Sequence[jax.Device] | None = None,
+        random_state: int | np.random.RandomState | None = None,
         progress: bool | None = None,
     ) -> None:
         self.estimator = estimator
@@ -253,10 +239,16 @@ class CurriculumClassifier(ClassifierMixin, ReviewedModel):
             stop_at: Pause once this many steps were taken.
             resume: Go on with a paused fit, on the same data and options.
         """
-        validation_name = "validation_data" if X_val is None else "X_val and y_val"
-        validation = validation_pair(validation_data, X_val, y_val)
+        arguments = FitArguments(
+            validation=validation_pair(validation_data, X_val, y_val),
+            validation_name="validation_data" if X_val is None else "X_val and y_val",
+            initial_prototypes=initial_prototypes,
+            initial_labels=initial_labels,
+            stop_at=stop_at,
+            resume=resume,
+        )
         with own_jax_settings():
-            data = read_rows(
+            rows = read_rows(
                 X,
                 y,
                 sample_weight=sample_weight,
@@ -267,140 +259,14 @@ class CurriculumClassifier(ClassifierMixin, ReviewedModel):
                 checked=checked,
                 votes=votes,
             )
-            data = self._with_features(data, validation, validation_name, resume)
-            data = with_start(data, initial_prototypes, initial_labels)
-        return self._fit(data, stop_at, resume)
+        fit_rows(self, rows, arguments)
+        return self
 
-    @own_jax_settings()
-    def _with_features(
-        self,
-        data: RowData,
-        validation: Any = None,
-        validation_name: str = "validation_data",
-        resume: bool = False,
-    ) -> RowData:
-        """Return the rows that have any weight, with the model's features."""
-        if self.encode not in (None, True, False):
-            raise TypeError(f"encode must be True or False, got {self.encode!r}.")
-        data, encoder = data.without_weightless_rows(), None
-        if self.encode:
-            encoder = (vars(self).get("_encoder") if resume else None) or fit_encoder(
-                data
-            )
-        # The columns are noted on a stand-in, so that a failure changes no fit.
-        blank = CurriculumClassifier(None)
-        data = with_features(data, blank, encoder)
-        # A resumed fit keeps its columns: in its encoder, or else by their positions.
-        is_chosen = vars(self).get("_is_chosen") if resume else None
-        if self.max_columns is not None and not resume:
-            is_chosen, optimism = short_list(self.estimator, self.max_columns, data)
-            data = replace(data, selection_optimism=optimism)
-        if is_chosen is not None and len(is_chosen) == blank.n_features_in_:
-            data = narrowed(data, is_chosen)
-            blank.__dict__.update(data.columns)
-        return with_validation(data, blank, validation, validation_name)
-
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         inputs = tags.input_tags
         inputs.allow_nan = inputs.string = inputs.categorical = bool(self.encode)
         return tags
-
-    def _recipe(self, paused: dict[str, Any] | None = None) -> Recipe:
-        keywords = {name: getattr(self, name) for name in KEYWORDS}
-        return resolve(self.strategy, keywords, pinned(self.strategy, paused))
-
-    @own_jax_settings()
-    def _fit(
-        self,
-        data: RowData,
-        stop_at: int | None = None,
-        resume: bool = False,
-        observers: Sequence[Callable[[], None]] = (),
-    ) -> Self:
-        """``observers`` are called at even intervals, when the fit can only predict."""
-        refuse_in_fork()
-        with self._on_devices(data.table):
-            return self._train(data, stop_at, resume, observers)
-
-    def _train(
-        self,
-        data: RowData,
-        stop_at: int | None,
-        resume: bool,
-        observers: Sequence[Callable[[], None]],
-    ) -> Self:
-        is_sharded = isinstance(data.X, ShardedRows)
-        with together() if is_sharded else nullcontext():
-            if stop_at is not None:
-                check_scalar(stop_at, "stop_at", Integral, min_val=1)
-            check_progress(self.progress)
-            if resume:
-                check_is_fitted(self, msg="There is no fit to resume. Call fit first.")
-            paused = self._checkpoint if resume else None
-            recipe = self._recipe(paused)
-        own = {k: vars(self)[k] for k in ("random_state", "prototypes", "max_columns")}
-        identity = identify(adapt(self.estimator), recipe, own, data)
-        if is_sharded:
-            call = {
-                "stop_at": str(stop_at),
-                "the fit to resume": paused and paused["progress"],
-            }
-            require_equal(ChainMap(call, *identity.values()))
-        if resume:
-            check_same(self._identity, identity)
-            identity = self._identity
-            if paused is None:
-                warn("The fit has finished, so there is nothing to resume.")
-                return self
-            if stop_at is not None and stop_at <= (done := len(self.history_["loss"])):
-                raise ValueError(
-                    f"stop_at={stop_at}, but {done} steps were taken already."
-                )
-
-        hooks, classes = registry().manager.hook, data.classes
-        rows = data.X.array if is_sharded else data.X
-        hooks.lvq_curriculum_fit_start(classifier=self, X=rows, y=classes[data.y])
-        commitments = Commitments.from_checkpoint(paused) if paused else None
-        planned = plan_fit(self, recipe, data, commitments)
-        plan = planned.plan
-        trainer = Trainer(plan, paused and paused["progress"])
-
-        def keep(result: dict[str, Any]) -> None:
-            checkpoint = None
-            if not trainer.finished:
-                first = paused or planned.commitments.to_checkpoint() | {
-                    "preset": pin(self.strategy, recipe)
-                }
-                checkpoint = first | {"progress": trainer.checkpoint()}
-            for name in _OF_SOME_FITS:
-                self.__dict__.pop(name, None)
-            self.__dict__.update(result, _identity=identity, _checkpoint=checkpoint)
-
-        observed = trainer.is_observed()
-        try:
-            if observed:
-                trainer.notify_start(classes, data.X)
-            for i, observe in enumerate(observers):
-                step = 1 + i * plan.timetable.total_steps // len(observers)
-                trainer.run(step, False, classes if observed else None)
-                self.__dict__.update(model_so_far(trainer, planned))
-                observe()
-            trainer.run(stop_at, self.progress, classes if observed else None)
-        except KeyboardInterrupt:
-            if trainer.step and not is_sharded:  # Other processes may not have stopped.
-                keep(result_of(trainer, planned))
-            raise
-        trainer.release_rows()
-        result = result_of(trainer, planned)
-        if trainer.finished:
-            warn_of_idle_options(trainer)
-            warn_of_unadmitted_rows(result, planned)
-        keep(result)
-        if observed:
-            trainer.notify("end", classes, trainer.final_params())
-        hooks.lvq_curriculum_fit_end(classifier=self)
-        return self
 
     @own_jax_settings()
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
@@ -417,8 +283,7 @@ class CurriculumClassifier(ClassifierMixin, ReviewedModel):
             Arrays ``row`` (the position in ``X``), ``label``, ``suggested`` and
                 ``score`` (the chance that the label is wrong).
         """
-        check_is_fitted(self)
-        issues = now(self._issues)
+        issues = fitted_state(self).issues()
         if not len(issues["row"]):
             check_class_count(len(self.classes_))
         return {name: column.copy() for name, column in issues.items()}
@@ -440,7 +305,8 @@ class CurriculumClassifier(ClassifierMixin, ReviewedModel):
             ValueError: If the file is damaged, foreign or of a newer format, or if it
                 needs something that is not installed. The message says which.
         """
-        (classifier := cls(None)).__dict__.update(files.read(path))
+        classifier = cls(None)
+        classifier.__dict__.update(files.read(path))
         return classifier
 
     def __getstate__(self) -> dict[str, Any]:
@@ -459,8 +325,60 @@ class CurriculumClassifier(ClassifierMixin, ReviewedModel):
         self.__dict__.update(snapshots.restore(state))
 
 
+def fit_rows(
+    classifier: CurriculumClassifier,
+    rows: RowData,
+    arguments: FitArguments,
+    observers: Sequence[Callable[[int], None]] = (),
+) -> Recipe:
+    """Take the five steps of a fit, and return the recipe that it followed.
+
+    Args:
+        classifier: It gets the result. An error leaves it as it was.
+        rows: The table, and all that has an entry for each of its rows.
+        arguments: The rest of ``fit``'s.
+        observers: For ``compare``. They are called at even intervals with the number
+            of steps so far. The classifier can then predict, and do nothing else.
+    """
+    hooks, earlier = registry().manager.hook, classifier._fitted
+    with classifier._working_on(rows.table):
+        task = read(Options.of(classifier), rows, arguments, earlier)
+        resumed = earlier if arguments.resume else None
+        if resumed is not None and resumed.checkpoint is None:
+            warn("The fit has finished, so there is nothing to resume.")
+            return task.recipe
+        X = task.data.X.array if task.is_sharded else task.data.X
+        y = task.data.classes[task.data.y]
+        hooks.lvq_curriculum_fit_start(classifier=classifier, X=X, y=y)
+
+        if resumed is None:
+            findings = audit(task)
+            decisions = decide(task, findings)
+        else:
+            decisions = load_decisions(task, resumed)
+        shows = [partial(_show, classifier, task, observer) for observer in observers]
+        run = train(task, decisions, shows)
+        classifier._fitted = finish(task, run)
+
+        if run.interrupt is not None:
+            raise run.interrupt
+        run.notify_end(task)
+        hooks.lvq_curriculum_fit_end(classifier=classifier)
+    return run.decisions.recipe
+
+
+def _show(
+    classifier: CurriculumClassifier,
+    task: Task,
+    observer: Callable[[int], None],
+    run: Run,
+) -> None:
+    classifier._fitted = cast(Fitted, predictor_so_far(task, run))
+    observer(run.trainer.step)
+
+
 def with_curriculum(
-    model: Any, strategy: Any = "auto", **options: Any
+    model: Any, strategy: str | Strategy = "auto", **options: Any
 ) -> CurriculumClassifier:
     """Return a ``CurriculumClassifier`` that trains a copy of ``model``.
 

@@ -65,6 +65,20 @@ def assert_same_model(first, second, atol=1e-6):
     np.testing.assert_allclose(first.prototypes_, second.prototypes_, atol=atol)
 
 
+def slow(*values):
+    """One set of parameters, for a check that the default run makes on another."""
+    return pytest.param(*values, marks=pytest.mark.slow)
+
+
+def slow_after(count, cases):
+    """Parameters, of which only the first few run by default. A tuple holds several."""
+    spread = [case if isinstance(case, tuple) else (case,) for case in cases]
+    return [
+        pytest.param(*case, marks=pytest.mark.slow if i >= count else ())
+        for i, case in enumerate(spread)
+    ]
+
+
 def slow_but_for(names, quick):
     """Parameters, of which only those named in ``quick`` run by default."""
     assert set(quick.split()) <= set(names)

@@ -24,6 +24,7 @@ from prosemble.models import GMLVQ, LVQ1  # noqa: E402
 from sklearn.svm import SVC  # noqa: E402
 
 import lvq_curriculum_plugin as lvq  # noqa: E402
+from lvq_curriculum_plugin.classifier.predictions import fitted_state
 from lvq_curriculum_plugin.command.demo import flip_labels  # noqa: E402
 from lvq_curriculum_plugin.common.shards import ShardedRows  # noqa: E402
 
@@ -55,7 +56,8 @@ def assert_same(ours, theirs):
     assert ours.recipe_ == theirs.recipe_
     assert set(ours.label_issues()["row"]) == set(theirs.label_issues()["row"])
     MODELS.append(
-        np.asarray(ours.prototypes_).tobytes() + ours._calibrated().sharpness.tobytes()
+        np.asarray(ours.prototypes_).tobytes()
+        + fitted_state(ours).calibration()[0].tobytes()
     )
 
 

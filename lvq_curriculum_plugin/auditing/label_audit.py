@@ -10,14 +10,13 @@ from ..common.devices import devices_of, own_jax_settings, working_on
 from ..common.progress import check_progress
 from ..common.shards import ShardedRows, spans_processes
 from ..inputs.alignment import check_order
-from ..inputs.containers import refuse_lazy
+from ..inputs.containers import gathered, refuse_lazy, refuse_sharded
 from ..inputs.label_copies import warn_of_label_copies
 from ..inputs.magnitudes import checked_shards
 from ..inputs.model_features import warn_of_left_out
 from ..inputs.reader import read_rows
 from ..inputs.row_arguments import seed_of
 from ..inputs.row_data import RowData
-from ..inputs.sharded_rows import gathered, refuse_sharded
 from ..inputs.teacher_features import Numbers, numbers_of, warn_of_identifiers
 from ..plugins.registry import label
 from .audit import Audit

@@ -5,7 +5,7 @@ from typing import Any, Self
 from sklearn.base import BaseEstimator, clone
 
 from ..auditing.teachers.teacher import chosen_params
-from ..plugins.contract import closest
+from ..common.keywords import closest
 from ..plugins.registry import adapt, find_adapter
 
 _PREFIX = "estimator__"
@@ -50,6 +50,12 @@ class ModelWrapper(BaseEstimator):
         changes = {
             k.removeprefix(_PREFIX): v for k, v in params.items() if k not in own
         }
+        known = self.get_params(deep=False)
+        for name in {key.partition("__")[0] for key in own} - known.keys():
+            raise ValueError(
+                f"Invalid parameter {name!r} for {type(self).__name__}."
+                f"{closest(name, known)}"
+            )
         if changes:
             adapter = adapt(own.get("estimator", self.estimator))
             current = adapter.get_params()

@@ -1,7 +1,7 @@
-"""What a fitted classifier can be asked."""
+"""What a fitted classifier can be asked about new rows."""
 
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import wraps
 from inspect import isroutine, signature
 from os import PathLike
@@ -9,119 +9,116 @@ from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
+import pandas as pd
+from jax.export import Exported
 from numpy.typing import NDArray
-from scipy.special import log_softmax, softmax
+from scipy.special import log_softmax
 from sklearn import get_config
 from sklearn.utils.validation import check_is_fitted
 
-from ..adapter import Adapter
 from ..common.devices import devices_of, own_jax_settings, working_on
 from ..common.forks import refuse_in_fork
-from ..common.later import now
-from ..common.rows import map_rows
-from ..common.tables import finite
 from ..errors import silenced
-from ..export import programs as exports
-from ..inputs.costs import cost_matrix
-from ..inputs.model_features import encoder_of, read_new_rows
-from ..likelihood.scaled_adapter import OFFSET, Additions, ScaledAdapter
-from ..plugins.registry import adapt
-from ..predicting.calibration import Calibration
-from ..predicting.decision_rule import DecisionRule, in_stated_risks
-from ..predicting.explaining import Reader
+from ..export.programs import Export, to_jax, to_onnx
+from ..fitting.fitted import Fitted
+from ..likelihood.fitted_model import OFFSET
 from ..predicting.explanation import Explanation
 from .parameters import ModelWrapper
 
 _CONTAINERS = "default", "pandas", "polars"
 
+_ATTRIBUTES: dict[str, Callable[[Fitted], Any]] = {
+    "estimator_": lambda fitted: fitted.model.estimator,
+    "classes_": lambda fitted: fitted.classes,
+    "n_features_in_": lambda fitted: fitted.columns.count,
+    "feature_names_in_": lambda fitted: fitted.columns.names,
+    "history_": lambda fitted: fitted.history,
+    "difficulty_": lambda fitted: fitted.difficulty,
+    "sample_weights_": lambda fitted: fitted.sample_weights,
+    "entry_step_": lambda fitted: fitted.entry_step,
+    "row_history_": lambda fitted: fitted.row_history,
+    "weighting_state_": lambda fitted: fitted.weighting_state,
+    "audit_": lambda fitted: fitted.audit,
+    "recipe_": lambda fitted: fitted.notes,
+    "stop_reason_": lambda fitted: fitted.stop_reason,
+    "encoded_names_": lambda fitted: _encoded_names(fitted),
+}
+"""The public attributes of a fit. One that gives None is absent."""
 
-def _unless_own(method: Any) -> Any:
+_NO_WEIGHTING = (
+    "it had no weighting. With weighting='even' a fit notes the rows' history, and "
+    "changes no weight"
+)
+_WHY_ABSENT = {
+    "feature_names_in_": "its columns had no names, or not all of them text",
+    "encoded_names_": "it was made without encode=True",
+    "row_history_": _NO_WEIGHTING,
+    "weighting_state_": _NO_WEIGHTING,
+    "audit_": (
+        "it asked no teacher for probabilities, or is from a file of format 1. Call "
+        "lvq_curriculum_plugin.audit(X, y)"
+    ),
+}
+
+
+def fitted_state(classifier: "PredictingModel") -> Fitted:
+    """Return all that a classifier has learned, or raise ``NotFittedError``."""
+    if classifier._fitted is None:
+        check_is_fitted(classifier)
+    assert classifier._fitted is not None
+    return classifier._fitted
+
+
+def _encoded_names(fitted: Fitted) -> NDArray[Any] | None:
+    if fitted.columns.encoder is None:
+        return None
+    offset = [OFFSET] if fitted.model.has_offsets else []
+    return np.array(fitted.columns.encoder.features + offset, object)
+
+
+def _unless_own(method: Callable[..., Any]) -> Callable[..., Any]:
     """Let a model that has its own method of this name answer."""
 
     @wraps(method)
-    def call(self: Any, *arguments: Any, **named: Any) -> Any:
-        if self._adapter().has_own(method.__name__):
+    def call(self: "PredictingModel", *arguments: Any, **named: Any) -> Any:
+        if fitted_state(self).model.adapter.has_own(method.__name__):
             return self._from_model(method.__name__)(*arguments, **named)
         return method(self, *arguments, **named)
 
     return call
 
 
-class FittedModel(ModelWrapper):
-    """Answers through the adapter of ``estimator_``, in the user's labels."""
+class PredictingModel(ModelWrapper):
+    """Answers from its fitted state, in the user's labels."""
+
+    costs: Any
+    _fitted: Fitted | None = None
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "estimator_" in self.__dict__
+        return self._fitted is not None
 
-    def _adapter(self) -> Adapter:
-        check_is_fitted(self)
-        adapter, additions = adapt(self.estimator_), self._added()
-        return ScaledAdapter(adapter, additions) if any(additions) else adapter
-
-    def _added(self) -> Additions:
-        stored = vars(self).get("_additions")
-        return Additions.from_plain(stored) if stored else Additions()
-
-    def _rows(self, X: Any) -> NDArray[np.float32]:
+    @contextmanager
+    def _working_on(self, X: Any) -> Iterator[None]:
+        """Work on the devices that were asked for, or else on those of the rows."""
         refuse_in_fork()
-        return read_new_rows(self, X)
+        devices = self.devices or getattr(self.estimator, "devices", None)
+        with own_jax_settings(), working_on(devices or devices_of(X)):
+            yield
 
     def model_rows(self, X: Any) -> NDArray[np.float32]:
         """Return rows as ``estimator_`` takes them: encoded, and on its scales."""
-        check_is_fitted(self)
-        return self._added().model_rows(self._rows(X))
-
-    @own_jax_settings()
-    def _for_each_row(self, function: Callable[..., Any], X: Any) -> NDArray[Any]:
-        """Sharded rows give a result that is whole in every process."""
+        fitted = fitted_state(self)
         refuse_in_fork()
-        with self._on_devices(X):
-            return map_rows(function, read_new_rows(self, X, may_be_sharded=True))
-
-    def _on_devices(self, X: Any) -> AbstractContextManager[None]:
-        """Work on the devices that were asked for, or else on those of the rows."""
-        choices = vars(self)["devices"], getattr(self.estimator, "devices", None)
-        return working_on(choices[0] or choices[1] or devices_of(X))
-
-    def _calibrated(self) -> Calibration | None:
-        """Files of format 1, and models with their own probabilities, have none."""
-        stored = now(vars(self).get("_calibration"))
-        return stored and Calibration(**stored)
-
-    def _logits(self, X: Any) -> NDArray[Any]:
-        scores = finite(self._for_each_row(self._adapter().class_scores, X)).astype(
-            float
-        )
-        calibration = self._calibrated()
-        return calibration.logits(scores) if calibration else scores
-
-    def _log_chances(self, X: Any) -> NDArray[Any]:
-        """Return the logarithms of ``predict_proba``, up to a constant for each row."""
-        if self._calibrated():
-            return self._logits(X)
-        return np.log(np.maximum(self.predict_proba(X), np.finfo(float).tiny))
-
-    def _rule(self) -> DecisionRule:
-        check_is_fitted(self)
-        costs, referral = vars(self)["costs"], vars(self).get("_referral")
-        if costs is not None:
-            calibration = self._calibrated()
-            factors = calibration and calibration.class_factors
-            costs = in_stated_risks(cost_matrix(costs, self.classes_), factors)
-        return DecisionRule(costs, referral and referral["least_odds"])
-
-    def _codes(self, X: Any) -> NDArray[Any]:
-        if (rule := self._rule()).costs is None:
-            return self._for_each_row(self._adapter().predict, X)
-        return rule.cheapest(self._log_chances(X))
+        return fitted.model.model_rows(fitted.features(X))
 
     def predict(self, X: Any) -> NDArray[Any]:
         """Return each row's likeliest class; with ``costs``, the cheapest on average.
 
         It warns if a column is grossly unlike that of training; see ``drift``.
         """
-        codes = self._codes(X)
-        return self.classes_[codes]
+        fitted = fitted_state(self)
+        with self._working_on(X):
+            return fitted.classes[fitted.codes(X, self.costs)]
 
     def predict_proba(self, X: Any) -> NDArray[Any]:
         """Return calibrated chances, shape (n, K), with columns as in ``classes_``.
@@ -130,9 +127,9 @@ class FittedModel(ModelWrapper):
         leave them as they are. With ``class_weight`` they hold for a population
         whose classes are as common as their weights make them.
         """
-        if self._calibrated() is None:
-            return self._for_each_row(self._adapter().predict_proba, X)
-        return softmax(self._logits(X), axis=1)
+        fitted = fitted_state(self)
+        with self._working_on(X):
+            return fitted.probabilities(X)
 
     @_unless_own
     def decision_function(self, X: Any) -> NDArray[Any]:
@@ -140,10 +137,11 @@ class FittedModel(ModelWrapper):
 
         A one-class model gives its own score: for two classes, less one half.
         """
-        found = self._logits(X)
-        if found.shape[1] == 2:
-            return found[:, 1] - found[:, 0]
-        return log_softmax(found, axis=1)
+        with self._working_on(X):
+            logits = fitted_state(self).logits(X)
+        if logits.shape[1] == 2:
+            return logits[:, 1] - logits[:, 0]
+        return log_softmax(logits, axis=1)
 
     def set_output(self, *, transform: str | None = None) -> Self:
         """Choose what ``transform`` returns, as for a scikit-learn transformer.
@@ -162,7 +160,7 @@ class FittedModel(ModelWrapper):
 
     def _in_container(self, values: Any, X: Any) -> Any:
         """Return what ``transform`` made of ``X``, as ``set_output`` asked."""
-        chosen = vars(self).get("_sklearn_output_config", {})
+        chosen = getattr(self, "_sklearn_output_config", {})
         kind = chosen.get("transform", get_config()["transform_output"])
         if kind == "default":
             return values
@@ -183,16 +181,17 @@ class FittedModel(ModelWrapper):
         Raises:
             ValueError: If the model does not decide by its nearest prototype.
         """
-        reader = self._reader(scaler)
+        fitted = fitted_state(self)
+        explainer = fitted.explainer(scaler)
         table, cheapest = X if scaler is None else scaler.transform(X), None
-        rows = self._rows(table)
-        if self._rule().costs is not None:
-            with silenced():
-                cheapest = self._codes(table)  # The rows have had their warnings.
-        with own_jax_settings(), self._on_devices(X):
-            return reader.explain(X, rows, cheapest)
+        with self._working_on(X):
+            rows = fitted.features(table)
+            if self.costs is not None:
+                with silenced():  # The rows have had their warnings.
+                    cheapest = fitted.codes(table, self.costs)
+            return explainer.explain(X, rows, cheapest)
 
-    def prototype_frame(self, *, scaler: Any = None) -> Any:
+    def prototype_frame(self, *, scaler: Any = None) -> pd.DataFrame:
         """Return the prototypes as a pandas frame, in your own columns and units.
 
         Each has its ``label``, the number of training rows that it ``wins``, and its
@@ -201,32 +200,7 @@ class FittedModel(ModelWrapper):
         Args:
             scaler: As in ``explain``.
         """
-        return self._reader(scaler).prototype_frame()
-
-    def _reader(self, scaler: Any = None) -> Reader:
-        adapter = self._adapter()
-        self._refuse_two_scalings(scaler)
-        encoder = encoder_of(vars(self), scaler)
-        return Reader(adapter, self.classes_, encoder, self._notes())
-
-    def _notes(self) -> dict[str, Any]:
-        return now(vars(self).get("_reading", {}))
-
-    def _refuse_two_scalings(self, scaler: Any) -> None:
-        if scaler is not None and vars(self).get("_encoder"):
-            raise ValueError(
-                "With encode=True the classifier scales, so give no scaler."
-            )
-
-    def _importances(self) -> NDArray[Any] | None:
-        weights = self._notes().get("importances")
-        weights = self._adapter().importances() if weights is None else weights
-        if weights is None:
-            return None
-        weights = weights if weights.any() else np.ones(len(weights))
-        if vars(self).get("_encoder") or vars(self).get("_is_chosen") is not None:
-            weights = encoder_of(vars(self)).by_column(weights)
-        return weights / weights.sum()
+        return fitted_state(self).explainer(scaler).prototype_frame()
 
     @_unless_own
     def export_onnx(
@@ -255,9 +229,7 @@ class FittedModel(ModelWrapper):
             ValueError: If the export could not agree with ``predict``, and why.
         """
         with own_jax_settings():
-            return exports.to_onnx(
-                self._export(scaler), batch_size, opset_version, path
-            )
+            return to_onnx(self._export(scaler), batch_size, opset_version, path)
 
     @_unless_own
     def export_predict(
@@ -267,7 +239,7 @@ class FittedModel(ModelWrapper):
         positions: bool = False,
         scaler: Any = None,
         platforms: Sequence[str] = ("cpu", "cuda", "rocm", "tpu"),
-    ) -> Any:
+    ) -> Exported:
         """Return ``predict`` as a ``jax.export.Exported``.
 
         A row with NaN gets a value that is no label, such as −1.
@@ -279,50 +251,34 @@ class FittedModel(ModelWrapper):
             platforms: Those on which the program can be called, wherever it was made.
         """
         with own_jax_settings():
-            return exports.to_jax(
-                self._export(scaler), batch_size, positions, platforms
-            )
+            return to_jax(self._export(scaler), batch_size, positions, platforms)
 
-    def _export(self, scaler: Any) -> exports.Export:
-        self._refuse_two_scalings(scaler)
-        return exports.Export(
-            self._adapter(),
-            self._calibrated(),
-            self.classes_,
-            self.n_features_in_,
-            self.__dict__.get("feature_names_in_"),
-            scaler,
-            self.__dict__.get("_encoder"),
-            self.__dict__.get("_is_chosen"),
-            self._rule(),
-        )
+    def _export(self, scaler: Any) -> Export:
+        fitted = fitted_state(self)
+        fitted.columns.check_scaler(scaler)
+        return Export(fitted, fitted.rule(self.costs), scaler)
 
     def __getattr__(self, name: str) -> Any:
-        if name.startswith("_") or not self.__sklearn_is_fitted__():
-            if name.endswith("_") and not name.startswith("_"):
-                check_is_fitted(self)
+        """Look in the fitted state, and then in the fitted model."""
+        is_learned = name.endswith("_")
+        if name.startswith("_") or not (is_learned or self.__sklearn_is_fitted__()):
             raise AttributeError(f"{type(self).__name__!r} has no attribute {name!r}")
-        if name == "audit_":
-            raise AttributeError(
-                "This fit has no audit_: it asked no teacher for probabilities, or is "
-                "from a file of format 1. Call lvq_curriculum_plugin.audit(X, y)."
-            )
-        if name in ("row_history_", "weighting_state_"):
-            raise AttributeError(
-                f"This fit has no {name}, as it had no weighting. With "
-                "weighting='even' a fit notes the rows' history, and changes no weight."
-            )
-        is_ours = name == "feature_importances_" and not self._adapter().has_own(name)
-        if is_ours and (weights := self._importances()) is not None:
-            return weights
-        if name == "encoded_names_" and (encoder := vars(self).get("_encoder")):
-            return np.array(
-                encoder.features + [OFFSET] * self._added().has_offsets, object
-            )
+        fitted = fitted_state(self)
+        if name in _ATTRIBUTES:
+            if (value := _ATTRIBUTES[name](fitted)) is None:
+                raise AttributeError(f"This fit has no {name}: {_WHY_ABSENT[name]}.")
+            return value
+        if name == "feature_importances_" and not fitted.model.adapter.has_own(name):
+            weights = fitted.importances()
+            if weights is not None:
+                return weights
         return self._from_model(name)
 
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *(n for n in _ATTRIBUTES if hasattr(self, n))]
+
     def _from_model(self, name: str) -> Any:
-        value = self._adapter().attribute(name, self.classes_)
+        value = fitted_state(self).model.adapter.attribute(name, self.classes_)
         # An option that holds a function, such as transfer_fn, is no method.
         is_method = isroutine(value) and name not in vars(self.estimator_)
         if is_method and name == "transform":

@@ -1,6 +1,7 @@
 """What it takes to put a fitted classifier to work, and to have it reviewed."""
 
 import copy
+from dataclasses import replace
 from numbers import Real
 from os import PathLike
 from typing import Any, Self
@@ -15,17 +16,14 @@ from ..common.devices import own_jax_settings
 from ..common.tables import encode
 from ..encoding.columns import Column
 from ..encoding.kinds import CATEGORY
-from ..fitting.resuming import is_training_data
-from ..inputs.drift import ColumnProfile
 from ..inputs.labels import read_pair
-from ..inputs.model_features import features_and_numbers
 from ..predicting.referral import Referral
 from ..predicting.scorecard import scorecard
 from ..storage.drafts import replace_file
-from .predictions import FittedModel
+from .predictions import PredictingModel, fitted_state
 
 
-class ReviewedModel(FittedModel):
+class ReviewedModel(PredictingModel):
     """Refers doubtful rows, watches its columns, and shows itself to a reviewer."""
 
     def with_referral(self, X: Any, y: Any, max_error: float = 0.1) -> Self:
@@ -41,37 +39,40 @@ class ReviewedModel(FittedModel):
             y: Their true labels.
             max_error: A share between 0 and 1.
         """
-        check_is_fitted(self)
+        fitted = fitted_state(self)
         bounds: Any = {"min_val": 0, "max_val": 1, "include_boundaries": "neither"}
         check_scalar(max_error, "max_error", Real, **bounds)
         X, labels = read_pair((X, y), "(X, y)")
-        codes = self._adapter().merge_labels(encode(labels, self.classes_, "y"))
-        if self._is_training_table(X):
+        codes = fitted.model.adapter.merge_labels(encode(labels, fitted.classes, "y"))
+        if fitted.was_trained_on(fitted.columns.features_and_numbers(X, quiet=True)[0]):
             raise ValueError(
                 "These are the training rows, on which a model is too sure of itself, "
                 "so the guarantee would not hold. Give rows that it did not train on."
             )
-        referral = Referral.of(self._log_chances(X), codes, float(max_error))
-        referral.warn_of_rare_classes(self.classes_)
+        with self._working_on(X):
+            referral = Referral.of(fitted.log_chances(X), codes, float(max_error))
+        referral.warn_of_rare_classes(fitted.classes)
         twin = copy.deepcopy(self)
-        twin.__dict__["_referral"] = referral._asdict()
+        twin._fitted = replace(fitted_state(twin), referral=referral)
         return twin
 
     def refers(self, X: Any) -> NDArray[np.bool_]:
         """Tell for each row whether a person should decide, in place of ``predict``."""
-        rule = self._rule()
+        fitted = fitted_state(self)
+        rule = fitted.rule(self.costs)
         if rule.least_odds is None:
             raise ValueError(
                 "This classifier has no rule for referral. Get one with "
                 "clf = clf.with_referral(X, y), from rows that it did not train on."
             )
-        logits = self._log_chances(X)
+        with self._working_on(X):
+            logits = fitted.log_chances(X)
         predicted = (
             logits.argmax(axis=1) if rule.costs is None else rule.cheapest(logits)
         )
         return rule.refers(logits, predicted)
 
-    def drift(self, X: Any) -> Any:
+    def drift(self, X: Any) -> pd.DataFrame:
         """Compare some rows with the training rows, the most changed column first.
 
         Returns:
@@ -81,8 +82,9 @@ class ReviewedModel(FittedModel):
                 ``usual`` and ``now`` are the median or the commonest category, and
                 ``usual_blanks`` and ``blanks`` the shares that are blank or unknown.
         """
-        profile, columns = self._profile_of_rows(), self._reader().encoder.used
-        numbers = np.asarray(features_and_numbers(self, X, quiet=True)[1], float)
+        fitted = fitted_state(self)
+        profile, columns = fitted.known_profile(), fitted.columns.as_encoder().used
+        numbers = fitted.columns.features_and_numbers(X, quiet=True)[1].astype(float)
         broken, middle = profile.breaks(numbers), len(profile.quantiles) // 2
         usual = profile.quantiles[middle]
         frame = pd.DataFrame(
@@ -99,7 +101,7 @@ class ReviewedModel(FittedModel):
         return frame.iloc[np.lexsort((-frame["change"], frame["broken"] == ""))]
 
     @own_jax_settings()
-    def scorecard(self, *, scaler: Any = None) -> Any:
+    def scorecard(self, *, scaler: Any = None) -> pd.DataFrame:
         """Return what each value of each column adds to each class's score.
 
         The highest score is the likeliest class. Under the likelihood the difference of
@@ -113,13 +115,9 @@ class ReviewedModel(FittedModel):
                 ``attrs["base"]`` has the scores to add them to. ``attrs["note"]`` says
                 whether the sum is exact, or each effect is a mean.
         """
-        reader, quantiles = self._reader(scaler), self._profile_of_rows().quantiles
-        if vars(self).get("_encoder"):
-            used = reader.encoder.used
-            limits = np.array([column.limits for column in used]).T
-            centre, scale = np.array([(c.centre, c.scale) for c in used]).T
-            quantiles = (np.vstack([limits, quantiles.clip(*limits)]) - centre) / scale
-        return scorecard(reader, quantiles, self._added().scales)
+        fitted = fitted_state(self)
+        explainer, profile = fitted.explainer(scaler), fitted.known_profile()
+        return scorecard(explainer, profile, fitted.columns.encoder is not None)
 
     def to_html(
         self, path: str | PathLike[str], X: Any, y: Any, *, scaler: Any = None
@@ -141,22 +139,6 @@ class ReviewedModel(FittedModel):
         check_is_fitted(self)
         X, labels = read_pair((X, y), "(X, y)")
         replace_file(path, page(self, X, labels, scaler).encode())
-
-    def _is_training_table(self, X: Any) -> bool:
-        rows = features_and_numbers(self, X, quiet=True)[0]
-        is_used = self._labels >= 0
-        return len(rows) == len(is_used) and is_training_data(
-            self._identity, rows[is_used]
-        )
-
-    def _profile_of_rows(self) -> ColumnProfile:
-        check_is_fitted(self)
-        if (stored := vars(self).get("_profile")) is None:
-            raise ValueError(
-                "This classifier is from a file of format 3 or before, which notes "
-                "nothing of its training columns. Fit it again."
-            )
-        return ColumnProfile(**stored)
 
 
 def _usual_value(column: Column, median: float) -> Any:

@@ -33,7 +33,7 @@ def stratified_rows(
     """
     sizes = np.bincount(y)
     ticket = np.random.default_rng(0).random(len(y))
-    order = np.lexsort((ticket if preferred is None else ticket - preferred, y))
+    order = np.argsort(2.0 * y + (ticket if preferred is None else ticket - preferred))
     place_in_class = np.arange(len(y)) - np.repeat(np.cumsum(sizes) - sizes, sizes)
     most = np.repeat(np.broadcast_to(counts, sizes.shape), sizes)
     return np.sort(order[place_in_class < most])

@@ -87,3 +87,19 @@ def column_names(X: Any, count: int) -> list[str]:
 def names_or_default(names: Iterable[object] | None, count: int) -> list[str]:
     """Return some names as text; if they are None, x0, x1 and so on."""
     return [f"x{i}" for i in range(count)] if names is None else list(map(str, names))
+
+
+def names_of(X: Any) -> list[str]:
+    """Return the names of the columns. A list of texts counts as one column."""
+    if hasattr(X, "columns"):
+        return column_names(X, 0)
+    row_shape = X.shape[1:] if hasattr(X, "shape") else np.array(X[0], object).shape
+    return column_names(X, int(np.prod(row_shape)))
+
+
+def slots_by_class(codes: NDArray[Any], n_classes: int) -> NDArray[np.int32]:
+    """Return a line for each class with its positions in ``codes``, padded with −1."""
+    counts = np.bincount(codes, minlength=n_classes)
+    slots = np.full((n_classes, counts.max()), -1, np.int32)
+    slots[np.arange(counts.max()) < counts[:, None]] = np.argsort(codes, kind="stable")
+    return slots

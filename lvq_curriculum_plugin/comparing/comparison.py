@@ -18,11 +18,13 @@ from ..common.progress import progress_bar
 from ..common.tables import encode
 from ..estimator import CurriculumClassifier
 from ..fitting.scorers import teacher_for
+from ..fitting.task import Options
+from ..inputs.containers import refuse_sharded
 from ..inputs.costs import cost_matrix
 from ..inputs.labels import read_pair
+from ..inputs.model_features import with_features, with_validation
 from ..inputs.reader import read_rows
 from ..inputs.row_data import RowData
-from ..inputs.sharded_rows import refuse_sharded
 from ..plugins.registry import adapt
 from ..reports import comparison_page as report
 from ..reports.markup import html_table, text_table
@@ -283,7 +285,8 @@ def _run_all(
 def _check_columns(data: RowData, test_data: Any, rivals: Any) -> None:
     """Refuse bad data before any fit. A pipeline or an encoder judges the columns."""
     if not any(last_step(rival) is not rival or rival.encode for rival in rivals):
-        CurriculumClassifier(None)._with_features(data, test_data, "test_data")
+        numbers = with_features(data.without_weightless_rows(), encoder=None)
+        with_validation(numbers, test_data, "test_data")
     elif test_data is not None:
         encode(test_data[1], data.without_weightless_rows().classes, "test_data")
 
@@ -322,7 +325,7 @@ def _usual_score(rivals: Any, data: RowData) -> Score:
 
 def _usable(classifier: CurriculumClassifier, data: RowData) -> RowData:
     """Keep what is meant for a teacher from a run that has no use for them."""
-    recipe = classifier._recipe()
+    recipe = Options.of(classifier).recipe()
     scorer = as_scorer(recipe.choices.difficulty)
     stands_in = (
         recipe.paced and scorer == Teacher() and "difficulty" not in recipe.given

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from sklearn.base import clone
 
 from ..estimator import CurriculumClassifier, with_curriculum
+from ..fitting.task import Options
 from ..plugins.registry import OWN
 from ..strategies import orders
 from ..strategies.presets import Strategy
@@ -70,7 +71,9 @@ def _contenders(
             found[name] = with_curriculum(model, strategy, **options)
 
     ordered = [name for name, rival in found.items() if _has_order(rival)]
-    reversible = (n for n in ordered if found[n]._recipe().measure != "absolute")
+    reversible = (
+        n for n in ordered if Options.of(found[n]).recipe().measure != "absolute"
+    )
     if (first := next(reversible, None)) is None:
         unclaimed = {} if found else {k: v for k, v in options.items() if k in KEYWORDS}
         pattern = with_curriculum(model, f"{OWN}:transfer", **shared, **unclaimed)
@@ -94,7 +97,7 @@ def _contenders(
 
 def _has_order(classifier: CurriculumClassifier) -> bool:
     """Tell whether it paces the rows, in an order that is not random already."""
-    recipe = classifier._recipe()
+    recipe = Options.of(classifier).recipe()
     return recipe.paced and recipe.order is not orders.random
 
 

@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from ..errors import silenced
+from ..estimator import fit_rows
+from ..fitting.task import FitArguments
 from ..inputs.reader import read_rows
 from .contenders import BASELINE, CONTROL_ORDERS
 from .pipelines import last_step, transformed
@@ -95,8 +97,7 @@ class Evidence:
         """
         data, model = self.data, clone(self.example[1])
         table = transformed(model, data.table, data.labels, self.metadata)
-        classifier = last_step(model)
-        classifier._fit(classifier._with_features(data.with_table(table)))
+        fit_rows(last_step(model), data.with_table(table), FitArguments())
         return model
 
     @cached_property

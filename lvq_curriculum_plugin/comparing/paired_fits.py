@@ -10,8 +10,11 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 
 from ..common.tables import encode, take
+from ..estimator import fit_rows
+from ..fitting.task import FitArguments
 from ..inputs.row_data import RowData
 from ..plugins.registry import adapt
+from ..strategies.recipe import Recipe
 from .notices import Notice, noting_warnings
 from .pipelines import last_step, named_importances, transformed
 from .risks import Risks
@@ -100,15 +103,16 @@ def fit_and_test(
     def truth() -> NDArray[Any]:
         return as_seen_by(adapt(classifier.estimator_), classifier.classes_, y_test)
 
-    def measure() -> None:
-        score_at_step[len(classifier.history_["loss"])] = score(model, X_test, truth())
+    def measure(step: int) -> None:
+        score_at_step[step] = score(model, X_test, truth())
 
     with noting_warnings(notices):
         observers = [] if follows else [measure] * _TIMES_SCORED
         begun = perf_counter()
-        _fit(model, data, trial, run, (X_test, y_test) if follows else None, observers)
+        watched = (X_test, y_test) if follows else None
+        recipe = _fit(model, data, trial, run, watched, observers)
         seconds = perf_counter() - begun
-        measure()
+        measure(len(classifier.history_["loss"]))
         found = tested(model, trial, run, X_test, truth())
     steps = np.arange(max(score_at_step)) + 1
     curve = np.interp(steps, list(score_at_step), list(score_at_step.values()), np.nan)
@@ -117,7 +121,7 @@ def fit_and_test(
         curve=classifier.history_.get("val_accuracy", curve),
         importances=named_importances(model),
         n_prototypes=None if prototypes is None else len(prototypes),
-        is_paced=not classifier.recipe_["pacing"].startswith(("none", "left out")),
+        is_paced=recipe.paced,
         seconds=seconds,
     ), notices
 
@@ -144,15 +148,15 @@ def _fit(
     trial: Trial,
     run: Run,
     watched: Any = None,
-    observers: Sequence[Callable[[], None]] = (),
-) -> None:
+    observers: Sequence[Callable[[int], None]] = (),
+) -> Recipe:
     train = trial.train_rows(run)
     classifier = last_step(model).set_params(random_state=run.seed, progress=False)
     data = _training_rows(data, train)
     table = transformed(model, data.table, trial.y[train], trial.metadata_of(train))
     watched = watched and (transformed(model, watched[0]), watched[1])
-    data = classifier._with_features(data.with_table(table), watched)
-    classifier._fit(replace(data, steer=False), observers=observers)
+    data = replace(data.with_table(table), steer=False)
+    return fit_rows(classifier, data, FitArguments(validation=watched), observers)
 
 
 def _training_rows(data: RowData, train: NDArray[Any]) -> RowData:

@@ -8,17 +8,27 @@ from jax import Array
 
 from ..adapter import Params
 from ..estimator import CurriculumClassifier
-from ..fitting.planner import plan_fit
+from ..fitting.audit import audit
+from ..fitting.decide import decide
+from ..fitting.read import read
+from ..fitting.task import FitArguments, Options
+from ..fitting.train import first_plan
 from ..inputs.reader import read_rows
+from ..training.plan import Plan
 from ..training.trainer import Trainer
+
+
+def plan_of(classifier: CurriculumClassifier, X: Any, y: Any) -> Plan:
+    """Take a fit as far as its first step, and leave the classifier as it is."""
+    task = read(Options.of(classifier), read_rows(X, y), FitArguments(), earlier=None)
+    return first_plan(task, decide(task, audit(task)))[0]
 
 
 def replay(
     classifier: CurriculumClassifier, X: Any, y: Any, step: int
 ) -> tuple[Any, ...]:
     """Return a per-sample loss, the parameters at ``step`` and at the end, X and y."""
-    data = classifier._with_features(read_rows(X, y))
-    plan = plan_fit(classifier, classifier._recipe(), data).plan
+    plan = plan_of(classifier, X, y)
     trainer, objective = Trainer(plan), plan.objective
     if not plan.settings.has_loss:
         name = type(classifier.estimator).__name__

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..auditing.private_cells import shareable_cells
+from ..classifier.predictions import fitted_state
 from ..estimator import CurriculumClassifier
-from ..inputs.model_features import read_new_rows
 from ..reports.markup import shown
 from .pipelines import last_step, transformed
 
@@ -31,7 +31,7 @@ class ReportRows(NamedTuple):
     def of(cls, model: Any, X: Any, labels: NDArray[Any]) -> Self:
         """Read the table on which a classifier or a pipeline was fitted."""
         classifier, table = last_step(model), transformed(model, X)
-        features = read_new_rows(classifier, table)
+        features = fitted_state(classifier).features(table)
         return cls(features, labels, _suspects(classifier, table, features))
 
 
@@ -39,10 +39,13 @@ def _suspects(
     classifier: CurriculumClassifier, table: Any, X: NDArray[Any]
 ) -> list[list[str]]:
     lines = [["Row", "Label", "Suggested", "Probability", "Least like its label in"]]
-    issues, encoder = classifier.label_issues(), classifier._reader().encoder
+    issues, encoder = (
+        classifier.label_issues(),
+        fitted_state(classifier).columns.as_encoder(),
+    )
     if not len(issues["row"]):
         return lines
-    spread, codes = X.std(axis=0) + 1e-12, classifier._labels
+    spread, codes = X.std(axis=0) + 1e-12, fitted_state(classifier).labels
     all_columns, all_rows = list(range(len(encoder.columns))), np.arange(len(codes))
     shown_rows = issues["row"][:_MOST_SUSPECTS]
     cells = shareable_cells(table, shown_rows, all_columns, codes, all_rows)

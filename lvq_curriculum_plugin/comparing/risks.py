@@ -6,9 +6,10 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..common.later import now
+from ..classifier.predictions import fitted_state
 from ..common.samples import subsample
 from ..common.tables import take
+from ..estimator import CurriculumClassifier
 from .pipelines import last_step
 
 
@@ -32,8 +33,9 @@ class Risks(NamedTuple):
             return None
         rows = subsample(np.arange(len(y)))
         stated = np.asarray(model.predict_proba(take(X, rows)), np.float32)
-        calibration = now(vars(last_step(model)).get("_calibration")) or {}
-        factors, unweighted = calibration.get("class_factors"), None
+        classifier, factors, unweighted = last_step(model), None, None
+        if isinstance(classifier, CurriculumClassifier):
+            factors = fitted_state(classifier).class_factors
         if factors is not None and np.ptp(factors) and factors.all():
             unweighted = (stated / factors).astype(np.float32)
             unweighted /= unweighted.sum(axis=1, keepdims=True)

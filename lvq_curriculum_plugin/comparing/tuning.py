@@ -9,6 +9,7 @@ from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
 from ..errors import DivergenceError
+from ..fitting.task import Options
 from ..inputs.row_data import RowData
 from ..strategies.recipe import KEYWORDS
 from .notices import Notice
@@ -50,7 +51,7 @@ def candidates(model: Any, tune: Mapping[str, Any], is_plain: bool) -> list[Sett
     own = {k: v for k, v in tune.items() if not (is_plain and is_of_strategy(k))}
     found = list(ParameterGrid(own))
     for settings in found:  # A wrong name or value shows now, before any fit.
-        last_step(with_settings(model, settings))._recipe()
+        Options.of(last_step(with_settings(model, settings))).recipe()
     return found
 
 

@@ -15,61 +15,63 @@ from jax import Array, export
 from numpy.typing import NDArray
 from sklearn.utils import check_scalar
 
-from ..adapter import Adapter
 from ..common.tables import names_or_default
 from ..encoding.encoder import Encoder
 from ..encoding.scalers import steps_of
-from ..predicting.calibration import Calibration
 from ..predicting.decision_rule import DecisionRule
+from ..predicting.predictor import Predictor
 from ..storage.drafts import replace_file
 
 _OUTPUTS = "predictions", "label", "probabilities"
 
 
 class Export(NamedTuple):
-    """What an export is made of."""
+    """What an export is made of. ``scaler`` is the one to put in front, if any."""
 
-    adapter: Adapter
-    calibration: Calibration | None
-    classes: NDArray[Any]
-    n_features: int
-    names: NDArray[Any] | None
-    scaler: Any
-    encoder: Encoder | None
-    is_chosen: NDArray[np.bool_] | None
+    predictor: Predictor
     rule: DecisionRule
+    scaler: Any
+
+    @property
+    def encoder(self) -> Encoder | None:
+        return self.predictor.columns.encoder
 
     @property
     def inputs(self) -> NDArray[Any]:
         """The plain columns that it takes. Those without names go by their position."""
-        if self.is_chosen is None or self._names is None:
-            return np.arange(self.n_features)
-        return np.flatnonzero(self.is_chosen)
+        columns = self.predictor.columns
+        if columns.is_chosen is None or self._names is None:
+            return np.arange(columns.count)
+        return np.flatnonzero(columns.is_chosen)
 
     @property
     def input_names(self) -> list[str]:
-        names = names_or_default(self._names, self.n_features)
+        names = names_or_default(self._names, self.predictor.columns.count)
         return [names[j] for j in self.inputs]
 
     @property
     def _names(self) -> Any:
-        return getattr(self.scaler, "feature_names_in_", self.names)
+        return getattr(self.scaler, "feature_names_in_", self.predictor.columns.names)
 
     def function(self) -> Callable[[Array], tuple[Array, Array]]:
         """Return ``X -> (codes, logits)``. A row that is not finite gets −1."""
-        traced, inputs = self.adapter.traceable(), self.inputs
+        traced, inputs = self.predictor.model.traceable(), self.inputs
+        calibration = self.predictor.calibration()
+        is_chosen = self.predictor.columns.is_chosen
         if self.scaler is not None:
-            steps = np.array(steps_of(self.scaler, self.n_features), np.float32)
+            steps = np.array(
+                steps_of(self.scaler, self.predictor.columns.count), np.float32
+            )
 
         def answer(X: Array) -> tuple[Array, Array]:
             if self.scaler is not None:
                 X = (X - steps[:1, inputs]) / steps[1:, inputs]
-            if self.is_chosen is not None and not self.is_chosen[inputs].all():
-                chosen = np.flatnonzero(self.is_chosen).tolist()
+            if is_chosen is not None and not is_chosen[inputs].all():
+                chosen = np.flatnonzero(is_chosen).tolist()
                 X = jnp.concatenate([X[:, j : j + 1] for j in chosen], axis=1)
             scores, logits = traced(X)
-            if self.calibration:
-                logits = self.calibration.logits(scores)
+            if calibration:
+                logits = calibration.logits(scores)
             codes = scores.argmax(axis=1)
             if self.rule.costs is not None:
                 codes = self.rule.cheapest(logits)
@@ -89,15 +91,15 @@ def _rows(batch_size: int | None) -> int | None:
 
 def to_jax(
     parts: Export, batch_size: int | None, positions: bool, platforms: Sequence[str]
-) -> Any:
+) -> export.Exported:
     """Return ``predict`` as a ``jax.export.Exported``."""
     if parts.encoder:
         raise ValueError(
             "A JAX program cannot take the text of a raw table, as encode=True needs. "
             "Use export_onnx."
         )
-    function = parts.function()
-    labels = np.arange(len(parts.classes)) if positions else parts.classes
+    function, classes = parts.function(), parts.predictor.classes
+    labels = np.arange(len(classes)) if positions else classes
     held = np.asarray(jnp.asarray(labels)) if labels.dtype.kind in "biuf" else None
     if held is None or held.tolist() != labels.tolist():
         raise ValueError(
@@ -122,7 +124,7 @@ def to_onnx(
     from .onnx_columns import add_columns, least_opset
     from .onnx_graph import Graph
 
-    function, rule, classes = parts.function(), parts.rule, parts.classes
+    function, rule, classes = parts.function(), parts.rule, parts.predictor.classes
     has_referral = rule.least_odds is not None
 
     def answers(X: Array) -> list[Array]:
@@ -132,15 +134,16 @@ def to_onnx(
             return [codes, shares]
         return [codes, shares, (codes < 0) | rule.refers(logits, codes)]
 
-    name = type(parts.adapter.model).__name__
+    name = parts.predictor.model.name
     width = len(parts.encoder.features) if parts.encoder else len(parts.inputs)
     graph = Graph(name, _rows(batch_size), width)
     if parts.encoder:
-        _check_input_names(parts.encoder, [*_OUTPUTS, *["referred"] * has_referral])
+        outputs = [*_OUTPUTS, "referred"] if has_referral else list(_OUTPUTS)
+        _check_input_names(parts.encoder, outputs)
         add_columns(graph, parts.encoder)
     codes, shares, *referred = graph.trace(answers)
     labels = _as_tensor(classes)
-    code_dtype = parts.adapter.code_dtype
+    code_dtype = parts.predictor.model.adapter.code_dtype
     graph.output("predictions", graph.cast(codes, code_dtype), code_dtype)
     graph.output("label", _labels_of(graph, labels, codes), labels.dtype)
     graph.output("probabilities", graph.cast(shares, "f4"), "f4", len(classes))

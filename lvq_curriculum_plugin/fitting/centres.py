@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike, NDArray
 from scipy.spatial.distance import cdist
 from sklearn import config_context
 
+from ..common.samples import subsample
 from ..common.threads import one_thread
 
 _MAX_ROWS = 10_000
-_STARTS, _ROWS_FOR_ONE_START = 3, 150
+_STARTS = 3
+_ROWS_FOR_ONE_START = 150
 """On a larger table, k-means starts only once if it has so many rows a centre."""
 
 
@@ -37,16 +39,14 @@ def class_centres(
             of rows is not a valid point.
     """
     X, y, weight = np.asarray(X), np.asarray(y), np.asarray(weight, float)
-    rng, centres = np.random.default_rng(seed), []
+    centres = []
     unchecked = config_context(skip_parameter_validation=True, assume_finite=True)
     # Threads would add up the clusters in an order that differs from run to run.
     with one_thread(), unchecked:
         for label, count in counts.items():
             mass = np.where(y == label, weight, 0)
             mass = mass if mass.any() else (y == label).astype(float)
-            rows = np.flatnonzero(mass)
-            if len(rows) > _MAX_ROWS:
-                rows = rng.choice(rows, _MAX_ROWS, replace=False)
+            rows = subsample(np.flatnonzero(mass), _MAX_ROWS)
             found = _centres(
                 X[rows].astype(float), mass[rows], count, seed, len(y) > _MAX_ROWS
             )
@@ -59,7 +59,7 @@ def class_centres(
 
 def _centres(
     X: NDArray[Any], weight: NDArray[Any], count: int, seed: int, is_large: bool
-) -> Any:
+) -> NDArray[Any]:
     if count == 1:
         return np.average(X, axis=0, weights=weight)[None]
     if len(np.unique(X[:, 0])) <= count:  # Only then may there be too few rows.

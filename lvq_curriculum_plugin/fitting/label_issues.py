@@ -1,13 +1,13 @@
 """The columns of ``label_issues()``, from whoever judged the labels."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..adapter import Adapter
 from ..auditing.audit import Audit
 from ..auditing.evidence import Evidence
 from ..auditing.figures import suspects
@@ -15,11 +15,12 @@ from ..auditing.noise.constants import QUICK
 from ..auditing.pipeline import MOST_CLASSES, examine
 from ..auditing.row_audit import evidence_of
 from ..auditing.scores import ScoreSource
-from ..common.later import Later
 from ..common.rows import map_rows
-from ..inputs.row_data import RowData
+from ..likelihood.fitted_model import FittedModel
+from .fitted import Arrays
+from .task import Task
 
-Issues = dict[str, NDArray[Any]]
+_COLUMNS = "row", "label", "suggested", "score"
 _MOST_KEPT_SCORES = 2**25
 
 
@@ -38,8 +39,30 @@ class _Names(NamedTuple):
     present: NDArray[Any]
 
 
-def of_audit(audit: Audit) -> Issues:
-    """Name the rows that are more likely wrong than right."""
+def find(task: Task, audit: Audit | None, model: FittedModel) -> Callable[[], Arrays]:
+    """Return a function that names the rows that are more likely wrong than right.
+
+    With no audit, the model's own scores judge them. Few fits are asked, so the scores
+    are kept and judged on first use. That is done at once if they take much room, or if
+    checks or votes need the rows.
+    """
+    if audit is not None:
+        return partial(_of_audit, audit)
+    data, y = task.data, task.given_labels
+    present = np.unique(y)
+    if len(present) > MOST_CLASSES:  # label_issues() then says why it has no answer.
+        return lambda: dict.fromkeys(_COLUMNS, np.zeros(0, int))
+    scores = np.asarray(map_rows(model.class_scores, data.X), np.float32)
+    evidence = evidence_of(data, data.X, y)
+    names = _Names(np.flatnonzero(data.used), data.classes, data.y, present)
+    needs_rows = evidence.checked is not None or evidence.votes is not None
+    if needs_rows or scores.size > _MOST_KEPT_SCORES:
+        return _judge(scores, evidence, names, task.seed).copy
+    without_rows = replace(evidence, rows=np.empty((len(y), 0)))
+    return cache(partial(_judge, scores, without_rows, names, task.seed))
+
+
+def _of_audit(audit: Audit) -> Arrays:
     rows = audit.suspects
     return {
         "row": rows,
@@ -49,30 +72,9 @@ def of_audit(audit: Audit) -> Issues:
     }
 
 
-def of_own_scores(
-    adapter: Adapter, y: NDArray[Any], data: RowData, seed: int
-) -> Issues | Later:
-    """Name the rows that a fitted model's own class scores speak against.
-
-    Few fits are asked, so the scores are kept and judged on first use. That is done at
-    once if they take much room, or if checks or votes need the rows.
-    """
-    present = np.unique(y)
-    if len(present) > MOST_CLASSES:  # label_issues() then says why it has no answer.
-        return dict.fromkeys(("row", "label", "suggested", "score"), np.zeros(0, int))
-    scores = np.asarray(map_rows(adapter.class_scores, data.X), np.float32)
-    evidence = evidence_of(data, data.X, y)
-    names = _Names(np.flatnonzero(data.used), data.classes, data.y, present)
-    needs_rows = evidence.checked is not None or evidence.votes is not None
-    if needs_rows or scores.size > _MOST_KEPT_SCORES:
-        return _judge(scores, evidence, names, seed)
-    without_rows = replace(evidence, rows=np.empty((len(y), 0)))
-    return Later(partial(_judge, scores, without_rows, names, seed))
-
-
 def _judge(
     scores: NDArray[Any], evidence: Evidence, names: _Names, seed: int
-) -> Issues:
+) -> Arrays:
     scores = np.nan_to_num(scores[:, names.present], copy=False, posinf=0, neginf=0)
     source = ScoreSource.given(scores, are_shares=False)
     posterior = examine(evidence, source, seed, QUICK)

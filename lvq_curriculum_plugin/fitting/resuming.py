@@ -1,156 +1,195 @@
-"""Make sure that a resumed run is the same run."""
+"""What a paused fit keeps, and the check that a resumed run is the same run."""
 
 from collections.abc import Mapping
-from dataclasses import is_dataclass
+from dataclasses import dataclass, is_dataclass
 from functools import partial
 from numbers import Real
 from types import FunctionType
-from typing import Any
+from typing import Any, ClassVar, NamedTuple, Self
 from zlib import crc32
 
 import jax
 import joblib
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
 
-from ..adapter import Adapter
 from ..auditing.teachers.teacher import chosen_params
 from ..common.shards import ShardedRows
 from ..inputs.row_data import RowData
-from ..plugins.registry import lookup, registered_name
+from ..options import ALWAYS_ON, OPTIONS
+from ..plugins.registry import adapt, registered_name
 from ..strategies.presets import Strategy
+from ..strategies.ranking import Ranking
 from ..strategies.recipe import KEYWORDS, Recipe
 
-USED_ONCE = (
-    "difficulty",
-    "prototypes",
-    "prototype_labels",
-    "groups",
-    "verified",
-    "checked",
-    "votes",
-    "selection_optimism",
-)
-"""The fields of ``RowData`` that a paused fit keeps, so that they need no repeating."""
-
 _DEEPEST = 12
-_FREE = "callbacks", "devices"
-_WHEN_OFF = {
-    "relabel": False,
-    "sampling": False,
-    "shrinkage": 0,
-    "prototypes": None,
-    "objective": "host",
-    "scales": "standard",
-    "practice": 0,
-    "weighting": None,
-    "max_columns": None,
-}
-_PART_KINDS = {
-    "difficulty": "difficulty",
-    "schedule": "schedule",
-    "weight_mode": "weight mode",
-    "order": "order",
-    "weighting": "weighting",
-}
+_MAY_CHANGE = "callbacks", "devices"
+"""These options of the model have no bearing on its steps."""
 
 
-def identify(
-    adapter: Adapter, recipe: Recipe, own: dict[str, Any], data: RowData
-) -> dict[str, dict[str, str]]:
-    """Return short descriptions of a run's data and options, by name.
+class Preset(NamedTuple):
+    """What a named strategy stood for when a fit began. A release may change that.
 
-    ``own`` has the classifier's options that are no part of a recipe.
+    Attributes:
+        choices: Its plain values, but for those that the user's keywords replaced.
+        known: The keywords that existed.
     """
-    choices = {
-        name: _named(lookup(_PART_KINDS[name], value)) if name in _PART_KINDS else value
-        for name, value in vars(recipe.choices).items()
-    }
-    model = {
-        f"estimator__{k}": v for k, v in adapter.get_params().items() if k not in _FREE
-    }
-    weight, features = data.sample_weight, data.teacher_features
-    rows = {
-        "X": data.X,
-        "y": (data.y, data.classes.tolist()),
-        "sample_weight": None if weight is None or np.all(weight == 1) else weight,
-        "validation_data": data.validation,
-    }
-    options = {
-        "estimator": type(adapter.model),
-        **own,
-        **choices,
-        **model,
-    }
-    # These are used before the first step, so a resumed fit need not repeat them.
-    is_plain = features is None or isinstance(features, ShardedRows)
-    once = {
-        "difficulty": data.difficulty,
-        "teacher_features": features if is_plain else joblib.hash(features),
-        "initial_prototypes": data.prototypes,
-        "initial_labels": data.prototype_labels,
-        "groups": data.groups,
-        "verified": data.verified,
-        "checked": data.checked,
-        "votes": data.votes,
-    }
-    groups = {"data": rows, "options": options, "once": once}
-    return {
-        g: {k: _describe(v) for k, v in group.items()} for g, group in groups.items()
-    }
+
+    name: str | None
+    choices: dict[str, Any]
+    known: list[str]
+
+    @classmethod
+    def of(cls, strategy: str | Strategy, recipe: Recipe) -> Self:
+        own = {k: v for k, v in vars(recipe.choices).items() if k not in recipe.given}
+        plain = {
+            k: v for k, v in own.items() if isinstance(v, Real | str | tuple | None)
+        }
+        name = strategy if isinstance(strategy, str) else None
+        return cls(name, plain, list(KEYWORDS))
+
+    def choices_for(self, strategy: str | Strategy) -> dict[str, Any]:
+        """Return them, unless the strategy is another now. What is newer is off."""
+        if strategy != self.name:
+            return {}
+        newer = {k: OPTIONS[k].off for k in KEYWORDS if k not in self.known}
+        return newer | self.choices
 
 
-def check_same(
-    before: dict[str, dict[str, str]], now: dict[str, dict[str, str]]
-) -> None:
-    """Refuse to resume on other data or with other options."""
-    before = before | {"once": dict.fromkeys(now["once"], "None") | before["once"]}
-    # A choice that did not exist when the fit began was off.
-    off = {name: _describe(value) for name, value in _WHEN_OFF.items()}
-    before = before | {"options": off | before["options"]}
-    changed = {
-        group: [k for k, v in before[group].items() if now[group].get(k, v) != v]
-        for group in before
-    }
-    repeated = [name for name in changed["once"] if now["once"][name] != "None"]
-    if data := changed["data"] + repeated:
-        raise ValueError(
-            f"Cannot resume on other data: {', '.join(data)} must be the same as in "
-            "the stopped fit."
+class TeacherView(NamedTuple):
+    """What the later steps of a fit need of its teacher, beyond the ``Audit``.
+
+    Attributes:
+        class_prior: Each row's chances of each class, by its columns alone. It is
+            kept only if the built-in teacher saw the model's table.
+        followed_share: How far the risks follow the audit's doubts, from 0 to 1.
+        predicted: The class that the teacher gives each row.
+    """
+
+    class_prior: NDArray[Any] | None = None
+    followed_share: float = 0.0
+    predicted: NDArray[np.int32] | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checkpoint:
+    """What a paused fit keeps, since it must not be decided anew.
+
+    Attributes:
+        inputs: The fields of ``RowData`` that need not be given again.
+        choices: The keywords as the fit has settled them.
+        counts: The number of prototypes of each class, if it was chosen.
+        progress: The trainer's state.
+    """
+
+    INPUTS: ClassVar = (
+        "difficulty",
+        "prototypes",
+        "prototype_labels",
+        "groups",
+        "verified",
+        "checked",
+        "votes",
+        "selection_optimism",
+    )
+
+    seed: int
+    preset: Preset
+    inputs: dict[str, Any]
+    choices: dict[str, Any]
+    ranking: Ranking
+    teacher: TeacherView
+    counts: list[int] | None
+    progress: dict[str, Any]
+
+
+def plain_choices(recipe: Recipe) -> dict[str, Any]:
+    """Return the keywords that a fit may settle. Its parts stay as they were given."""
+    return {k: v for k, v in vars(recipe.choices).items() if OPTIONS[k].kind is None}
+
+
+class Identity(NamedTuple):
+    """Short descriptions of a run's data and options, by name.
+
+    Attributes:
+        once: The arguments that are used before the first step, so that a resumed fit
+            need not repeat them.
+    """
+
+    data: dict[str, str]
+    options: dict[str, str]
+    once: dict[str, str]
+
+    @classmethod
+    def of(
+        cls, model: Any, options: dict[str, Any], recipe: Recipe, data: RowData
+    ) -> Self:
+        """``options`` are those of the classifier that are no part of a recipe."""
+        choices = {k: _named(k, v) for k, v in vars(recipe.choices).items()}
+        of_model = {
+            f"estimator__{name}": value
+            for name, value in adapt(model).get_params().items()
+            if name not in _MAY_CHANGE
+        }
+        rows = {
+            "X": data.X,
+            "y": (data.y, data.classes.tolist()),
+            "sample_weight": None if np.all(data.weights == 1) else data.weights,
+            "validation_data": data.validation,
+        }
+        features = data.teacher_features
+        is_plain = features is None or isinstance(features, ShardedRows)
+        once = {
+            "difficulty": data.difficulty,
+            "teacher_features": features if is_plain else joblib.hash(features),
+            "initial_prototypes": data.prototypes,
+            "initial_labels": data.prototype_labels,
+            "groups": data.groups,
+            "verified": data.verified,
+            "checked": data.checked,
+            "votes": data.votes,
+        }
+        groups = (
+            rows,
+            {"estimator": type(model), **options, **choices, **of_model},
+            once,
         )
-    if changed["options"]:
-        raise ValueError(
-            f"Cannot resume: {', '.join(changed['options'])} changed since the fit "
-            "stopped. Fit without resume=True to start again."
-        )
+        return cls(*({k: _describe(v) for k, v in group.items()} for group in groups))
+
+    def has_rows(self, X: NDArray[np.float32]) -> bool:
+        """Tell whether these are the rows that the run used, in the same order."""
+        return self.data["X"] == _describe(X)
+
+    def check_same(self, now: "Identity") -> None:
+        """Refuse to resume on other data or with other options."""
+        data = [k for k, was in self.data.items() if now.data[k] != was]
+        data += [k for k, v in now.once.items() if v not in ("None", self.once.get(k))]
+        if data:
+            raise ValueError(
+                f"Cannot resume on other data: {', '.join(data)} must be the same as "
+                "in the stopped fit."
+            )
+        # An option that did not exist when the fit began was off.
+        before = {
+            name: _describe(option.off)
+            for name, option in OPTIONS.items()
+            if option.off is not ALWAYS_ON
+        } | self.options
+        if changed := [
+            k for k, was in before.items() if now.options.get(k, was) != was
+        ]:
+            raise ValueError(
+                f"Cannot resume: {', '.join(changed)} changed since the fit stopped. "
+                "Fit without resume=True to start again."
+            )
 
 
-def is_training_data(identity: dict[str, dict[str, str]], X: Any) -> bool:
-    """Tell whether these are the rows that a fit used, in the same order."""
-    return identity["data"]["X"] == _describe(X)
-
-
-def pin(strategy: Any, recipe: Recipe) -> dict[str, Any]:
-    """Note what a named strategy stands for now, since a release may change that."""
-    own = {k: v for k, v in vars(recipe.choices).items() if k not in recipe.given}
-    plain = {k: v for k, v in own.items() if isinstance(v, Real | str | tuple | None)}
-    name = strategy if isinstance(strategy, str) else None
-    return {"name": name, "choices": plain, "known": list(KEYWORDS)}
-
-
-def pinned(strategy: Any, checkpoint: dict[str, Any] | None) -> dict[str, Any]:
-    """Return the choices that ``pin`` noted, unless the strategy is another now."""
-    same = checkpoint and strategy == checkpoint["preset"]["name"]
-    if not (checkpoint and same):
-        return {}
-    # A choice that did not exist then is as in a bare Strategy, which has it off.
-    preset = checkpoint["preset"]
-    newer = {k: v for k, v in vars(Strategy()).items() if k not in preset["known"]}
-    return newer | preset["choices"]
-
-
-def _named(part: Any) -> Any:
+def _named(keyword: str, value: Any) -> Any:
     """A plugin's part goes by its name, which outlives a change to its code."""
+    if OPTIONS[keyword].kind is None:
+        return value
+    part = OPTIONS[keyword].looked_up(value)
     name = registered_name(part)
     return part if name is None else name.rpartition(":")[2]
 

@@ -1,16 +1,21 @@
-"""The built-in measures of difficulty, and how any measure is called."""
+"""The built-in measures of difficulty."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from numbers import Integral
 from typing import Any
 
 import jax
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.utils import check_scalar
 
-from ..auditing.teachers.scorer import Scorer
+from ..adapter import Params, Summary
+from ..auditing.teachers.scorer import Scorer, check_scores
 from ..auditing.teachers.teacher import Teacher
 from ..hookspecs import hookimpl
-from ..plugins.registry import adapt
+from ..likelihood.head import store
+from ..plugins.registry import adapt, label
 from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe
 from ..strategies.transform import RowFacts, measure_difficulty
@@ -48,20 +53,55 @@ class PlainFit(Scorer):
     needs = "model"
 
     def __call__(self, model: Any, X: Any, y: Any, *, key: jax.Array) -> NDArray[Any]:
-        return self.rehearse(Plan.plain(adapt(model), X, y), progress=False)
+        return self.pilot_fit(Plan.plain(adapt(model), X, y), progress=False)
 
-    def rehearse(self, plan: Plan, progress: bool | None) -> NDArray[Any]:
+    def pilot_fit(self, plan: Plan, progress: bool | None) -> NDArray[Any]:
+        """Train from a plan's first parameters, with no curriculum, and score."""
         ranking = Ranking(source=self.measure, kept=np.ones(len(plan.y), bool))
         plain = replace(plan, recipe=no_curriculum(), ranking=ranking, validation=None)
-        (trainer := Trainer(plain)).run(progress=progress)
+        trainer = Trainer(plain)
+        trainer.run(progress=progress)
         if (selection := trainer.state().selection) is not None:
             return selection.difficulty
         return inspect(plan.objective, trainer.final_params(), plan.X, plan.y)[0]
 
 
-def teacher_for(recipe: Recipe, scorer: Scorer, has_scores: bool) -> Any:
+@dataclass(frozen=True)
+class Remeasured(Scorer):
+    """A scorer that is called before the first step, and then ``every`` so many steps.
+
+    It gets the model as it is then, with the rows as that model takes them. It runs
+    outside the compiled loop, so it may use any library. It must not alter the model.
+
+    Attributes:
+        function: ``(model, X, y, *, key) -> difficulties``, as any scorer.
+        every: The steps from one call to the next.
+    """
+
+    function: Callable[..., Any]
+    every: int = 10
+    needs, source = "rows and model", "latest"
+
+    def __post_init__(self) -> None:
+        check_scalar(self.every, "every", Integral, min_val=1)
+        if not callable(self.function):
+            raise TypeError(f"Remeasured takes a function, got {self.function!r}.")
+
+    def __call__(self, model: Any, X: Any, y: Any, *, key: jax.Array) -> NDArray[Any]:
+        plan = Plan.plain(adapt(model), X, y)
+        return self.measure(plan, plan.params, key)
+
+    def measure(self, plan: Plan, params: Params, key: jax.Array) -> NDArray[Any]:
+        """Score a plan's rows by its model with these parameters."""
+        model = store(plan, params, Summary(loss=np.full(1, np.nan)))
+        rows = model.adapter.model_rows(model.model_rows(plan.X))
+        scores = self.function(model.estimator, rows, plan.y, key=key)
+        return check_scores(scores, len(plan.y), label(self.function))
+
+
+def teacher_for(recipe: Recipe, scorer: Scorer, has_scores: bool) -> Teacher | None:
     """Return the teacher that a fit consults, or None if it has no use for one."""
-    if scorer.gives_class_scores:
+    if isinstance(scorer, Teacher):
         return scorer if recipe.audits or not has_scores else None
     return Teacher() if recipe.audits else None
 

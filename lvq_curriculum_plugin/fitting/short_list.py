@@ -6,26 +6,38 @@ the same, one stays. A number enters by its rank and two bends of that; a catego
 features stay or go together. A wide table is first screened column by column.
 """
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import rankdata
-from sklearn.linear_model import Ridge
 
+from ..adapter import Adapter, Settings
 from ..auditing.partition import Partition
+from ..common.samples import stratified_rows
+from ..inputs.model_features import narrowed
+from ..inputs.row_data import RowData
+from .task import class_factors
 
-_MOST_CELLS, _MOST_ROWS, _LEAST_ROWS = 2**23, 20_000, 500
-_SCREENED, _SCREENED_FOR_EACH = 100, 3
+_MOST_CELLS = 2**23
+_SAMPLED_ROWS = 500, 20_000
+"""The fewest and the most rows that the choice is made on, whatever their width."""
+
+_SCREENED = 100
+_SCREENED_FOR_EACH = 3
 """So many columns pass the screening, or so many for each that is wanted."""
 
-_ROWS_FOR_BENDS, _BEND_SIZE = 200, 0.5
-_RIDGE_A_FEATURE, _LEAST_RIDGE = 0.3, 5.0
+_ROWS_FOR_BENDS = 200
+_BEND_SIZE = 0.5
+_RIDGE_A_FEATURE = 0.3
+_LEAST_RIDGE = 5.0
 _DROPPED_AT_ONCE = 0.1
 _COST_OF_A_FEATURE = 1.5
 """A column must beat what its features would explain by chance, by this factor."""
 
-_FOLDS, _TINY = 5, 1e-12
+_FOLDS = 5
+_TINY = 1e-12
 _ROWS_FOR_NO_LUCK = 100
 """With so many rows for each column, the choice gains too little by luck to measure."""
 
@@ -35,6 +47,22 @@ shape that the model finds."""
 
 _MOST_LUCK = 0.9
 """Something is always left to learn from."""
+
+
+def short_list(
+    data: RowData, adapter: Adapter, settings: Settings, max_columns: int
+) -> RowData:
+    """Return the rows with the features of the chosen columns alone."""
+    y, encoder = data.y, data.columns.as_encoder()
+    if data.checked is not None:
+        y = np.where(data.checked < 0, y, data.checked)
+    factors = class_factors(settings.class_weight, y, data.weights, len(data.classes))
+    weight = data.weights * factors[y]
+    table = data.X, adapter.merge_labels(y), weight, encoder.owners, encoder.is_numeric
+    chosen = choose_columns(*table, max_columns)
+    optimism = selection_optimism(*table, chosen, data.groups)
+    is_chosen = np.isin(np.arange(len(encoder.columns)), chosen)
+    return narrowed(replace(data, selection_optimism=optimism), is_chosen)
 
 
 def choose_columns(
@@ -119,16 +147,13 @@ def selection_optimism(
     X, y = X[rows], np.unique(y[rows], return_inverse=True)[1]
     partition = Partition.of(X, None if groups is None else groups[rows])
     features, owners = _expanded(X, owners, is_numeric)
-    fold, hits = partition.folds(y, _FOLDS, seed=0), np.zeros((2, len(y)))
-    for k in np.unique(fold):
-        taught, asked = partition.apart_from(fold == k), fold == k
-        if not weight[taught].any():
-            continue
-        lesson = features[taught], y[taught], weight[taught]
-        anew = _eliminated(*lesson, owners, len(chosen))
+    hits = np.zeros((2, len(y)))
+    for train, test in partition.splits(y, _FOLDS, seed=0, weight=weight):
+        seen = features[train], y[train], weight[train]
+        anew = _eliminated(*seen, owners, len(chosen))
         for i, columns in enumerate([chosen, anew]):
-            guesses = _ridge_guesses(*lesson, features[asked], np.isin(owners, columns))
-            hits[i, asked] = guesses == y[asked]
+            guesses = _ridge_guesses(*seen, features[test], np.isin(owners, columns))
+            hits[i, test] = guesses == y[test]
     share = weight / np.bincount(y, weight).clip(_TINY)[y]
     chance, share = 1 / share.sum(), share / share.sum()
     lost = hits[0] - hits[1]
@@ -145,6 +170,8 @@ def _ridge_guesses(
     is_in: NDArray[np.bool_],
 ) -> NDArray[Any]:
     """Return the class whose chance each new row raises by the largest factor."""
+    from sklearn.linear_model import Ridge  # It is slow to import.
+
     ridge = Ridge(_LEAST_RIDGE + _RIDGE_A_FEATURE * is_in.sum())
     targets = y[:, None] == np.arange(y.max() + 1)
     base_rates = np.average(targets, 0, weight)
@@ -154,15 +181,15 @@ def _ridge_guesses(
     return ridge.predict(new[:, is_in]).reshape(len(new), -1).argmax(axis=1)
 
 
-def _sample(y: NDArray[Any], weight: NDArray[Any], width: int) -> tuple[Any, Any]:
+def _sample(
+    y: NDArray[Any], weight: NDArray[Any], width: int
+) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return a bounded sample that spares the rare classes, and its rows' weights."""
-    most = int(np.clip(_MOST_CELLS // width, _LEAST_ROWS, _MOST_ROWS))
+    most, sizes = np.clip(_MOST_CELLS // width, *_SAMPLED_ROWS), np.bincount(y)
     if len(y) <= most:
         return np.arange(len(y)), weight
-    sizes = np.bincount(y)
-    chances = np.minimum(1, most / len(sizes) / sizes[y])
-    (rows,) = np.nonzero(np.random.default_rng(0).random(len(y)) < chances)
-    return rows, weight[rows] / chances[rows]
+    rows = stratified_rows(y, most / len(sizes))
+    return rows, weight[rows] * sizes[y[rows]] / np.bincount(y[rows])[y[rows]]
 
 
 def _expanded(

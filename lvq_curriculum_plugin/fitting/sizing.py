@@ -1,122 +1,71 @@
 """``prototypes="auto"``: the smallest model that is about as good as the best.
 
-Each size is trained on some folds of the rows and scored on the others. All folds share
-the fit's one audit, so a row is scored by the label and the weight that it trains with.
+Ever larger sizes are trained, until the choice is settled. A fit with practice rows
+scores them on unseen ones. Any other scores them by cross-validation.
 """
 
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..adapter import Adapter, Settings
+from ..adapter import Params
 from ..auditing.copies import number_cases
 from ..auditing.partition import Partition
 from ..common.progress import progress_bar
 from ..common.rows import subset
 from ..errors import silenced
-from ..inputs.row_data import RowData
-from ..likelihood.training_adapter import TrainingAdapter
+from ..likelihood.distillation import SoftRows
+from ..likelihood.loss import HeadObjective
 from ..training.blocks import inspect
+from ..training.caching import compiled
 from ..training.plan import Plan
 from ..training.trainer import Trainer
-from .blueprint import Blueprint
-from .decisions import Decision
-from .sizing_by_practice import size_by_practice
+from .planner import Planner
+from .two_stages import FirstStage
 
-SIZES, FOLDS = (1, 2, 4, 8, 16), 3
+SIZES = 1, 2, 4, 8, 16
+FOLDS = 3
+
 _ROWS_A_PROTOTYPE = 2
 """A class has at least this many distinct rows for each prototype after its first."""
 
-_ENOUGH_SCORED = 5000
-"""No further fold is run once this many rows, or groups, are scored."""
-
-_TOLERANCE = 0.5
-"""A size is about as good as the best if it is within this many standard errors.
-
-It is less than the usual 1, because the folds have fewer rows than the final fit, which
-favours the small sizes.
-"""
-
-_WORK_OF_COMPILING = 5e9
-"""Rows times steps times prototype entries that take about as long as compiling."""
-
-_PATIENCE = 2
-"""The search ends after this many larger sizes have not changed the choice."""
+Ladder = dict[int, list[int]]
+"""Each class's number of prototypes, at each size."""
 
 
-def check_prototypes(
-    option: Any, settings: Settings, data: RowData, model: str
-) -> None:
-    """Refuse a choice of size that cannot be made."""
-    if option is None:
-        return
-    if not (isinstance(option, str) and option == "auto"):
-        raise ValueError(
-            f"prototypes must be 'auto' or None, got {option!r}. For a number of your "
-            "own, set the model's n_prototypes_per_class."
-        )
-    if not settings.resizable:
-        raise ValueError(
-            f"prototypes='auto' cannot apply: {model} has no number of prototypes for "
-            "each class that could be chosen. Search its size with GridSearchCV."
-        )
-    if data.prototypes is not None:
-        raise ValueError(
-            "prototypes='auto' cannot apply: initial_prototypes fix the size."
-        )
-
-
-def choose_size(
-    adapter: Adapter, blueprint: Blueprint, groups: Any, progress: bool | None
-) -> Decision[list[int]]:
-    """Try ever larger sizes while they do better, and return each class's count."""
-    y, weight = blueprint.y, blueprint.weight * blueprint.ranking.kept
-    partition = Partition.of(blueprint.X, groups)
-    cases = number_cases(blueprint.X, partition.copy)
-    units = partition.group if partition.grouped else cases
+def choose_size(planner: Planner) -> tuple[list[int], str]:
+    """Return each class's number of prototypes, and a note on how it was chosen."""
+    data, y = planner.task.data, planner.y
+    weight = planner.decisions.weight * planner.decisions.ranking.kept
+    partition = Partition.of(data.X, data.groups)
     ladder = _ladder(y[weight > 0], partition.copy[weight > 0], y.max() + 1)
-    folds = list(_folds(y, weight, Partition(cases, units), blueprint.seed))
-    if len(ladder) == 1 or not folds:
-        few = "rows" if len(ladder) == 1 or groups is None else "groups in each class"
-        reason = f"1 a class: there are too few {few} to try more"
-        return Decision("prototypes", ladder[1], reason)
+    by_folds = _ByFolds(planner, ladder, partition, weight)
+    if len(ladder) == 1 or not by_folds.splits:
+        has_rows = len(ladder) > 1 and data.groups is not None
+        few = "groups in each class" if has_rows else "rows"
+        return ladder[1], f"1 a class: there are too few {few} to try more"
 
-    if isinstance(adapter, TrainingAdapter) and adapter.wishes.has_practice_rows:
-        return size_by_practice(adapter, blueprint, ladder, progress)
-    if not blueprint.steer:
-        blueprint = replace(blueprint, validation=None)
-    parts = [blueprint.take(train) for train, _ in folds]
-    scored = np.concatenate([test for _, test in folds])
-    share = weight[scored] / weight[scored].sum()
-    hits: dict[int, NDArray[Any]] = {}
-    n_fits, shared_size = len(ladder) * len(folds), _shared_size(list(ladder), parts)
-    with progress_bar(
-        progress, total=n_fits, unit="fit", desc="Choosing the size"
-    ) as bar:
-        for size, counts in ladder.items():
-            found = []
-            for part, (_, test) in zip(parts, folds, strict=True):
-                resized = adapter.with_prototypes(counts)
-                plan = _padded_plan(resized, part, max(size, shared_size))
-                found.append(_hits(plan, subset(blueprint.X, test), y[test]))
-                bar.update()
-            hits[size] = np.concatenate(found).astype(float)
-            chosen = _smallest_as_good(hits, share, units[scored])
-            if sum(other > chosen for other in hits) >= _PATIENCE or hits[chosen].all():
+    has_practice_rows = planner.head is not None and planner.head.n_made
+    search = _ByPractice(planner, ladder) if has_practice_rows else by_folds
+    progress = planner.task.options.progress
+    with progress_bar(progress, total=len(ladder), desc="Choosing the size") as bar:
+        for size in ladder:
+            with silenced():  # The final fit gives the same warnings, once.
+                search.try_size(size)
+            bar.update()
+            if search.is_settled():
                 bar.total = bar.n
                 break
-    scores = {size: share @ right for size, right in hits.items()}
-    reason = _describe(chosen, ladder[chosen], scores)
-    return Decision("prototypes", ladder[chosen], reason)
+    size = search.choice()
+    counts = ladder[size]
+    each = f"{size} a class" if min(counts) == size else f"up to {size} a class"
+    return counts, f"{each}, {sum(counts)} in all: {search.reason()}"
 
 
-def _ladder(
-    y: NDArray[Any], copy: NDArray[Any], n_classes: int
-) -> dict[int, list[int]]:
-    """Return each class's count at each size that adds any prototype."""
+def _ladder(y: NDArray[Any], copy: NDArray[Any], n_classes: int) -> Ladder:
+    """Return the sizes that add any prototype."""
     distinct = np.bincount(np.unique([y, copy], axis=1)[0], minlength=n_classes)
     most = np.maximum(distinct // _ROWS_A_PROTOTYPE, 1)
     return {
@@ -126,66 +75,179 @@ def _ladder(
     }
 
 
-def _folds(
-    y: NDArray[Any], weight: NDArray[Any], partition: Partition, seed: int
-) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
-    """Yield the rows to train on and those to score. No class is held out whole."""
-    fold, n_scored = partition.folds(y, FOLDS, seed), 0
-    for k in range(FOLDS):
-        train = partition.apart_from(fold == k)
-        is_missing = np.bincount(y, weight * train) == 0
-        test = (fold == k) & ~is_missing[y] & (weight > 0)
-        if test.any():
-            yield np.flatnonzero(train | is_missing[y]), np.flatnonzero(test)
-        n_scored += len(np.unique(partition.group[test]))
-        if n_scored >= _ENOUGH_SCORED:
-            return
+class _ByFolds:
+    """Scores a size by its accuracy on held-out rows.
+
+    All folds share the fit's one audit, so a row is scored by the label and the weight
+    that it trains with.
+    """
+
+    ENOUGH_SCORED = 5000
+    """No further fold is run once this many rows, or groups, are scored."""
+
+    TOLERANCE = 0.5
+    """A size is about as good as the best if it is within this many standard errors.
+
+    It is less than the usual 1, because the folds have fewer rows than the final fit,
+    which favours the small sizes.
+    """
+
+    PATIENCE = 2
+    """The search ends after this many larger sizes have not changed the choice."""
+
+    WORK_OF_COMPILING = 5e9
+    """Rows times steps times prototype entries that take as long as compiling."""
+
+    def __init__(
+        self,
+        planner: Planner,
+        ladder: Ladder,
+        partition: Partition,
+        weight: NDArray[Any],
+    ) -> None:
+        self._planner, self._ladder = planner, ladder
+        cases = number_cases(planner.task.data.X, partition.copy)
+        units = partition.group if partition.grouped else cases
+        self.splits = []
+        scored, seed = np.zeros(0, int), planner.task.seed
+        for train, test in Partition(cases, units).splits(
+            planner.y, FOLDS, seed, weight
+        ):
+            test = np.setdiff1d(test[weight[test] > 0], train)
+            if len(test) and len(np.unique(units[scored])) < self.ENOUGH_SCORED:
+                self.splits.append((train, test))
+                scored = np.append(scored, test)
+        self._units = units[scored]
+        self._share = weight[scored] / weight[scored].sum()
+        self._hits: dict[int, NDArray[Any]] = {}
+
+    def try_size(self, size: int) -> None:
+        planner, data, hits = self._planner, self._planner.task.data, []
+        for train, test in self.splits:
+            plan = planner.plan(self._ladder[size], train, is_validated=data.steer)
+            plan = self._padded(plan, size)
+            X, y = subset(data.X, test), planner.y[test]
+            _, margin = inspect(plan.objective, _trained(plan), X, y)
+            hits.append(margin < 0)
+        self._hits[size] = np.concatenate(hits).astype(float)
+
+    def _padded(self, plan: Plan, size: int) -> Plan:
+        """Add idle prototypes, so that the sizes share one compiled program.
+
+        On a small table, a first search takes over half as long again without that.
+        """
+        if plan.remeasured:  # That scorer is shown the model, which has no padding.
+            return plan
+        n_cells = sum(len(train) for train, _ in self.splits) * plan.X.shape[1]
+        work = n_cells * plan.settings.max_iter * len(self._ladder[size])
+        cheap = [n for n in self._ladder if n * work <= self.WORK_OF_COMPILING]
+        objective, params = plan.objective.padded(plan.params, max([size, *cheap]))
+        return replace(plan, objective=objective, params=params)
+
+    def choice(self) -> int:
+        """The standard error is of the paired difference, with each unit as one."""
+        share = self._share
+        best = max(self._hits.values(), key=lambda hits: share @ hits)
+
+        def is_as_good(size: int) -> bool:
+            lost = best - self._hits[size]
+            by_unit = np.bincount(self._units, share * (lost - share @ lost))
+            return bool(share @ lost <= self.TOLERANCE * np.linalg.norm(by_unit))
+
+        return min(filter(is_as_good, self._hits))
+
+    def is_settled(self) -> bool:
+        chosen = self.choice()
+        n_larger = sum(size > chosen for size in self._hits)
+        return n_larger >= self.PATIENCE or bool(self._hits[chosen].all())
+
+    def reason(self) -> str:
+        tried = (f"{self._share @ hits:.1%} with {n}" for n, hits in self._hits.items())
+        return (
+            "the fewest that do about as well as the best. Held-out accuracy on the "
+            f"labels as trained: {', '.join(tried)}"
+        )
 
 
-def _shared_size(sizes: list[int], parts: list[Blueprint]) -> int:
-    """Return the size to which the smaller ones are padded, to share its program."""
-    n_classes = parts[0].y.max() + 1
-    cells_read = sum(np.prod(part.X.shape) * part.settings.max_iter for part in parts)
-    work = cells_read * n_classes
-    return max(size for size in sizes if size == 1 or size * work <= _WORK_OF_COMPILING)
+class _ByPractice:
+    """Scores a size by its log-loss on practice rows that it did not train on.
+
+    No real row can be held out, since the teacher has seen them all. The teacher itself
+    was tuned out of fold.
+    """
+
+    SMALL = 4
+    """The sizes up to this one are all tried, in one compiled program."""
+
+    WORTH_A_DOUBLING = 0.0005
+    WORTH_A_LARGE_DOUBLING = 0.004
+    """Twice as many prototypes must lower the log-loss by this much: among the small
+    sizes, and beyond them, where a model is hard to read."""
+
+    TEACHERS_LUCK = 0.5
+    """A doubling gains up to this over the number of rows just by following the
+    teacher's chance errors. So a small table must show more."""
+
+    def __init__(self, planner: Planner, ladder: Ladder) -> None:
+        assert planner.head is not None and planner.head.practice is not None
+        self._planner, self._ladder = planner, ladder
+        self._unseen = planner.head.practice.unseen
+        self._largest_small = max(size for size in ladder if size <= self.SMALL)
+        self._stages: dict[int, FirstStage] = {}
+        self._losses: dict[int, float] = {}
+
+    def try_size(self, size: int) -> None:
+        plan, params = self._fit(size)
+        losses = compiled(_row_losses, plan.objective, params, self._unseen, small=True)
+        self._losses[size] = float(np.sum(losses) / self._unseen.targets.sum())
+
+    def _fit(self, size: int) -> tuple[Plan, Params]:
+        planner, ladder = self._planner, self._ladder
+        if not planner.trains_in_two_stages:
+            plan = planner.plan(ladder[size], is_validated=False)
+            return plan, _trained(plan)
+        room = max(size, self._largest_small)
+        if room not in self._stages:
+            self._stages[room] = FirstStage(
+                planner.plan(ladder[room], is_validated=False)
+            )
+        stage = self._stages[room]
+        if size == 1:
+            return stage.plan, stage.params
+        plan = stage.split(ladder[size])
+        return plan, _trained(plan)
+
+    def choice(self) -> int:
+        worth = max(self.WORTH_A_DOUBLING, self.TEACHERS_LUCK / len(self._planner.y))
+
+        def penalised_loss(size: int) -> float:
+            small = min(size, self.SMALL)
+            beyond = self.WORTH_A_LARGE_DOUBLING * np.log2(size / small)
+            return self._losses[size] + worth * np.log2(small) + beyond
+
+        return min(self._losses, key=penalised_loss)
+
+    def is_settled(self) -> bool:
+        """Gains halve from size to size, so only a double one is worth going on."""
+        size = max(self._losses)
+        if size < self._largest_small:
+            return False
+        gain = self._losses[size // 2] - self._losses[size]
+        return self.choice() != size or gain < 2 * self.WORTH_A_LARGE_DOUBLING
+
+    def reason(self) -> str:
+        tried = (f"{loss:.3f} with {size}" for size, loss in self._losses.items())
+        return (
+            "the fewest that follow the teacher about as well as any. Log-loss on "
+            f"unseen practice rows: {', '.join(tried)}"
+        )
 
 
-def _padded_plan(adapter: Adapter, blueprint: Blueprint, size: int) -> Plan:
-    # The final fit gives the same warnings, once.
-    with silenced():
-        plan = blueprint.plan(adapter, progress=False)
-    if plan.remeasured:  # That scorer is shown the model, which has no padding.
-        return plan
-    objective, params = plan.objective.padded(plan.params, size)
-    return replace(plan, objective=objective, params=params)
-
-
-def _hits(plan: Plan, X: NDArray[Any], y: NDArray[Any]) -> NDArray[np.bool_]:
-    """Train, and tell which of some other rows the model then gets right."""
+def _trained(plan: Plan) -> Params:
     trainer = Trainer(plan)
     trainer.run()
-    _, margin = inspect(plan.objective, trainer.final_params(), X, y)
-    return margin < 0
+    return trainer.final_params()
 
 
-def _smallest_as_good(
-    hits: dict[int, NDArray[Any]], share: NDArray[Any], units: NDArray[Any]
-) -> int:
-    """The standard error is that of the paired difference, with each unit as one."""
-    best = max(hits.values(), key=lambda right: share @ right)
-
-    def is_as_good(size: int) -> bool:
-        lost = best - hits[size]
-        error = np.linalg.norm(np.bincount(units, share * (lost - share @ lost)))
-        return bool(share @ lost <= _TOLERANCE * error)
-
-    return min(filter(is_as_good, hits))
-
-
-def _describe(size: int, counts: list[int], scores: dict[int, float]) -> str:
-    each = f"{size} a class" if min(counts) == size else f"up to {size} a class"
-    tried = ", ".join(f"{score:.1%} with {size}" for size, score in scores.items())
-    return (
-        f"{each}, {sum(counts)} in all: the fewest that do about as well as the best. "
-        f"Held-out accuracy on the labels as trained: {tried}"
-    )
+def _row_losses(objective: HeadObjective, params: Params, rows: SoftRows) -> Any:
+    return objective.soft_losses(params, rows)

@@ -1,4 +1,4 @@
-"""What sets the frame libraries apart: lazy frames, and blanks that NumPy hides."""
+"""What sets containers apart: lazy frames, blanks that NumPy hides, and shards."""
 
 from typing import Any
 
@@ -6,6 +6,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from ..common.collectives import require_equal
+from ..common.shards import spans_processes, whole
 from ..common.tables import column_names
 
 
@@ -52,3 +54,18 @@ def _is_arrow(values: Any) -> bool:
 
 def _objects(column: Any) -> NDArray[Any]:
     return np.fromiter(column.to_pylist(), object)
+
+
+def gathered(arguments: dict[str, Any]) -> dict[str, Any]:
+    """Return the arguments that have a value a row, each whole in every process."""
+    require_equal(
+        {f"whether {k} is sharded": spans_processes(v) for k, v in arguments.items()}
+    )
+    return {name: whole(values) for name, values in arguments.items()}
+
+
+def refuse_sharded(arguments: dict[str, Any], reason: str) -> None:
+    """Name the first argument that is spread over processes, but must not be."""
+    for name, values in arguments.items():
+        if any(map(spans_processes, values if isinstance(values, tuple) else [values])):
+            raise ValueError(f"{name} is sharded over processes, but {reason}.")

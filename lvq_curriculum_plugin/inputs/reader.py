@@ -10,11 +10,10 @@ from ..common.shards import ShardedRows, spans_processes
 from ..common.tables import count_rows
 from .alignment import check_order, index_of
 from .answers import Answers, checked_classes, majority, read_answers, voted_classes
-from .containers import refuse_lazy
+from .containers import gathered, refuse_lazy, refuse_sharded
 from .labels import check_two_classes, read_labels, warn_of_similar_labels
 from .row_arguments import check_lengths, number_groups, read_argument
 from .row_data import RowData
-from .sharded_rows import gathered, refuse_sharded
 
 
 def read_rows(X: Any, y: Any, **arguments: Any) -> RowData:

@@ -1,6 +1,6 @@
 """``RowData``: all that is known of the user's rows, lined up once."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +12,7 @@ from ..common.tables import take
 from ..encoding.encoder import Encoder
 from .answers import Answers, checked_classes, voted_classes
 from .labels import check_two_classes
+from .model_columns import ModelColumns
 
 _PER_ROW = (
     "sample_weight",
@@ -24,6 +25,8 @@ _PER_ROW = (
     "X",
 )
 """The optional fields that have one entry a row, and so go where the rows go."""
+
+_NO_COLUMNS = ModelColumns(0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,7 +45,7 @@ class RowData:
         raters: The names of the columns of ``votes``.
         X: The model's float32 features, as an array or as ``ShardedRows``. Like all
             fields after it, it is set only for a fit, by ``with_features``.
-        columns: The classifier's attributes that describe the columns.
+        columns: The way from the user's columns to ``X``.
         validation: Features and codes. ``steer`` is False if they are only watched.
         prototypes: Where the prototypes start, and ``prototype_labels`` their codes.
         selection_optimism: After ``max_columns``, the share of the columns' seeming
@@ -65,7 +68,7 @@ class RowData:
     group_names: NDArray[Any] | None = None
     raters: list[Any] | None = None
     X: Any = None
-    columns: dict[str, Any] = field(default_factory=dict)
+    columns: ModelColumns = _NO_COLUMNS
     validation: tuple[Any, NDArray[np.int32]] | None = None
     steer: bool = True
     prototypes: NDArray[np.float32] | None = None
@@ -75,22 +78,24 @@ class RowData:
     @property
     def encoder(self) -> Encoder | None:
         """The encoder that made ``X``, if any did."""
-        return self.columns.get("_encoder")
+        return self.columns.encoder
 
     @property
     def feature_names(self) -> NDArray[Any] | None:
         """The names of the columns of ``X``, if they have any."""
-        if self.encoder:
-            return np.array(self.encoder.features, object)
-        names, is_chosen = map(self.columns.get, ("feature_names_in_", "_is_chosen"))
-        return names if names is None or is_chosen is None else names[is_chosen]
+        return self.columns.feature_names
+
+    @property
+    def weights(self) -> NDArray[Any]:
+        """Each row's ``sample_weight``, which is 1 if none was given."""
+        return (
+            np.ones(len(self.y)) if self.sample_weight is None else self.sample_weight
+        )
 
     @property
     def has_weight(self) -> NDArray[np.bool_]:
         """Which rows have a ``sample_weight`` above zero."""
-        if self.sample_weight is None:
-            return np.ones(len(self.y), bool)
-        return self.sample_weight > 0
+        return self.weights > 0
 
     def take(self, rows: NDArray[Any]) -> Self:
         """Return some rows as a table of their own, as if the user had given those."""

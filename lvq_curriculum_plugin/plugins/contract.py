@@ -1,13 +1,13 @@
 """Find what is wrong with a plugin before any of it is put to use."""
 
 import inspect
-from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
+from collections.abc import Mapping
 from typing import Any
 
 import pluggy
 
 from .. import hookspecs
+from ..common.keywords import closest
 from ..hookspecs import API_VERSION, PROJECT
 
 NAMING_HOOKS = {
@@ -24,12 +24,6 @@ _VERSION_FIELD = f"{PROJECT}_api"
 
 class PluginFault(Exception):
     """A plugin breaks the contract."""
-
-
-def closest(name: str, choices: Iterable[str]) -> str:
-    """Return a sentence that suggests the nearest choice, if any is near."""
-    matches = get_close_matches(name, list(choices), n=1, cutoff=0.5)
-    return f" Did you mean {matches[0]!r}?" if matches else ""
 
 
 def is_weighting(part: object) -> bool:

@@ -6,9 +6,10 @@ from importlib.metadata import EntryPoint, entry_points
 from threading import RLock
 from typing import Any
 
+from ..common.keywords import closest
 from ..errors import PluginWarning, warn
 from ..hookspecs import PROJECT
-from .contract import NAMING_HOOKS, PluginFault, check_contract, closest, new_manager
+from .contract import NAMING_HOOKS, PluginFault, check_contract, new_manager
 
 OWN = "lvq-curriculum-plugin"
 _CHANGING = RLock()

@@ -1,8 +1,10 @@
-"""Probabilities as the softmax of a model's scores, at a fitted sharpness.
+"""Temperature scaling (Guo et al., 2017), with a temperature for each predicted class.
 
-Each class has a sharpness for the rows that it wins, so the top class never changes.
-If the risks are to follow the lead that ``explain`` splits, a class's score is first
-turned into −log(1 + lead / usual lead).
+    p(k | x) = softmax(β[top class of x] · scores(x))[k]
+
+β is the inverse temperature. One serves all the scores of a row, so the top class never
+changes. If the risks are to follow the lead that ``explain`` splits, a class's score is
+first turned into −log(1 + lead / usual lead).
 """
 
 from typing import Any, NamedTuple
@@ -11,35 +13,41 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 
-_USUAL, _SPREAD, _CLASS_SPREAD = 1.5, 3.0, 1.0  # Of the logarithm of the sharpness.
+# A normal prior on log β: on what all classes share, and on each one's own part.
+_USUAL = 1.5
+_SPREAD = 3.0
+_BOUNDS = -4, 6
+_CLASS_SPREAD = 1.0
+_CLASS_BOUNDS = -3, 3
 _ALIKE_SPREAD = 5.0  # Over the root of the number of rows, so that it holds for any.
-_BOUNDS, _CLASS_BOUNDS = (-4, 6), (-3, 3)
-_OUTLYING, _LEAST_LOGIT = 10, -60
+
+_OUTLYING = 10
+_LEAST_LOGIT = -60
 
 
 class Calibration(NamedTuple):
     """The way from a model's scores to its probabilities.
 
     Attributes:
-        sharpness: One for each class. A sharpness of 0 rules a class out.
+        inverse_temperatures: One for each class. A 0 rules the class out.
         class_factors: The class weights under which the probabilities hold.
         usual_lead: If the risks follow the lead, the training rows' median lead.
     """
 
-    sharpness: NDArray[Any]
+    inverse_temperatures: NDArray[Any]
     class_factors: NDArray[Any] | None = None
     usual_lead: float | None = None
 
     def logits(self, scores: Any) -> Any:
         """Scale NumPy or JAX scores of shape (n, K)."""
         xp = scores.__array_namespace__()
-        sharpness = xp.asarray(self.sharpness)[None]
+        beta = xp.asarray(self.inverse_temperatures)[None]
         wins = xp.argmax(scores, axis=1)[:, None] == xp.arange(scores.shape[1])[None]
-        own = xp.sum(xp.where(wins, sharpness, 0), axis=1, keepdims=True)
+        own = xp.sum(xp.where(wins, beta, 0), axis=1, keepdims=True)
         if self.usual_lead is not None:
             scores = -xp.log1p(leads_over_classes(scores) / self.usual_lead)
         gaps = scores - xp.max(scores, axis=1, keepdims=True)
-        return xp.where(sharpness > 0, own * gaps, -xp.inf)
+        return xp.where(beta > 0, own * gaps, -xp.inf)
 
 
 def leads_over_classes(scores: Any) -> Any:
@@ -52,21 +60,21 @@ def leads_over_classes(scores: Any) -> Any:
 def fit_calibration(
     scores: NDArray[Any], mass: NDArray[Any], alike: bool, by_lead: bool
 ) -> tuple[NDArray[Any], float | None]:
-    """Return the sharpness, and the usual lead if the risks are to follow the lead."""
+    """Return each class's β, and the usual lead if the risks are to follow the lead."""
     if not by_lead:
-        return fit_sharpness(scores, mass, alike), None
+        return fit_inverse_temperatures(scores, mass, alike), None
     leads = leads_over_classes(scores.astype(float))
     over_rival = np.partition(leads, 1, axis=1)[:, 1]
     usual = float(np.median(over_rival)) or float(leads.max()) or 1.0
-    return fit_sharpness(-np.log1p(leads / usual), mass, alike), usual
+    return fit_inverse_temperatures(-np.log1p(leads / usual), mass, alike), usual
 
 
-def fit_sharpness(
+def fit_inverse_temperatures(
     scores: NDArray[Any], mass: NDArray[Any], alike: bool = False
 ) -> NDArray[Any]:
     """Minimise the log-loss. ``mass[i, k]`` is how much row i counts for class k.
 
-    ``alike`` holds the classes' sharpnesses together. Under class weights a few heavy
+    ``alike`` holds the classes' temperatures together. Under class weights a few heavy
     rows could otherwise flatten that of a common class, and with it all low risks.
     """
     top, size = scores.argmax(axis=1), scores.shape[1]
@@ -75,7 +83,7 @@ def fit_sharpness(
         return np.ones(size)
     leads = np.where(gaps > 0, gaps, np.inf).min(axis=1)
     unit = np.median(leads[np.isfinite(leads)])
-    # A typo must not set the sharpness for all other rows.
+    # A typo must not set the temperature for all other rows.
     gaps = np.minimum(gaps, _OUTLYING * np.quantile(gaps[gaps > 0], 0.9)) / unit
     mass = mass * len(mass) / (mass.sum() or 1)
     total, mean_gap = mass.sum(axis=1), np.sum(mass * gaps, axis=1)
@@ -87,13 +95,13 @@ def fit_sharpness(
 
     def loss(scaled: NDArray[Any]) -> tuple[float, NDArray[Any]]:
         point = scaled / units
-        sharpness = np.exp(point[0] + point[1:])[top]
-        odds = np.exp(np.maximum(-sharpness[:, None] * gaps, _LEAST_LOGIT))
+        beta = np.exp(point[0] + point[1:])[top]
+        odds = np.exp(np.maximum(-beta[:, None] * gaps, _LEAST_LOGIT))
         sums = odds.sum(axis=1)
         expected_gap = np.einsum("nk,nk->n", odds, gaps) / sums
-        slopes = np.bincount(top, sharpness * (mean_gap - total * expected_gap), size)
+        slopes = np.bincount(top, beta * (mean_gap - total * expected_gap), size)
         pull = precision * (point - usual)
-        value = pull @ (point - usual) / 2 + sharpness @ mean_gap + total @ np.log(sums)
+        value = pull @ (point - usual) / 2 + beta @ mean_gap + total @ np.log(sums)
         return value, (np.append(slopes.sum(), slopes) + pull) / units
 
     bounds = units[:, None] * np.array([_BOUNDS] + [_CLASS_BOUNDS] * size)

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from ..encoding.columns import RADIANS_A_SECOND, Column
 from ..encoding.kinds import BOOLEAN, CATEGORY
-from ..likelihood.scales import Scales
-from .explaining import Reader
+from ..inputs.drift import ColumnProfile
+from .explaining import Explainer
 
 BLANK, OTHER, TIME_OF_DAY = "(blank)", "(any other)", " (time of day)"
 EXACT = (
@@ -25,25 +25,28 @@ AT_THE_MEAN = (
     "In this model the columns act together. Each effect is that on an average "
     "training row, and may be quite different for another."
 )
-_HOURS, _HOUR = np.arange(0, 24, 3), 3600
+_HOURS = np.arange(0, 24, 3)
+_HOUR = 3600
 _OURS = "column", "value"
 
 Lines = tuple[str, list[Any], NDArray[Any]]
 """What to call a column, some of its values, and its features for each of those."""
 
 
-def scorecard(reader: Reader, quantiles: NDArray[Any], scales: Scales | None) -> Any:
-    """Return the frame.
-
-    Args:
-        reader: The model.
-        quantiles: Those of each used column's first feature, shape (levels, columns).
-        scales: The learned scales, if there are any.
-    """
-    encoder, mean_row = reader.encoder, reader.notes["mean_row"]
+def scorecard(
+    explainer: Explainer, profile: ColumnProfile, is_encoded: bool
+) -> pd.DataFrame:
+    """Return the frame. A number is listed at its knots, or else at its quantiles."""
+    encoder, mean_row = explainer.encoder, explainer.summary.mean_row
+    assert mean_row is not None  # Any fit that has a profile has this too.
+    scales, quantiles = explainer.model.scales, profile.quantiles
+    if is_encoded:  # The profile is then in the user's units.
+        limits = np.array([column.limits for column in encoder.used]).T
+        centre, scale = np.array([(c.centre, c.scale) for c in encoder.used]).T
+        quantiles = (np.vstack([limits, quantiles.clip(*limits)]) - centre) / scale
     used = [j for j, column in enumerate(encoder.columns) if column.is_used]
-    base, frames = _scores(reader, mean_row[None])[0], []
-    classes = [f"{k} (class)" if k in _OURS else k for k in reader.classes.tolist()]
+    base, frames = _scores(explainer, mean_row[None])[0], []
+    classes = [f"{k} (class)" if k in _OURS else k for k in explainer.classes.tolist()]
     for j, points in zip(used, quantiles.T, strict=True):
         (own,) = np.nonzero(encoder.owners == j)
         if scales is not None and np.ptp(scales.knots[:, own[0]]):
@@ -51,32 +54,34 @@ def scorecard(reader: Reader, quantiles: NDArray[Any], scales: Scales | None) ->
         for name, values, features in _lines(encoder.columns[j], points, mean_row[own]):
             rows = np.tile(mean_row, (len(values), 1))
             rows[:, own] = features
-            frame = pd.DataFrame(_scores(reader, rows) - base, columns=classes)
+            frame = pd.DataFrame(_scores(explainer, rows) - base, columns=classes)
             frame.insert(0, "value", pd.Series(values, dtype=object))
             frame.insert(0, "column", name)
             frames.append(frame)
     card = pd.concat(frames, ignore_index=True)
     card.attrs = {"base": dict(zip(classes, base.tolist(), strict=True))}
-    card.attrs["note"] = _note(reader)
+    card.attrs["note"] = _note(explainer)
     return card
 
 
-def _note(reader: Reader) -> str:
-    if (shares := reader.notes.get("shares_of_class")) is None:
+def _note(explainer: Explainer) -> str:
+    if (shares := explainer.summary.shares_of_class) is None:
         return AT_THE_MEAN
-    return EXACT if len(shares) == len(reader.classes) else MEAN
+    return EXACT if len(shares) == len(explainer.classes) else MEAN
 
 
-def _scores(reader: Reader, rows: NDArray[Any]) -> NDArray[Any]:
+def _scores(explainer: Explainer, rows: NDArray[Any]) -> NDArray[Any]:
     """Return the classes' scores less their mean, as only their differences decide."""
-    adapter, classes = reader.adapter, np.arange(len(reader.classes))
-    distances = adapter.prototype_distances(rows.astype(np.float32))
+    model, classes = explainer.model, np.arange(len(explainer.classes))
+    distances = model.prototype_distances(rows.astype(np.float32))
     if distances is None:
-        scores = adapter.class_scores(rows.astype(np.float32)).astype(float)
-    elif (shares := reader.notes.get("shares_of_class")) is not None:
-        scores = -(distances * shares) @ (adapter.prototype_codes()[:, None] == classes)
+        scores = model.class_scores(rows.astype(np.float32)).astype(float)
+    elif (shares := explainer.summary.shares_of_class) is not None:
+        scores = -(distances * shares) @ (
+            model.adapter.prototype_codes()[:, None] == classes
+        )
     else:
-        codes = adapter.prototype_codes()
+        codes = model.adapter.prototype_codes()
         scores = -np.column_stack(
             [distances[:, codes == k].min(axis=1) for k in classes]
         )
@@ -98,9 +103,7 @@ def _lines(column: Column, points: NDArray[Any], mean: NDArray[Any]) -> Iterator
         features[-1, 0] = (column.fill - column.centre) / column.scale
     yield column.name, values + [BLANK] * column.marks_blanks, features
     if column.has_time_of_day:
-        features, angles = (
-            np.tile(mean, (len(_HOURS), 1)),
-            _HOURS * _HOUR * RADIANS_A_SECOND,
-        )
+        features = np.tile(mean, (len(_HOURS), 1))
+        angles = _HOURS * _HOUR * RADIANS_A_SECOND
         features[:, 1], features[:, 2] = np.sin(angles), np.cos(angles)
         yield column.name + TIME_OF_DAY, [f"{h:02}:00" for h in _HOURS], features

@@ -3,11 +3,11 @@
 from functools import partial
 from html import escape
 
+from ..classifier.predictions import fitted_state
 from ..comparing.contenders import BASELINE, CONTROL_ORDERS
 from ..comparing.evidence import Evidence
 from ..comparing.pipelines import last_step
 from ..estimator import CurriculumClassifier
-from ..fitting.resuming import is_training_data
 from .markup import document, figure, html_table
 from .plots import training as plots
 from .plots.prototypes import draw_prototypes
@@ -17,9 +17,10 @@ from .plots.reliability import plot_reliability
 def page(comparison: Evidence) -> str:
     """Return the report's HTML."""
     classifier, rows = last_step(comparison.classifier), comparison.report_rows
-    used = rows.features[classifier._labels >= 0]
     # A pipeline's transform need not give again what its fit_transform gave.
-    labels = None if is_training_data(classifier._identity, used) else rows.labels
+    labels = (
+        None if fitted_state(classifier).was_trained_on(rows.features) else rows.labels
+    )
     several = comparison.parts_of(comparison.example[0])[0]
     subject = "these models" if several else type(classifier.estimator).__name__
     parts = [["Part", "What it did"], *map(list, classifier.recipe_.items())]

@@ -33,7 +33,7 @@ _MODULES = {
     "fitting.inputs": "storage.former_records",
     "planning": "fitting",
     "planning.centres": "fitting.centres",
-    "planning.remeasuring": "fitting.remeasuring",
+    "planning.remeasuring": "fitting.scorers",
     "planning.scorers": "fitting.scorers",
     "registry": "plugins.registry",
     "scoring": "auditing",

@@ -7,29 +7,33 @@ from typing import Any
 from uuid import UUID
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
 from ..errors import warn
 
 _STORABLE = str, int, float, bool, bytes, UUID, Decimal, date, datetime, time
 
 
-def flatten_index(index: Any, to_file: bool) -> dict[str, list[Any]]:
+def flatten_index(index: pd.Index | None, to_file: bool) -> dict[str, list[Any]] | None:
     """Return each level's values, dtype and name."""
+    if index is None:
+        return None
     levels = [index.get_level_values(i) for i in range(index.nlevels)]
     values, dtypes = zip(*(_flatten(level, to_file) for level in levels), strict=True)
     names = list(map(plain_name, index.names))
     return {"levels": list(values), "dtypes": list(dtypes), "names": names}
 
 
-def rebuild_index(stored: dict[str, list[Any]]) -> Any:
+def rebuild_index(stored: dict[str, list[Any]] | None) -> pd.Index | None:
     """Undo ``flatten_index``."""
-    import pandas as pd
-
+    if stored is None:
+        return None
     levels = list(map(_level, stored["levels"], stored["dtypes"], stored["names"]))
     return levels[0] if len(levels) == 1 else pd.MultiIndex.from_arrays(levels)
 
 
-def _flatten(level: Any, to_file: bool) -> tuple[Any, str]:
+def _flatten(level: pd.Index, to_file: bool) -> tuple[NDArray[Any], str]:
     """Return plain values, and the dtype that makes the level of them."""
     if isinstance(level.dtype, np.dtype) and not level.dtype.hasobject:
         return np.array(level), str(level.dtype)
@@ -52,9 +56,7 @@ def _flatten(level: Any, to_file: bool) -> tuple[Any, str]:
     return as_text, "object"
 
 
-def _level(values: Any, dtype: str, name: Any) -> Any:
-    import pandas as pd
-
+def _level(values: NDArray[Any], dtype: str, name: Any) -> pd.Index:
     if dtype == "date":  # Format 2 held dates as text.
         return pd.Index(pd.to_datetime(values).date, name=name)
     return pd.Index(values, values.dtype, name=name, tupleize_cols=False).astype(dtype)

@@ -99,7 +99,7 @@ def _to_version_4(state: dict[str, Any]) -> dict[str, Any]:
 def _to_version_5(state: dict[str, Any]) -> dict[str, Any]:
     result, options = state["result"], state["options"]
     if result and result.get("_checkpoint"):
-        result = _with_anchor_rule(result)
+        result = result | {"_checkpoint": _checkpoint_with_decisions(result)}
     elif result and options["strategy"] == "auto" and options.get("relabel") is None:
         result = _with_todays_relabel(result)
     return state | {"version": 5, "result": result}
@@ -114,16 +114,28 @@ def _with_todays_relabel(result: dict[str, Any]) -> dict[str, Any]:
     return result | {"_identity": identity | {"options": options}}
 
 
-def _with_anchor_rule(result: dict[str, Any]) -> dict[str, Any]:
-    """A paused fit that names no rule took all rows every tenth step, and last."""
-    rule = {
-        "short_interval": 10,
-        "long_interval": 10,
-        "closing": (4, 3, 2, 1),
-        "stretch": 1.0,
-        "grows_as_planned": False,
+def _checkpoint_with_decisions(result: dict[str, Any]) -> dict[str, Any]:
+    """A paused fit had most of its choices only in the words of its recipe."""
+    old, notes = result["_checkpoint"], result["recipe_"]
+    off = {"init": "host", "focus": 0.0, "shrinkage": 0.0, "sampling": False}
+    choices = {k: v for k, v in off.items() if notes.get(k, "").startswith("left out")}
+    if notes["focus"].endswith("as no label could be judged"):
+        choices["focus"] = 10.0
+    if notes["pacing"].startswith("left out"):
+        choices["start"] = 1.0
+    choices |= {part: choice for part, choice, _ in old.get("additions") or ()}
+    size = old.get("size")
+    return {
+        key: old[key] for key in ("seed", "preset", "given", "ranking", "progress")
+    } | {
+        "choices": choices,
+        "counts": size["counts"] if size else None,
+        "teacher": {
+            "class_prior": old.get("unseen"),
+            "followed_share": old.get("proven_noise") or 0.0,
+            "predicted": old.get("teacher_says"),
+        },
     }
-    return result | {"_checkpoint": {"anchors": rule} | result["_checkpoint"]}
 
 
 _MIGRATIONS = _to_version_2, _to_version_3, _to_version_4, _to_version_5

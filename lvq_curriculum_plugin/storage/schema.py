@@ -96,30 +96,23 @@ _PRESET = [
     Field("choices", dict, 2),
     Field("known", list, 2),
 ]
-_ANCHOR_RULE = [
-    *_each("short_interval long_interval", int, 4),
-    Field("closing", tuple, 4),
-    Field("stretch", float, 4),
-    Field("grows_as_planned", bool, 4),
+_TEACHER = [
+    *_each("class_prior predicted", ARRAY, 5, optional=True),
+    Field("followed_share", float, 5),
 ]
 _CHECKPOINT = [
     Field("seed", Integral),
     Field("preset", _PRESET, 2),
-    Field("ranking", _RANKING),
-    Field("class_factors", ARRAY, 2, optional=True),
-    Field("unseen", ARRAY, 2, attribute="class_prior", optional=True),
-    Field("proven_noise", float, 3, attribute="followed_share", optional=True),
-    Field("why_labels_stand", str, 5, optional=True),
-    Field("teacher_says", ARRAY, 3, optional=True),
-    Field("size", [Field("counts", list, 3), Field("note", str, 3)], 3, optional=True),
-    Field("additions", list, 4, optional=True),  # A part, a choice and a reason each.
-    Field("anchors", _ANCHOR_RULE, 4, optional=True),
     Field("given", _INPUTS, attribute="inputs"),
+    Field("choices", dict, 5),
+    Field("ranking", _RANKING),
+    Field("teacher", _TEACHER, 5),
+    Field("counts", list | None, 5),
     Field("progress", _PROGRESS),
 ]
 _EXHIBIT = [*_each("rows distances columns", ARRAY, 2), Field("names", list, 2)]
 _INDEX = _each("levels dtypes names", list, 2)
-_READING = [
+_SUMMARY = [
     *_each("importances wins nearest_row", ARRAY, 3, optional=True),
     Field("nearest_index", _INDEX, 3, optional=True),
     Field("usual_distance", float, 3, optional=True),
@@ -149,38 +142,43 @@ _AUDIT = [
     Field("exhibit", _EXHIBIT, 2, optional=True),
 ]
 _CALIBRATION = [
-    Field("sharpness", ARRAY, 2),
+    Field("sharpness", ARRAY, 2, "inverse_temperatures"),
     Field("class_factors", ARRAY, 3, optional=True),
     Field("usual_lead", float, 4, optional=True),
 ]
-_ADDITIONS = [
+_HEAD = [
     Field("scales", _each("knots levels", ARRAY, 4), 4, optional=True),
     Field("has_offsets", bool, 4),
-    Field("sharpness", float, 4, optional=True),
+    Field("sharpness", float, 4, "inverse_temperature", optional=True),
 ]
 _PROFILE = _each("quantiles below up_to blanks most_blanks bounds sizes", ARRAY, 4)
 _REFERRAL = [Field("max_error", float, 4), *_each("least_odds counts", ARRAY, 4)]
+_ROW_HISTORY = _each("mean_margin variability", ARRAY, 4)
 RESULT = [
     Field("estimator_", ANY),
-    Field("n_features_in_", Integral),
-    Field("feature_names_in_", ARRAY, optional=True),
-    *_each("classes_ difficulty_ sample_weights_ entry_step_ _labels", ARRAY),
-    Field("history_", _HISTORY),
-    Field("row_history_", _each("mean_margin variability", ARRAY, 4), 4, optional=True),
-    Field("weighting_state_", dict, 4, optional=True),
-    Field("audit_", _AUDIT, 2, optional=True),
-    Field("_calibration", _CALIBRATION, 2, optional=True),
-    Field("_encoder", list, 3, optional=True),  # One COLUMN for each.
-    Field("_additions", _ADDITIONS, 4, optional=True),
-    Field("_reading", _READING, 3, optional=True),
-    Field("_is_chosen", ARRAY, 4, optional=True),
-    Field("_profile", _PROFILE, 4, optional=True),
-    Field("_referral", _REFERRAL, 4, optional=True),
-    Field("recipe_", dict),
-    Field("stop_reason_", str),
-    Field("_issues", _each("row label suggested score", ARRAY)),
-    Field("_identity", _each("data options once", dict)),
-    Field("_checkpoint", _CHECKPOINT, optional=True),
+    Field("_additions", _HEAD, 4, "head", optional=True),
+    Field("classes_", ARRAY, 1, "classes"),
+    Field("n_features_in_", Integral, 1, "n_columns"),
+    Field("feature_names_in_", ARRAY, 1, "column_names", optional=True),
+    Field("_encoder", list, 3, "encoder", optional=True),  # One COLUMN for each.
+    Field("_is_chosen", ARRAY, 4, "is_chosen", optional=True),
+    Field("_calibration", _CALIBRATION, 2, "calibration", optional=True),
+    Field("_reading", _SUMMARY, 3, "summary", optional=True),
+    Field("_profile", _PROFILE, 4, "profile", optional=True),
+    Field("_referral", _REFERRAL, 4, "referral", optional=True),
+    Field("history_", _HISTORY, 1, "history"),
+    Field("_labels", ARRAY, 1, "labels"),
+    Field("difficulty_", ARRAY, 1, "difficulty"),
+    Field("sample_weights_", ARRAY, 1, "sample_weights"),
+    Field("entry_step_", ARRAY, 1, "entry_step"),
+    Field("recipe_", dict, 1, "notes"),
+    Field("stop_reason_", str, 1, "stop_reason"),
+    Field("_issues", _each("row label suggested score", ARRAY), 1, "issues"),
+    Field("_identity", _each("data options once", dict), 1, "identity"),
+    Field("audit_", _AUDIT, 2, "audit", optional=True),
+    Field("row_history_", _ROW_HISTORY, 4, "row_history", optional=True),
+    Field("weighting_state_", dict, 4, "weighting_state", optional=True),
+    Field("_checkpoint", _CHECKPOINT, 1, "checkpoint", optional=True),
 ]
 STATE = [
     Field("version", int, 2),
@@ -202,7 +200,8 @@ def convert(fields: list[Field], values: Any, to_keys: bool, where: str = "") ->
         raise SchemaError(f"{where or 'the state'} is not a dict")
     left, converted = dict(values), {}
     for key, kind, _, attribute, optional in fields:
-        source, target = (attribute or key, key)[:: 1 if to_keys else -1]
+        name = attribute or key
+        source, target = (name, key) if to_keys else (key, name)
         if source not in left:
             if optional:
                 continue

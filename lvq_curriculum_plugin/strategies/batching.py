@@ -73,7 +73,7 @@ def by_audit(recipe: Recipe, audit: Audited, y: Any) -> tuple[Recipe, Ranking]:
     if recipe.audits:
         ranking = _rows_to_draw(audit.targets[used], given, recipe)
     if recipe.paces_only_noise and is_nearly_clean(ranking, given):
-        recipe = recipe.unpaced()
+        recipe = recipe.settled(start=1.0)
     kept, labels = np.zeros(len(used), bool), np.zeros(len(used), int)
     kept[used], labels[used] = ranking.kept, ranking.labels
     return recipe, Ranking(kept=kept, scores=audit.difficulty, labels=labels)

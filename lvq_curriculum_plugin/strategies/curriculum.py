@@ -11,6 +11,7 @@ from jax.typing import ArrayLike
 from sklearn.utils import check_scalar
 
 from ..errors import warn
+from ..options import OPTIONS
 from ..plugins.registry import label
 from . import batching, weights
 from .memory import faulty_weighting
@@ -19,9 +20,6 @@ from .transform import RowFacts, Step, Transform
 from .weighing import as_vector, weighted_mean
 
 PerSample = Callable[..., Array]
-_WITHOUT_PROTOTYPES = {"focus": 0.0, "init": "host", "shrinkage": 0.0}
-_NO_ADDITIONS = {"objective": "host", "scales": "standard", "practice": 0}
-_WITHOUT_PROTOTYPES |= _NO_ADDITIONS
 
 
 class Curriculum:
@@ -38,28 +36,23 @@ class Curriculum:
     """
 
     def __init__(self, strategy: Any = "soft", **keywords: Any) -> None:
+        recipe = resolve(strategy, keywords)
+        for_prototypes = [o for o in OPTIONS.values() if o.needs_prototypes]
         # What a strategy like ``auto`` brings for prototypes is left out. What was
         # asked for, by keyword or in a ``Strategy``, is refused instead.
-        is_like_auto = isinstance(strategy, str) and resolve(strategy, {}).audits
-        left_out = _WITHOUT_PROTOTYPES if is_like_auto else None
-        self._recipe = resolve(strategy, keywords, left_out)
-        if self._recipe.choices.init != "host":
-            raise ValueError(
-                "init='trusted' places prototypes, which need a model: use "
-                "model.with_curriculum."
-            )
-        if self._recipe.choices.shrinkage:
-            raise ValueError(
-                "shrinkage acts on a learned metric, which needs a model: use "
-                "model.with_curriculum."
-            )
-        for name, off in _NO_ADDITIONS.items():
-            if getattr(self._recipe.choices, name) != off:
+        if isinstance(strategy, str) and resolve(strategy, {}).audits:
+            brought = (*for_prototypes, OPTIONS["focus"])
+            off = {o.name: o.off for o in brought if o.name not in recipe.given}
+            recipe = recipe.settled(**off)
+        for option in for_prototypes:
+            value = getattr(recipe.choices, option.name)
+            if not option.is_off(value):
                 raise ValueError(
-                    f"{name} changes a prototype model, so it needs one: use "
-                    "model.with_curriculum."
+                    f"{option.as_typed(value)} acts on prototypes, which need a model: "
+                    "use model.with_curriculum."
                 )
-        if keywords.get("sampling"):
+        self._recipe = recipe
+        if "sampling" in recipe.given and recipe.choices.sampling:
             raise ValueError(
                 "sampling spares rows in the loop of model.with_curriculum. Your own "
                 "loop chooses its batches itself."

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from typing import Any
 
+from ..common.keywords import suggests_keywords
 from ..hookspecs import hookimpl
 from ..plugins.registry import OWN
 
@@ -11,6 +12,7 @@ lvq_curriculum_api = 1
 USUAL_START = 0.3
 
 
+@suggests_keywords
 @dataclass(frozen=True, kw_only=True)
 class Strategy:
     """A set of choices. The fields are ``CurriculumClassifier``'s keywords.

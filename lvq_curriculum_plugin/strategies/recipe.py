@@ -2,8 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, replace
-from numbers import Real
-from typing import Any
+from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +11,7 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from ..errors import warn
-from ..plugins.contract import is_weighting
+from ..options import OPTIONS, Situation, check_values
 from ..plugins.registry import label, lookup
 from . import orders, schedules, weights
 from .presets import USUAL_START, Strategy
@@ -21,7 +20,8 @@ from .weighing import weigh
 
 KEYWORDS = tuple(field.name for field in fields(Strategy))
 _PACING = ("schedule", "weight_mode", "order", "ramp", "balance")
-_FOCUS_WITHOUT_AUDIT = 10.0
+LEFT_OUT = "left out: "
+FOCUS_WITHOUT_AUDIT = 10.0
 """``focus="auto"`` would chase the wrong labels that no audit has taken out."""
 
 
@@ -29,10 +29,13 @@ _FOCUS_WITHOUT_AUDIT = 10.0
 class Recipe:
     """A checked strategy with its parts looked up.
 
+    A fit settles its open choices one by one, and notes the reason for each.
+
     Attributes:
         name: What the user called the strategy.
         choices: The strategy, with the user's keywords applied.
-        given: The keywords that the user set.
+        given: The keywords that were asked for: they differ from the strategy's own.
+        notes: Pairs of a part and what it does. ``recipe_`` shows each part's latest.
     """
 
     name: str
@@ -42,6 +45,39 @@ class Recipe:
     mode: weights.WeightMode
     order: orders.Order
     weighting: Any = None
+    notes: tuple[tuple[str, str], ...] = ()
+
+    def noted(self, **notes: str) -> Self:
+        """Return the recipe with a note on each of some parts."""
+        return replace(self, notes=(*self.notes, *notes.items()))
+
+    def settled(self, **choices: Any) -> Self:
+        """Return the recipe with other values for some keywords."""
+        return replace(self, choices=replace(self.choices, **choices))
+
+    def without(self, keyword: str, why: str) -> Self:
+        """Return the recipe with one keyword turned off, and the reason noted."""
+        recipe = self.settled(**{keyword: OPTIONS[keyword].off})
+        return recipe.noted(**{keyword: LEFT_OUT + why})
+
+    def tailored(self, situation: Situation) -> Self:
+        """Leave out what cannot apply; or refuse it, if it was asked for."""
+        recipe = self
+        for keyword, value in vars(self.choices).items():
+            option, is_asked = OPTIONS[keyword], keyword in self.given
+            why = option.why_not(situation, is_asked)
+            if why is None or option.is_off(value):
+                continue
+            may_decline = option.auto_may_decline and value == "auto"
+            if is_asked and not may_decline:
+                raise ValueError(f"{option.as_typed(value)} cannot apply: {why}.")
+            if option.is_essential:
+                raise ValueError(
+                    f"The strategy {self.name!r} has {option.as_typed(value)}, which "
+                    f"cannot apply: {why}."
+                )
+            recipe = recipe.without(keyword, why)
+        return recipe
 
     @property
     def cuts(self) -> bool:
@@ -91,14 +127,6 @@ class Recipe:
         is_open = self.choices.start == "auto" and self.measure == "share"
         is_chosen = bool(self.given.intersection(_PACING)) or self.span[1] < 1
         return is_open and self.audits and not is_chosen
-
-    def unpaced(self) -> "Recipe":
-        """Return the recipe that admits all kept rows from the first step."""
-        return replace(self, choices=replace(self.choices, start=1.0))
-
-    def with_wary_focus(self) -> "Recipe":
-        """Return the recipe whose focus lets go of rows far on the wrong side."""
-        return replace(self, choices=replace(self.choices, focus=_FOCUS_WITHOUT_AUDIT))
 
     @property
     def balanced(self) -> bool:
@@ -152,30 +180,42 @@ def resolve(
             f"The strategy {strategy!r} must be a name or a Strategy, "
             f"got {type(base).__name__}."
         )
-    given = {key: value for key, value in keywords.items() if value is not None}
-    choices = replace(base, **{**(pinned or {}), **given})
-    _check_values(choices)
+    typed = {key: value for key, value in keywords.items() if value is not None}
+    own = replace(base, **(pinned or {}))
+    choices = replace(own, **typed)
+    check_values(vars(choices))
+    given = frozenset(
+        key
+        for key, value in typed.items()
+        if not OPTIONS[key].are_same(value, getattr(own, key))
+    )
     if isinstance(choices.relabel, np.bool_):
         choices = replace(choices, relabel=bool(choices.relabel))
-    if base.end == "auto" and choices.end != "auto" and "relabel" not in given:
-        choices = replace(choices, relabel=False)  # Who turns off the cut trusts y.
-    is_audited = choices.end == "auto" or choices.relabel
-    if base.end == choices.focus == "auto" and not (is_audited or "focus" in given):
-        choices = replace(choices, focus=_FOCUS_WITHOUT_AUDIT)
+    if base.end == "auto" and choices.end != "auto":
+        choices = _trusting_labels(choices, given)
     recipe = Recipe(
-        strategy if isinstance(strategy, str) else "custom",
-        choices,
-        frozenset(given),
-        _part("schedule", choices.schedule),
-        _part("weight mode", choices.weight_mode),
-        _part("order", choices.order),
-        _weighting(choices.weighting),
+        name=strategy if isinstance(strategy, str) else "custom",
+        choices=choices,
+        given=given,
+        schedule=lookup("schedule", choices.schedule),
+        mode=lookup("weight mode", choices.weight_mode),
+        order=lookup("order", choices.order),
+        weighting=lookup("weighting", choices.weighting),
     )
     _check_agreement(recipe)
     check_schedule(recipe.schedule, label(choices.schedule), *recipe.span)
     with jax.ensure_compile_time_eval():
         _try_out(recipe)
     return recipe
+
+
+def _trusting_labels(choices: Strategy, given: frozenset[str]) -> Strategy:
+    """A user who turns off a strategy's cut trusts the labels, and wants no audit."""
+    if "relabel" not in given:
+        choices = replace(choices, relabel=False)
+    if choices.focus == "auto" and "focus" not in given and not choices.relabel:
+        choices = replace(choices, focus=FOCUS_WITHOUT_AUDIT)
+    return choices
 
 
 def _try_out(recipe: Recipe) -> None:
@@ -217,95 +257,14 @@ def _tabulate(
     return np.asarray(values, "float32")
 
 
-def _part(kind: str, choice: Any) -> Any:
-    part = lookup(kind, choice)
-    if not callable(part):
-        raise TypeError(f"The {kind} must be a name or a callable, got {choice!r}.")
-    return part
-
-
-def _weighting(choice: Any) -> Any:
-    weighting = lookup("weighting", choice)
-    if weighting is not None and not is_weighting(weighting):
-        raise TypeError(
-            "The weighting must be a name, or an object with init and update, got "
-            f"{choice!r}."
-        )
-    return weighting
-
-
-def _is_number(value: Any, low: float = -np.inf, high: float = np.inf) -> bool:
-    if not isinstance(value, Real) or isinstance(value, bool):
-        return False
-    return bool(np.isfinite(float(value))) and low <= float(value) <= high
-
-
-def _is_word(value: Any, *words: str) -> bool:
-    return isinstance(value, str) and value in words
-
-
-def _check_values(choices: Strategy) -> None:
-    end, ramp, threshold = choices.end, choices.ramp, choices.threshold
-    is_pair = (
-        isinstance(threshold, tuple | list)
-        and len(threshold) == 2
-        and all(map(_is_number, threshold))
-    )
-    rules = {
-        "start": (
-            _is_word(choices.start, "auto") or _is_number(choices.start, 0, 1),
-            "a share in [0, 1] or 'auto'",
-        ),
-        "end": (
-            _is_word(end, "auto") or (_is_number(end, 0, 1) and end != 0),
-            "a share in (0, 1] or 'auto'",
-        ),
-        "ramp": (_is_number(ramp, 0, 1) and ramp > 0, "a share of the steps in (0, 1]"),
-        "threshold": (
-            threshold is None or is_pair or _is_word(threshold, "mean"),
-            "a pair of finite numbers (first, last) or 'mean'",
-        ),
-        "balance": (isinstance(choices.balance, bool | np.bool_), "True or False"),
-        "relabel": (
-            _is_word(choices.relabel, "auto")
-            or isinstance(choices.relabel, bool | np.bool_),
-            "True, False or 'auto'",
-        ),
-        "sampling": (isinstance(choices.sampling, bool | np.bool_), "True or False"),
-        "focus": (
-            _is_word(choices.focus, "auto") or _is_number(choices.focus, 0),
-            "a finite number, 0 or more, or 'auto'",
-        ),
-        "shrinkage": (_is_number(choices.shrinkage, 0), "a finite number, 0 or more"),
-        "objective": (
-            _is_word(choices.objective, "host", "likelihood", "auto"),
-            "'host', 'likelihood' or 'auto'",
-        ),
-        "scales": (
-            _is_word(choices.scales, "learned", "standard", "auto"),
-            "'learned', 'standard' or 'auto'",
-        ),
-        "practice": (
-            _is_word(choices.practice, "auto") or _is_number(choices.practice, 0),
-            "a number of rows for each real row, 0 or more, or 'auto'",
-        ),
-        "init": (_is_word(choices.init, "host", "trusted"), "'host' or 'trusted'"),
-    }
-    for name, (valid, expected) in rules.items():
-        if not valid:
-            value = getattr(choices, name)
-            raise ValueError(f"{name} must be {expected}, got {value!r}.")
-
-
 def _check_agreement(recipe: Recipe) -> None:
+    """Refuse keywords that contradict each other, or leave each other no effect."""
     choices, (first, last) = recipe.choices, recipe.span
-    active = set(recipe.given)
+    active = {k for k in recipe.given if not OPTIONS[k].is_off(getattr(choices, k))}
     if recipe.cuts:
         active.discard("end")
     if choices.focus or recipe.weighting is not None:
         active.discard("ramp")
-    if not choices.balance:
-        active.discard("balance")
 
     if first > last:
         raise ValueError(

@@ -195,7 +195,7 @@ def _controls(plan: Plan) -> Controls:
     settings, table = plan.settings, plan.timetable
     passes = -(-settings.update_every // table.steps_per_pass)
     sync_period, slow_step = settings.lookahead or (1, 1.0)
-    earliest = max(table.settled, plan.adapter.earliest_stop(table.total_steps))
+    earliest = max(table.settled, plan.earliest_stop)
     shrinkage = plan.recipe.choices.shrinkage * min(1, _SHRUNK_IN_FULL / len(plan.y))
     return Controls(
         n_rows=np.int32(len(plan.y)),

@@ -1,5 +1,6 @@
 """The plan: all that a trainer needs, fixed before the first step."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -40,6 +41,10 @@ def _starting_rows(y: NDArray[Any], start: Start) -> NDArray[np.intp]:
     return stratified_rows(y, counts, preferred)
 
 
+def _as_they_are(params: Params) -> Params:
+    return params
+
+
 @dataclass(frozen=True, kw_only=True)
 class Plan:
     """A model with its first parameters, the rows, and the curriculum for them.
@@ -47,6 +52,8 @@ class Plan:
     Attributes:
         y: The labels to train on.
         weight: Sample weight times class weight, times the trust in the label.
+        earliest_stop: The step before which a flat loss does not mean convergence.
+        model_params: Picks the toolkit's own parameters, which its callbacks get.
         steer: False if the validation data is only watched.
         remeasured: The scorer that gives the ranking's ``"latest"`` difficulties.
     """
@@ -58,11 +65,13 @@ class Plan:
     X: NDArray[Any]
     y: NDArray[Any]
     weight: NDArray[Any]
-    seed: int
+    start: Start
+    earliest_stop: int
     recipe: Recipe
     ranking: Ranking
     validation: tuple[NDArray[Any], NDArray[Any]] | None = None
     steer: bool = True
+    model_params: Callable[[Params], Params] = _as_they_are
     remeasured: Any = None
 
     @classmethod
@@ -77,8 +86,9 @@ class Plan:
         objective = adapter.objective(rows, start.total_steps)
         if isinstance(X, ShardedRows):
             require_equal({"their first parameters": params})
+        earliest_stop = adapter.earliest_stop(start.total_steps)
         rest.update(adapter=adapter, objective=objective, params=params)
-        return cls(X=X, y=y, seed=start.seed, **rest)
+        return cls(X=X, y=y, start=start, earliest_stop=earliest_stop, **rest)
 
     @classmethod
     def plain(cls, adapter: Adapter, X: Any, y: Any) -> Self:
@@ -96,6 +106,10 @@ class Plan:
             recipe=no_curriculum(),
             ranking=Ranking(source="loss", kept=np.ones(len(y), bool)),
         )
+
+    @property
+    def seed(self) -> int:
+        return self.start.seed
 
     @cached_property
     def _chain(self) -> Transform:

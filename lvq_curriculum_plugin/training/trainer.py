@@ -159,7 +159,7 @@ class Trainer:
         )
         info = {
             "classes": classes,
-            "params": params,
+            "params": self.plan.model_params(params),
             "iteration": (self.step - 1) // per_pass,
             "loss": float(recent.loss.mean()),
         }

@@ -3,8 +3,7 @@
 import jax
 import numpy as np
 import pytest
-from helpers import clouds
-from slow_cases import slow_after
+from helpers import clouds, slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.auditing.cache import forget

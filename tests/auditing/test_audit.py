@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import gaussians, glvq, mislabelled
+from helpers import gaussians, glvq, mislabelled, slow_after
 from matplotlib.figure import Figure
 from sklearn.linear_model import LinearRegression
-from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.auditing import cache

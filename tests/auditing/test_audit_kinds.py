@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from helpers import gaussians, glvq, mislabelled
+from helpers import gaussians, glvq, mislabelled, slow_after
 from sklearn.datasets import load_wine
-from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.command.demo import flip_labels

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from helpers import clouds, glvq, mislabelled
+from helpers import clouds, glvq, mislabelled, slow_after
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score, confusion_matrix
-from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.auditing import cache, pipeline

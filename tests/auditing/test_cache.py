@@ -6,9 +6,8 @@ import weakref
 
 import numpy as np
 import pytest
-from helpers import clouds, glvq
+from helpers import clouds, glvq, slow_after
 from sklearn.model_selection import GridSearchCV
-from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.auditing import cache

@@ -9,7 +9,14 @@ import polars as pl
 import pyarrow as pa
 import pytest
 import sklearn
-from helpers import assert_same_model, gaussians, glvq, mislabelled, subjects
+from helpers import (
+    assert_same_model,
+    gaussians,
+    glvq,
+    mislabelled,
+    slow_after,
+    subjects,
+)
 from prosemble.models import LVQ1, OCGLVQ
 from scipy.optimize import approx_fprime
 from scipy.special import log_softmax
@@ -18,7 +25,6 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import KFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.auditing.regression import Regression, Term

@@ -11,13 +11,13 @@ from helpers import (
     gaussians,
     glvq,
     mislabelled,
+    slow_after,
     subjects,
 )
 from prosemble.models import LVQ1
 from sklearn.datasets import load_iris
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import recall_score
-from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin import CurriculumWarning

@@ -6,11 +6,10 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import glvq
+from helpers import glvq, slow_after
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
-from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 

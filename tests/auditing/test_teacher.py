@@ -6,7 +6,7 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import clouds, glvq, mislabelled
+from helpers import clouds, glvq, mislabelled, slow_after
 from scipy.optimize import nnls
 from scipy.spatial.distance import cdist
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -20,7 +20,6 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import scale
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
-from slow_cases import slow_after
 
 from lvq_curriculum_plugin import CurriculumWarning, Teacher, audit
 from lvq_curriculum_plugin.command.demo import flip_labels

@@ -5,10 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import gaussians, glvq
+from helpers import gaussians, glvq, slow_after
 from scipy.special import expit
 from sklearn.datasets import load_breast_cancer, load_wine
-from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.auditing.evidence import Evidence

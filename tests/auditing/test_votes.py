@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from helpers import assert_same_model, clouds, gaussians, glvq
+from helpers import assert_same_model, clouds, gaussians, glvq, slow_after
 from sklearn.linear_model import LogisticRegression
-from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.auditing.votes.table import Votes

@@ -3,8 +3,7 @@
 import sys
 
 import pytest
-from helpers import python, run
-from marks import slow
+from helpers import python, run, slow
 
 FORK = """
 import os, signal

@@ -9,8 +9,7 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import glvq
-from slow_cases import slow_after
+from helpers import glvq, slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.encoding import kinds

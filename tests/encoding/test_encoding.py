@@ -9,14 +9,13 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
-from helpers import assert_same_model, clinic, clouds, glvq, mislabelled
+from helpers import assert_same_model, clinic, clouds, glvq, mislabelled, slow_after
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from slow_cases import slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.encoding.encoder import Encoder

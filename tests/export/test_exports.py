@@ -9,13 +9,12 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
-from helpers import ROOT, clouds, glvq
+from helpers import ROOT, clouds, glvq, slow_after
 from prosemble.core.distance import manhattan_distance_matrix
 from prosemble.core.manifolds import SPD
 from prosemble.models import GLVQ, SVQOCC, RiemannianSRNG
 from sklearn import preprocessing
 from sklearn.pipeline import make_pipeline
-from slow_cases import slow_after
 
 from lvq_curriculum_plugin.export.onnx_graph import Graph
 

@@ -9,7 +9,7 @@ from helpers import clouds, glvq, mislabelled
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin import estimator
-from lvq_curriculum_plugin.fitting import calibration, label_issues
+from lvq_curriculum_plugin.fitting import calibrating, label_issues
 
 
 def counted(monkeypatch, module, name):
@@ -20,7 +20,7 @@ def counted(monkeypatch, module, name):
 
 def test_label_issues_and_the_calibration_are_found_once_and_on_first_use(monkeypatch):
     judged = counted(monkeypatch, label_issues, "examine")
-    calibrated = counted(monkeypatch, calibration, "fit_calibration")
+    calibrated = counted(monkeypatch, calibrating, "fit_calibration")
     X, y, flips = mislabelled()
     clf = glvq().with_curriculum("soft").fit(X, y)
     clf.predict(X)
@@ -51,6 +51,6 @@ def test_a_model_that_was_saved_before_any_use_answers_everything(tmp_path):
 
 
 def test_compare_finishes_each_fit_once(monkeypatch):
-    finished = counted(monkeypatch, estimator, "result_of")
+    finished = counted(monkeypatch, estimator, "finish")
     result = lvq.compare(glvq(), *clouds(), ["soft"], seeds=2, scoring="neg_log_loss")
     assert len(finished) == 2 * len(result.scores)

@@ -6,7 +6,7 @@ from helpers import clouds, gaussians, glvq
 from prosemble.models import GLVQ, GMLVQ
 from scipy.special import logit, softmax
 
-from lvq_curriculum_plugin.predicting.calibration import fit_sharpness
+from lvq_curriculum_plugin.predicting.calibration import fit_inverse_temperatures
 
 FRESH, _, CHANCE = gaussians(1000, gap=2, seed=9)
 
@@ -14,7 +14,9 @@ FRESH, _, CHANCE = gaussians(1000, gap=2, seed=9)
 def test_the_sharpness_that_made_the_labels_is_found():
     scores, sharpness = np.random.default_rng(0).normal(size=(5000, 3)), np.r_[1, 2, 4]
     mass = softmax(scores * sharpness[scores.argmax(axis=1), None], axis=1)
-    np.testing.assert_allclose(fit_sharpness(scores, mass), sharpness, rtol=0.03)
+    np.testing.assert_allclose(
+        fit_inverse_temperatures(scores, mass), sharpness, rtol=0.03
+    )
 
 
 @pytest.mark.parametrize(

@@ -121,7 +121,7 @@ def test_a_paused_fit_keeps_its_size(tmp_path, monkeypatch):
     clf = glvq().with_curriculum(prototypes="auto")
     clf.fit(X, y, stop_at=7).save(tmp_path / "paused.lvq")
     clf.fit(X, y)
-    monkeypatch.delattr(sizing, "_hits")
+    monkeypatch.delattr(sizing, "_trained")
     resumed = CurriculumClassifier.load(tmp_path / "paused.lvq").fit(X, y, resume=True)
     assert_same_model(resumed, clf)
     assert resumed.recipe_ == clf.recipe_
@@ -149,8 +149,13 @@ def test_compare_shows_the_size_beside_the_score():
     [
         (OCGLVQ(), "auto", {}, "OCGLVQ has no number of prototypes"),
         (CBC(n_components=3, n_classes=3), "auto", {}, "CBC has no number"),
-        (glvq(), 3, {}, "set the model's n_prototypes_per_class"),
-        (glvq(), "auto", {"initial_prototypes": np.eye(3, 4)}, "fix the size"),
+        (glvq(), 3, {}, "for the model's n_prototypes_per_class"),
+        (
+            glvq(),
+            "auto",
+            {"initial_prototypes": np.eye(3, 4)},
+            "initial_prototypes were given",
+        ),
     ],
 )
 def test_what_cannot_be_sized_is_refused(model, option, given, message):

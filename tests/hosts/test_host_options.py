@@ -4,8 +4,7 @@ import numpy as np
 import optax
 import pytest
 from cases import CASES
-from helpers import assert_same_model, clouds, glvq, margins
-from marks import slow
+from helpers import assert_same_model, clouds, glvq, margins, slow
 from prosemble.core.callbacks import Callback
 from prosemble.models import GMLVQ, LVQ1
 

@@ -9,8 +9,7 @@ import numpy as np
 import optax
 import pytest
 from cases import target_and_outliers
-from helpers import assert_same_model, clouds, glvq, slow_but_for
-from marks import slow
+from helpers import assert_same_model, clouds, glvq, slow, slow_but_for
 from prosemble.core.distance import manhattan_distance_matrix
 from prosemble.core.losses import glvq_loss_with_transfer
 from prosemble.models import GLVQ, GMLVQ, OCGLVQ

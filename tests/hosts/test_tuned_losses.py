@@ -7,9 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from cases import BY_DERIVED_LOSS, BY_TUNED_LOSS, CASES, WITH_LOSS
-from helpers import clouds, slow_but_for
+from helpers import clouds, slow, slow_but_for
 from jax.flatten_util import ravel_pytree
-from marks import slow
 from prosemble import models
 from prosemble.core.activations import sigmoid_beta
 from prosemble.core.distance import manhattan_distance_matrix

@@ -7,11 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from cases import CASES
-from helpers import assert_same_model, clouds, glvq
+from helpers import assert_same_model, clouds, glvq, slow_after
 from prosemble.models import CELVQ, GMLVQ, OCGLVQ
 from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LinearRegression, LogisticRegression
-from slow_cases import slow_after
 
 from lvq_curriculum_plugin import CurriculumWarning, DivergenceError, with_curriculum
 
@@ -242,7 +241,9 @@ def test_choices_that_contradict_the_arguments_of_fit():
     with pytest.raises(ValueError, match="difficulty was given twice"):
         glvq().with_curriculum(difficulty="aum").fit(X, Y, difficulty=SCORES)
     with pytest.raises(ValueError, match="initial_prototypes were given"):
-        glvq().with_curriculum(init="trusted").fit(X, Y, initial_prototypes=X[:3])
+        glvq().with_curriculum("soft", init="trusted").fit(
+            X, Y, initial_prototypes=X[:3]
+        )
 
 
 def test_predicting_too_early_or_on_other_columns():

@@ -3,8 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import gaussians, glvq
-from slow_cases import slow_after
+from helpers import gaussians, glvq, slow_after
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin import CurriculumWarning

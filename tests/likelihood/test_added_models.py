@@ -204,5 +204,5 @@ def test_bad_options(options, message):
 
 
 def test_a_loop_of_ones_own_refuses_them():
-    with pytest.raises(ValueError, match="practice changes a prototype model"):
+    with pytest.raises(ValueError, match="practice=4 acts on prototypes"):
         lvq.Curriculum("soft", practice=4)

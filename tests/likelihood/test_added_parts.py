@@ -12,17 +12,16 @@ from sklearn.base import clone
 from sklearn.utils._openmp_helpers import _openmp_effective_n_threads
 
 from lvq_curriculum_plugin.auditing.targets import SoftLabels
+from lvq_curriculum_plugin.comparing.replay import plan_of
 from lvq_curriculum_plugin.encoding.encoder import Encoder
-from lvq_curriculum_plugin.fitting.planner import plan_fit
 from lvq_curriculum_plugin.inputs.reader import read_rows
-from lvq_curriculum_plugin.likelihood import practice_teacher
-from lvq_curriculum_plugin.likelihood.practice import (
+from lvq_curriculum_plugin.likelihood import head, teacher
+from lvq_curriculum_plugin.likelihood.distillation import (
     MOST_TAUGHT,
     RealRows,
-    set_practice,
+    make_practice,
 )
-from lvq_curriculum_plugin.likelihood.ramps import Ramps
-from lvq_curriculum_plugin.likelihood.training_adapter import TrainingAdapter
+from lvq_curriculum_plugin.likelihood.splines import SplineBasis
 
 
 def fit(X, y, size=1, given=None, **options):
@@ -34,7 +33,7 @@ def test_the_loss_is_the_cross_entropy_of_each_classs_best_prototype():
     X, y, _ = gaussians(60, gap=2)
     options = {"objective": "likelihood", "scales": "standard", "encode": True}
     clf = GMLVQ(n_prototypes_per_class={0: 3, 1: 2}).with_curriculum("soft", **options)
-    plan = plan_fit(clf, clf._recipe(), clf._with_features(read_rows(X, y))).plan
+    plan = plan_of(clf, X, y)
     rng = np.random.default_rng(0)
     params = jax.tree.map(
         lambda p: np.float32(p + rng.normal(0, 0.3, p.shape)), plan.params
@@ -54,17 +53,17 @@ def test_a_scale_starts_as_the_rank_and_has_one_value_by_all_three_routes():
     rng = np.random.default_rng(0)
     X = np.c_[rng.lognormal(size=500), rng.integers(2, size=500), rng.poisson(0.3, 500)]
     X = X.astype("float32")
-    ramps = Ramps.of(X, np.ones(3, bool), rng.integers(2, size=500))
-    first = ramps.fixed(ramps.first(), 3).apply(X)
+    splines = SplineBasis.of(X, np.ones(3, bool), rng.integers(2, size=500))
+    first = splines.fixed(splines.first(), 3).apply(X)
     assert np.corrcoef(first[:, 0], rankdata(X[:, 0]))[0, 1] > 0.995
     np.testing.assert_array_equal(first[:, 1], X[:, 1])
 
-    steepness = rng.normal(size=ramps.first().shape).astype("float32")
-    scales, rows = ramps.fixed(steepness, 3), jax.numpy.asarray(X)
+    steepness = rng.normal(size=splines.first().shape).astype("float32")
+    scales, rows = splines.fixed(steepness, 3), jax.numpy.asarray(X)
     scaled = scales.apply(X)
     np.testing.assert_allclose(scaled[:, ::2].mean(axis=0), 0, atol=1e-4)
     np.testing.assert_allclose(scaled[:, ::2].std(axis=0), 1, atol=1e-4)
-    np.testing.assert_allclose(ramps.apply(steepness, rows), scaled, atol=1e-5)
+    np.testing.assert_allclose(splines.apply(steepness, rows), scaled, atol=1e-5)
     np.testing.assert_allclose(
         scales.trace(3 * rows - 1), scales.apply(3 * X - 1), atol=1e-4
     )
@@ -114,7 +113,7 @@ def practice_for(X, y, weight, per_row=4, factors=(1.0, 1.0)):
     X = X.astype("float32")
     labels = SoftLabels(read_rows(X, y), y, audit=None, followed=0.0)
     real = RealRows(X, y, weight, np.array(factors), None, labels, is_soft=False)
-    return set_practice(real, encoder, per_row, 0)
+    return make_practice(real, encoder, per_row, 0)
 
 
 def test_practice_rows_are_made_only_of_the_rows_that_train():
@@ -152,7 +151,8 @@ def test_moving_the_prototypes_into_the_middle_changes_no_risk(
     X, y, _ = gaussians(400, gap=1.5, share=0.2)
     model = kind(n_prototypes_per_class=per_class).with_curriculum(encode=True)
     moved = clone(model).fit(X, y)
-    monkeypatch.setattr(TrainingAdapter, "_recentred", lambda _, __, *same: same)
+    for move in "placed_one_by_one", "shifted":
+        monkeypatch.setattr(head, move, lambda _, *given: given[:2])
     unmoved = model.fit(X, y)
     assert np.abs(moved.prototypes_ - unmoved.prototypes_)[:, :-1].max() > 0.01
     np.testing.assert_allclose(
@@ -160,14 +160,14 @@ def test_moving_the_prototypes_into_the_middle_changes_no_risk(
     )
 
 
-def test_the_practice_teacher_uses_one_thread(monkeypatch):
+def test_the_teacher_uses_one_thread(monkeypatch):
     """With more, boosting all but stops while other programs use the cores."""
-    seen, boosting = [], practice_teacher._boosting
+    seen, boosting = [], teacher._boosting
 
     def watched(*arguments):
         seen.append(_openmp_effective_n_threads())
         return boosting(*arguments)
 
-    monkeypatch.setattr(practice_teacher, "_boosting", watched)
+    monkeypatch.setattr(teacher, "_boosting", watched)
     fit(*gaussians(60, gap=2)[:2])
     assert set(seen) == {1}

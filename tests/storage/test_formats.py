@@ -2,7 +2,7 @@
 
 import json
 import pickle
-from dataclasses import replace
+from dataclasses import fields, replace
 from importlib import import_module
 
 import numpy as np
@@ -11,6 +11,7 @@ import pytest
 from helpers import ROOT, assert_same_model, clouds, glvq
 
 import lvq_curriculum_plugin as lvq
+from lvq_curriculum_plugin.fitting.fitted import Fitted
 from lvq_curriculum_plugin.storage import schema
 
 SAVED = ROOT / "tests" / "saved"
@@ -150,19 +151,25 @@ class Presets:
         return {"moving": self.strategy}
 
 
-def test_the_schema_lists_every_attribute():
+def test_the_schema_lists_every_option_and_a_fit_adds_only_its_state():
     rows = pd.DataFrame(X, columns=list("abcd"))
-    clf = glvq().with_curriculum(weighting="even").fit(rows, Y)
-    clf = clf.with_referral(rows + 0.1, Y)
+    clf = glvq().with_curriculum("vanilla").fit(rows, Y).with_referral(rows + 0.1, Y)
     assert schema.attributes(schema.OPTIONS) == set(clf.get_params(deep=False))
-    assert schema.attributes(schema.OPTIONS + schema.RESULT) == set(vars(clf))
+    assert set(vars(clf)) == schema.attributes(schema.OPTIONS) | {"_fitted"}
 
 
-def test_a_renamed_attribute_cannot_change_the_format(tmp_path):
-    clf = glvq().with_curriculum().fit(X, Y)
-    clf._codes = vars(clf).pop("_labels")
-    with pytest.raises(schema.SchemaError, match=r"result\._labels is missing"):
-        clf.save(tmp_path / "model.lvq")
+def test_every_field_of_the_fitted_state_is_stored():
+    parts = {
+        "model": {"estimator_", "head"},
+        "columns": {"n_columns", "column_names", "encoder", "is_chosen"},
+    }
+    stored = set().union(*(parts.get(f.name, {f.name}) for f in fields(Fitted)))
+    assert stored == schema.attributes(schema.RESULT)
+
+
+def test_a_renamed_attribute_cannot_change_the_format():
+    with pytest.raises(schema.SchemaError, match="labels is missing"):
+        schema.convert([schema.Field("_labels", int, 1, "labels")], {"codes": 1}, True)
 
 
 def test_a_users_public_attributes_are_saved_and_all_are_pickled(tmp_path):

@@ -75,10 +75,9 @@ def test_nor_does_it_where_the_teacher_can_judge_no_label(tmp_path):
     assert "as no label could be judged" in clf.recipe_["focus"]
     assert_same_model(clf, model.with_curriculum(objective="host", focus=10).fit(X, y))
 
-    fresh, asked = (
-        rng.normal(size=(2000, 6)),
-        model.with_curriculum(objective="host", focus="auto"),
-    )
+    fresh = rng.normal(size=(2000, 6))
+    like_auto = {"start": "auto", "end": "auto", "init": "trusted", "shrinkage": 0.03}
+    asked = model.with_curriculum("transfer", focus="auto", **like_auto)
     assert clf.predict(fresh).mean() < asked.fit(X, y).predict(fresh).mean()
 
     model.with_curriculum(
@@ -112,7 +111,7 @@ def test_shrinkage_adds_the_way_to_a_multiple_of_the_identity():
 def test_shrinkage_is_left_out_or_refused_where_it_does_not_apply(model, scale, reason):
     assert reason in model.with_curriculum().fit(X * scale, Y).recipe_["shrinkage"]
     if "square" in reason:
-        with pytest.raises(ValueError, match=f"shrinkage cannot apply.*{reason}"):
+        with pytest.raises(ValueError, match=f"shrinkage=0.1 cannot apply.*{reason}"):
             model.with_curriculum(shrinkage=0.1).fit(X, Y)
 
 

@@ -81,12 +81,15 @@ def test_batches_balance_the_classes_and_the_random_control_keeps_the_count():
     assert set(first) != set(other)
 
 
+UNBALANCED = Strategy(balance=False)
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda: Curriculum("auto", init="trusted"), "need a model"),
+        (lambda: Curriculum("soft", init="trusted"), "need a model"),
         (lambda: Curriculum(Strategy(init="trusted")), "need a model"),
-        (lambda: Curriculum("auto", sampling=True), "chooses its batches itself"),
+        (lambda: Curriculum("vanilla", sampling=True), "chooses its batches itself"),
         (lambda: Curriculum("auto").wrap(scaled, 5), "Pass audit"),
         (lambda: Curriculum("soft", end="auto").wrap(scaled, 5), "Pass audit"),
         (lambda: Curriculum("soft", relabel=True).wrap(scaled, 5), "Pass audit"),
@@ -97,7 +100,7 @@ def test_batches_balance_the_classes_and_the_random_control_keeps_the_count():
         ),
         (lambda: Curriculum("transfer").wrap(scaled, 5), "pass the scores to batches"),
         (lambda: Curriculum(difficulty="boundary").wrap(scaled, 5), "margin="),
-        (lambda: Curriculum(balance=True).wrap(scaled, 5), "needs labels"),
+        (lambda: Curriculum(UNBALANCED, balance=True).wrap(scaled, 5), "needs labels"),
         (lambda: Curriculum().wrap(scaled, 0), "total_steps"),
         (lambda: Curriculum().wrap(jnp.dot, 5)(VALUES, 0, VALUES), "one value a row"),
         (lambda: draw(Curriculum("hard"), VALUES * np.nan), "scores contains NaN"),
@@ -117,8 +120,8 @@ def test_labels_that_serve_nothing_may_have_any_shape():
 def test_batches_say_what_they_do_not_use():
     with pytest.warns(CurriculumWarning, match="'soft' is not used"):
         draw(Curriculum("soft"), VALUES)
-    with pytest.warns(CurriculumWarning, match="'centroid' is not used"):
-        draw(Curriculum("transfer", difficulty="centroid"), VALUES)
+    with pytest.warns(CurriculumWarning, match="'aum' is not used"):
+        draw(Curriculum("transfer", difficulty="aum"), VALUES)
 
 
 def test_a_label_out_of_range_is_not_dropped_in_silence():

@@ -200,7 +200,7 @@ def test_where_it_cannot_apply_it_is_refused():
         lvq.Curriculum("mastery").update(
             lvq.Curriculum("mastery").init(3), 0, 9, [1, 2, 3]
         )
-    with pytest.raises(ValueError, match=r"LVQ1 has no loss.*weighting"):
+    with pytest.raises(ValueError, match=r"weighting.*LVQ1 has no loss"):
         LVQ1().with_curriculum(weighting="hardness").fit(*clouds())
     with pytest.raises(TypeError, match="object with init and update"):
         GLVQ().with_curriculum(weighting=GiveUp).fit(*clouds())

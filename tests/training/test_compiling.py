@@ -9,8 +9,7 @@ import jax
 import numpy as np
 import pytest
 from cases import CASES
-from helpers import assert_same_model, clouds, glvq, slow_but_for
-from marks import slow
+from helpers import assert_same_model, clouds, glvq, slow, slow_but_for
 from prosemble.core.activations import sigmoid_beta
 from prosemble.models import GLVQ, GMLVQ
 

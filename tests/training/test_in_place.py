@@ -6,8 +6,7 @@ import weakref
 import jax
 import numpy as np
 import pytest
-from helpers import assert_same_model, clouds
-from marks import slow
+from helpers import assert_same_model, clouds, slow
 from prosemble.models import GMLVQ
 
 from lvq_curriculum_plugin.training import gradient_steps, in_place

@@ -5,11 +5,11 @@ from functools import cache
 
 import numpy as np
 import pytest
-from helpers import assert_same_model
-from marks import slow
+from helpers import assert_same_model, slow
 from prosemble.models import GLVQ, LVQ1
 
 import lvq_curriculum_plugin as lvq
+from lvq_curriculum_plugin.classifier.predictions import fitted_state
 from lvq_curriculum_plugin.training import svrg
 from lvq_curriculum_plugin.training.state import Data
 
@@ -52,7 +52,7 @@ def test_a_sampled_step_reports_nearly_the_loss_of_all_rows():
     own = Y[:, None] == np.asarray(clf.prototype_labels_)
     near, far = (np.where(mask, gaps, np.inf).min(axis=1) for mask in (own, ~own))
     clf.fit(X, Y, sample_weight=weight, resume=True, stop_at=38)
-    assert clf._checkpoint["progress"]["anchor"]["exact"] == 0
+    assert fitted_state(clf).checkpoint.progress["anchor"]["exact"] == 0
     expected = np.average((near - far) / (near + far), weights=weight)
     assert clf.history_["loss"][-1] == pytest.approx(expected, abs=2e-3)
 
@@ -60,14 +60,14 @@ def test_a_sampled_step_reports_nearly_the_loss_of_all_rows():
 def test_a_high_rate_makes_every_step_exact():
     sampled, exact = (build("vanilla", on, lr=1.0, max_iter=8) for on in (True, False))
     assert_same_model(sampled.fit(X, Y, stop_at=4), exact.fit(X, Y, stop_at=4), 1e-3)
-    assert sampled._checkpoint["progress"]["anchor"]["exact"] == 4
+    assert fitted_state(sampled).checkpoint.progress["anchor"]["exact"] == 4
 
 
 @pytest.mark.parametrize("strategy", [slow("auto"), "soft"])
 def test_a_run_resumed_between_two_snapshots_is_the_same_run(strategy, tmp_path):
     build(strategy).fit(X, Y, stop_at=23).save(tmp_path / "paused")
     clf = lvq.CurriculumClassifier.load(tmp_path / "paused")
-    assert clf._checkpoint["progress"]["anchor"]["exact"] == 0
+    assert fitted_state(clf).checkpoint.progress["anchor"]["exact"] == 0
     clf = pickle.loads(pickle.dumps(clf.fit(X, Y, resume=True, stop_at=34)))
     assert_same_model(clf.fit(X, Y, resume=True), fitted(strategy), 0)
     np.testing.assert_array_equal(clf.entry_step_, fitted(strategy).entry_step_)
@@ -98,7 +98,7 @@ def test_where_it_cannot_apply_it_is_left_out_or_refused(model, reason):
     clf, rows = model.with_curriculum("transfer"), (X[:600], Y[:600] % 2)
     assert reason in clf.fit(*rows).recipe_["sampling"]
     with pytest.raises(ValueError, match=f"sampling=True cannot apply.*{reason}"):
-        clf.set_params(sampling=True).fit(*rows)
+        clf.set_params(strategy="vanilla", sampling=True).fit(*rows)
 
 
 def test_a_small_table_says_that_it_is_not_sampled():
@@ -108,7 +108,7 @@ def test_a_small_table_says_that_it_is_not_sampled():
     with pytest.raises(ValueError, match="sampling must be True or False"):
         build("soft", 0.5).fit(X, Y)
     with pytest.raises(ValueError, match="own loop"):
-        lvq.Curriculum("soft", sampling=True)
+        lvq.Curriculum("vanilla", sampling=True)
 
 
 def test_a_rare_class_that_drifts_brings_the_next_exact_step_nearer():
@@ -127,7 +127,7 @@ def steps_on_all_rows(strategy, max_iter):
     clf, found = build(strategy, True, max_iter=max_iter, lr=1e-6), set()
     for step in range(1, 60):
         clf.fit(X, Y, stop_at=step, resume=step > 1)
-        found.add(int(clf._checkpoint["progress"]["anchor"]["step"]))
+        found.add(int(fitted_state(clf).checkpoint.progress["anchor"]["step"]))
     return sorted(found)
 
 

@@ -6,8 +6,15 @@ import numpy as np
 import optax
 import pytest
 from cases import CASES
-from helpers import assert_same_model, clouds, glvq, margins, of_rank, slow_but_for
-from marks import slow
+from helpers import (
+    assert_same_model,
+    clouds,
+    glvq,
+    margins,
+    of_rank,
+    slow,
+    slow_but_for,
+)
 from prosemble.core.callbacks import Callback
 from scipy.special import lambertw
 

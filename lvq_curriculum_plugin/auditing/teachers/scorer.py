@@ -30,10 +30,6 @@ class Scorer(ABC):
     def __call__(self, model: Any, X: Any, y: Any, *, key: Any) -> Any:
         """Return each row's difficulty."""
 
-    def rehearse(self, plan: Any, progress: bool | None) -> Any:
-        """Return the same from a plan, if the scorer needs a model."""
-        raise NotImplementedError
-
 
 @dataclass(frozen=True)
 class FunctionScorer(Scorer):

@@ -1,7 +1,7 @@
 """A prosemble model as an ``Objective`` that equal models share code for."""
 
 import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from typing_extensions import override
 
 from ...adapter import Objective, Params, Rows
 from ...common.static import Static
+from ...common.tables import slots_by_class
 from . import costs, own_loss
 from .copies import DERIVED, is_learned
 from .distances import Geometry
@@ -37,6 +38,9 @@ _UNREAD = (
     "prototypes_initializer",
 )
 _IN_THE_LOOP = "_post_update", "_build_optimizer"
+_BY_WINNERS = "glvq", "glvq1", "glvq21", "cross_entropy"
+"""These costs read only the nearest prototypes, so idle ones change nothing."""
+
 _DRAWS_A_PROTOTYPE = 12
 _CPU_BLOCK_CELLS = 160_000
 _LARGE_BLOCK_CELLS = 64_000_000
@@ -52,6 +56,7 @@ class HostObjective(Objective):
         labels: The prototypes' labels; ``slots`` groups them, as a cost needs.
         centre: A point amid the rows, if our distances can use one.
         factors: The learning-rate schedule, if any.
+        is_idle: Which prototypes are only padding, if any are.
         batched: Whether one call of the model's loss gives that of every row.
     """
 
@@ -62,6 +67,7 @@ class HostObjective(Objective):
     slots: Any
     centre: Any
     factors: Any
+    is_idle: Any = None
     batched: bool = field(default=False, metadata={"static": True})
 
     @classmethod
@@ -98,6 +104,8 @@ class HostObjective(Objective):
 
     def table(self, params: Params, distances: Array) -> costs.DistanceTable:
         """Put distances together with all else that a cost reads."""
+        if self.is_idle is not None:
+            distances = jnp.where(self.is_idle[:, None], jnp.inf, distances)
         return costs.DistanceTable(
             self.model, params, distances, self.labels, self.slots
         )
@@ -205,6 +213,20 @@ class HostObjective(Objective):
         return params | {"omega": matrix.astype(np.float32)}
 
     @override
+    def padded(self, params: Params, size: int) -> tuple[Objective, Params]:
+        family, counts = self.family, np.bincount(self.labels)
+        by_winners = family.tuned and family.has_loss and family.cost in _BY_WINNERS
+        if not (by_winners and family.metric in SHARED_METRICS):
+            return self, params
+        is_idle = np.ravel(np.arange(size) >= counts[:, None])
+        given = np.asarray(params["prototypes"])
+        prototypes = np.zeros((len(is_idle), given.shape[1]), given.dtype)
+        prototypes[~is_idle] = given[np.argsort(self.labels, kind="stable")]
+        labels = np.arange(len(counts), dtype=np.int32).repeat(size)
+        objective = replace(self, labels=labels, slots=None, is_idle=is_idle)
+        return objective, {**params, "prototypes": prototypes}
+
+    @override
     def least_sample(self) -> int:
         return max(512, _DRAWS_A_PROTOTYPE * len(self.labels))
 
@@ -250,9 +272,7 @@ def _slots(labels: NDArray[Any], n_classes: int) -> NDArray[np.int32] | None:
     counts = np.bincount(labels, minlength=n_classes)
     if np.all(counts == counts[0]) and np.all(np.diff(labels) >= 0):
         return None
-    slots = np.full((n_classes, counts.max()), -1, np.int32)
-    slots[np.arange(counts.max()) < counts[:, None]] = np.argsort(labels, kind="stable")
-    return slots
+    return slots_by_class(labels, n_classes)
 
 
 def _rounded(values: Array, dtype: str) -> Array:

@@ -9,7 +9,7 @@ import numpy as np
 from ...auditing.figures import AuditFigures
 from ...auditing.neighbours import MOST_SUSPECTS, NEIGHBOURS, SuspectNeighbours
 from ...auditing.private_cells import WITHHELD
-from ...common.frames import names_of
+from ...common.tables import names_of
 from ...inputs.audited_rows import find_rows
 from ..markup import document, figure, html_table, paragraphs, shown
 from ..plots.noise import plot_noise

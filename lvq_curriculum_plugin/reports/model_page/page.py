@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...classifier.predictions import fitted_state
 from ...common.tables import encode
 from ...encoding.kinds import NOT_CHOSEN
 from ...predicting.scorecard import EXACT, TIME_OF_DAY
@@ -20,10 +21,13 @@ _ADDS_UP = "The effects of all columns add up. The model has no other rule."
 
 def page(classifier: Any, X: Any, labels: NDArray[Any], scaler: Any) -> str:
     """Return the HTML."""
-    card, adapter = classifier.scorecard(scaler=scaler), classifier._adapter()
+    card, adapter = (
+        classifier.scorecard(scaler=scaler),
+        fitted_state(classifier).model.adapter,
+    )
     y = adapter.merge_labels(encode(labels, classifier.classes_, "y"))
     test = results.Test.of(classifier, X if scaler is None else scaler.transform(X), y)
-    encoder = classifier._reader(scaler).encoder
+    encoder = fitted_state(classifier).columns.as_encoder(scaler)
     weights = getattr(classifier, "feature_importances_", np.ones(len(encoder.columns)))
     order = np.argsort(-np.asarray(weights), kind="stable")
     ranked = {
@@ -47,7 +51,7 @@ def page(classifier: Any, X: Any, labels: NDArray[Any], scaler: Any) -> str:
 
 
 def _training(classifier: Any, encoder: Any) -> str:
-    codes, classes = classifier._labels, classifier.classes_
+    codes, classes = fitted_state(classifier).labels, classifier.classes_
     counts = np.bincount(codes[codes >= 0], minlength=len(classes))
     said = [f"It learned from {counts.sum():,} rows, whose classes were given."]
     if classifier.stop_reason_ == "paused":
@@ -74,7 +78,7 @@ def _training(classifier: Any, encoder: Any) -> str:
 
 
 def _label_changes(classifier: Any) -> list[str]:
-    used, audit = classifier._labels >= 0, vars(classifier).get("audit_")
+    used, audit = fitted_state(classifier).labels >= 0, fitted_state(classifier).audit
     n_unused = int(np.sum(used & (classifier.entry_step_ < 0)))
     said = []
     if audit is not None and audit.checked.any():
@@ -96,10 +100,13 @@ def _label_changes(classifier: Any) -> list[str]:
 
 
 def _prototypes(classifier: Any, ranked: list[str], scaler: Any) -> str:
-    if classifier._adapter().prototypes() is None:
+    if fitted_state(classifier).model.prototypes() is None:
         return ""
     frame = classifier.prototype_frame(scaler=scaler)
-    names = [column.name for column in classifier._reader(scaler).encoder.used]
+    names = [
+        column.name
+        for column in fitted_state(classifier).columns.as_encoder(scaler).used
+    ]
     values = frame.iloc[:, -len(names) :].set_axis(names, axis=1)
     values = values.loc[:, ~values.columns.duplicated()][ranked[:_MOST_COLUMNS]]
     wins = frame["wins"].to_numpy() if "wins" in frame else np.ones(len(frame))
@@ -128,7 +135,7 @@ def _prototypes(classifier: Any, ranked: list[str], scaler: Any) -> str:
 
 
 def _effects(classifier: Any, card: Any, ranked: dict[str, float]) -> str:
-    classes, codes = classifier.classes_, classifier._labels
+    classes, codes = classifier.classes_, fitted_state(classifier).labels
     counts = np.bincount(codes[codes >= 0], minlength=len(classes))
     effects = card.iloc[:, 2:].to_numpy()
     if len(classes) == 2:
@@ -138,9 +145,7 @@ def _effects(classifier: Any, card: Any, ranked: dict[str, float]) -> str:
             f"Above zero, a value speaks for '{classes[rarer]}'. Below zero, it speaks "
             f"for '{classes[1 - rarer]}'."
         ]
-        if classifier._added().sharpness and np.all(
-            classifier._calibrated().sharpness == 1
-        ):
+        if fitted_state(classifier).scores_are_log_odds:
             said[0] += " A rise of 0.7 doubles the odds."
     else:
         commonest = np.sort(np.argsort(-counts, kind="stable")[:MOST_CLASSES])

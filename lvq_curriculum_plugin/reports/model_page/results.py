@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binomtest
 
+from ...classifier.predictions import fitted_state
 from ...common.tables import encode
 from ...errors import silenced
 from ...inputs.costs import cost_matrix
@@ -38,8 +39,8 @@ class Test(NamedTuple):
     def of(cls, classifier: Any, X: Any, y: NDArray[Any]) -> Self:
         classes, drift = classifier.classes_, classifier.drift(X)
         predicted = encode(classifier.predict(X), classes, "y")
-        calibration, refers = classifier._calibrated(), "_referral" in vars(classifier)
-        factors = calibration and calibration.class_factors
+        fitted = fitted_state(classifier)
+        factors, refers = fitted.class_factors, fitted.referral is not None
         with silenced():
             return cls(
                 classes,
@@ -48,7 +49,7 @@ class Test(NamedTuple):
                 chances=classifier.predict_proba(X),
                 referred=classifier.refers(X) if refers else None,
                 broken=drift.index[drift["broken"] != ""].tolist(),
-                is_training=classifier._is_training_table(X),
+                is_training=fitted.was_trained_on(fitted.features(X)),
                 is_weighted=factors is not None and bool(np.ptp(factors)),
             )
 
@@ -143,11 +144,12 @@ def decisions(classifier: Any, test: Test) -> str:
         )
     else:
         html = _costs(cost_matrix(classifier.costs, test.classes), test)
-    if test.referred is None:
+    referral = fitted_state(classifier).referral
+    if referral is None:
         return html + paragraphs(
             ["It decides every row itself, and leaves none to a person."]
         )
-    return html + _referral(Referral(**classifier._referral), test)
+    return html + _referral(referral, test)
 
 
 def _costs(costs: NDArray[Any], test: Test) -> str:

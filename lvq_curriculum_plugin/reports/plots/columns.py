@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_scalar
 
+from ...classifier.predictions import fitted_state
 from ...common.tables import names_or_default
 from ...comparing.evidence import Evidence
 from ...comparing.pipelines import final_names, fitted_classifier
@@ -66,8 +67,8 @@ def plot_profiles(model: Any, ax: "Axes | None" = None, *, top: int = 20) -> "Ax
     ``plot_importances``.
     """
     classifier, scaler = fitted_classifier(model), _only_scaler(model)
-    reader = classifier._reader(None if classifier.encode else scaler)
-    if (found := reader.adapter.prototypes()) is None:
+    reader = fitted_state(classifier).explainer(None if classifier.encode else scaler)
+    if (found := reader.model.prototypes()) is None:
         name = type(classifier.estimator_).__name__
         raise ValueError(f"The prototypes of {name} do not have the table's columns.")
     (prototypes, codes), encoder = found, reader.encoder

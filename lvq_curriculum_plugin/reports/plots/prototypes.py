@@ -6,13 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.decomposition import PCA
 
+from ...classifier.predictions import fitted_state
 from ...common.samples import subsample
 from ...common.tables import encode
 from ...comparing.pipelines import fitted_classifier, transformed
 from ...estimator import CurriculumClassifier
-from ...fitting.resuming import is_training_data
 from ...inputs.labels import read_pair
-from ...inputs.model_features import read_new_rows
 from .canvas import axes, class_colours, legend_beside, literal
 from .training import shown_rows
 
@@ -39,7 +38,7 @@ def plot_prototypes(
     if ax is not None and not hasattr(ax, "scatter"):
         raise TypeError("The third argument is the axes. Give the labels as y=.")
     model, classifier = classifier, fitted_classifier(classifier)
-    features = read_new_rows(classifier, transformed(model, X))
+    features = fitted_state(classifier).features(transformed(model, X))
     labels = None if y is None else read_pair((X, y), "plot_prototypes")[1]
     return draw_prototypes(classifier, features, labels, ax)
 
@@ -50,7 +49,7 @@ def draw_prototypes(
     """Do the same for rows and labels that have been read."""
     n_classes = len(classifier.classes_)
     rows, codes, trained = _rows_and_labels(classifier, X, y)
-    embedded = classifier._adapter().embed(X[rows])
+    embedded = fitted_state(classifier).model.embed(X[rows])
     points, prototypes, owners = embedded or (X[rows], X[:0], None)
     points, prototypes, shares = _flatten(points, prototypes)
     ax, colours = axes(ax), class_colours(n_classes)
@@ -93,10 +92,8 @@ def _rows_and_labels(
     classifier: CurriculumClassifier, X: NDArray[Any], y: Any
 ) -> tuple[Any, Any, bool]:
     """Return the rows to draw, their codes, and whether they are the training rows."""
-    known = classifier._labels
-    trained = len(X) == len(known) and is_training_data(
-        classifier._identity, X[known >= 0]
-    )
+    fitted = fitted_state(classifier)
+    known, trained = fitted.labels, fitted.was_trained_on(X)
     if y is not None:
         trained = trained and np.array_equal(
             y[known >= 0], classifier.classes_[known[known >= 0]]

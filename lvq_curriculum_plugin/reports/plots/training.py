@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ...classifier.predictions import fitted_state
 from ...comparing.evidence import Evidence
 from ...comparing.pipelines import fitted_classifier
 from ...estimator import CurriculumClassifier
@@ -112,7 +113,10 @@ def plot_pacing(classifier: CurriculumClassifier, ax: "Axes | None" = None) -> "
     """Draw the scheduled share, the rows admitted so far and their mean weight."""
     classifier = fitted_classifier(classifier)
     ax, history, entry = axes(ax), classifier.history_, classifier.entry_step_
-    steps, entry = np.arange(len(history["loss"])), entry[classifier._labels >= 0]
+    steps, entry = (
+        np.arange(len(history["loss"])),
+        entry[(fitted_state(classifier).is_used)],
+    )
     entered = np.cumsum(np.bincount(entry[entry >= 0], minlength=len(steps)))
     for values, colour, style, label in (
         (history["fraction"], "black", "--", "scheduled share\nof the kept rows"),
@@ -134,14 +138,19 @@ def plot_difficulty(
     """
     classifier = fitted_classifier(classifier)
     ax, rows = axes(ax), shown_rows(classifier)
-    codes, difficulty = classifier._labels[rows], classifier.difficulty_[rows]
+    codes, difficulty = (
+        fitted_state(classifier).labels[rows],
+        classifier.difficulty_[rows],
+    )
     heights = codes + 0.3 * _jitter(len(rows))
     kept = classifier.sample_weights_ > 0
-    fates = {"kept": kept, "left out": ~kept & (classifier._labels >= 0)}
+    fates = {"kept": kept, "left out": ~kept & (fitted_state(classifier).is_used)}
     _scatter_by_fate(ax, fates, rows, difficulty, heights)
-    cut = np.unique(classifier._labels[fates["left out"]])
+    cut = np.unique(fitted_state(classifier).labels[fates["left out"]])
     hardest = [
-        classifier.difficulty_[kept & (classifier._labels == code)].max(initial=-np.inf)
+        classifier.difficulty_[kept & (fitted_state(classifier).labels == code)].max(
+            initial=-np.inf
+        )
         for code in cut
     ]
     if len(cut):
@@ -163,7 +172,10 @@ def plot_entry(classifier: CurriculumClassifier, ax: "Axes | None" = None) -> "A
     band = never + 0.03 * total * _jitter(len(rows))
     heights = np.where(entry < 0, band, entry)
     came = classifier.entry_step_ >= 0
-    fates = {"admitted": came, "never admitted": ~came & (classifier._labels >= 0)}
+    fates = {
+        "admitted": came,
+        "never admitted": ~came & (fitted_state(classifier).is_used),
+    }
     _scatter_by_fate(ax, fates, rows, classifier.difficulty_[rows], heights)
     ax.locator_params("y", integer=True)
     ticks = [int(tick) for tick in ax.get_yticks() if 0 <= tick <= total]
@@ -183,9 +195,12 @@ def plot_data_map(classifier: CurriculumClassifier, ax: "Axes | None" = None) ->
     """
     classifier = fitted_classifier(classifier)
     history, rows = classifier.row_history_, shown_rows(classifier)
-    is_suspect = np.zeros(len(classifier._labels), bool)
+    is_suspect = np.zeros(len(fitted_state(classifier).labels), bool)
     is_suspect[classifier.label_issues()["row"]] = True
-    fates = {"trusted": ~is_suspect & (classifier._labels >= 0), "suspect": is_suspect}
+    fates = {
+        "trusted": ~is_suspect & (fitted_state(classifier).is_used),
+        "suspect": is_suspect,
+    }
     ax = axes(ax)
     ax.axhline(0, color="0.6", lw=1)
     _scatter_by_fate(
@@ -199,7 +214,7 @@ def plot_data_map(classifier: CurriculumClassifier, ax: "Axes | None" = None) ->
 
 def shown_rows(classifier: CurriculumClassifier) -> NDArray[Any]:
     """Return the rows to draw: all that were used, or a sample of very many."""
-    rows = np.flatnonzero(classifier._labels >= 0)
+    rows = np.flatnonzero(fitted_state(classifier).is_used)
     return np.sort(np.random.default_rng(0).permutation(rows)[:_MAX_POINTS])
 
 

@@ -12,7 +12,7 @@ from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.worksheet import Worksheet
 
 from ...auditing.figures import AuditFigures
-from ...common.frames import names_of
+from ...common.tables import names_of
 from ...encoding.cells import values_at
 from ...inputs.audited_rows import find_rows
 from .cell_values import MOST_CHARACTERS, TEXT_FORMAT, is_too_long, put

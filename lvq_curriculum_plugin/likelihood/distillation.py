@@ -1,39 +1,42 @@
 """Distillation: the model also learns a teacher's probabilities on synthetic rows.
 
 Each of these *practice rows* is a real row with about half of its columns taken from
-one of its neighbours, much as in the method MUNGE.
+one of its neighbours, much as in MUNGE (Buciluǎ, Caruana and Niculescu-Mizil, 2006).
 They are made only of the rows that the fit trains on, and no classifier keeps them.
+
+    a practice row's target = the teacher's probabilities
+    a real row's target     = 0.7 · its soft label + 0.3 · those, out of fold
 
 The loop trains a real row on one label. If its label is soft, the rest of its chances
 are trained here, beside the practice rows.
 """
 
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import StandardScaler
 
 from ..auditing.partition import Partition
 from ..auditing.targets import SoftLabels
 from ..common.outliers import Fences
 from ..encoding.encoder import Encoder
-from .ramps import Ramps
+from .splines import SplineBasis
 
 MOST_TAUGHT = 8000
 """The teacher learns from at most so many rows, and only those get practice rows."""
 
-_MOST_ROWS, _MOST_CELLS = 64_000, 2**24
-_NEIGHBOURS, _KEPT_COLUMNS = 20, 0.5
+_MOST_MADE = 64_000
+_MOST_CELLS = 2**24
+_NEIGHBOURS = 20
+_KEPT_COLUMNS = 0.5
 _TEACHERS_SHARE = 0.3
 """So much of a real row's target is the teacher's out-of-fold view, not its label."""
 
 _MOST_UNSEEN = 4000
 
 
-class Marked(NamedTuple):
+class SoftRows(NamedTuple):
     """Rows with a weight on each class: the teacher's probability, times the row's."""
 
     X: Any
@@ -60,7 +63,7 @@ class RealRows(NamedTuple):
 
 
 class Practice(NamedTuple):
-    """What the teacher has set.
+    """The rows that the loss adds to those of the loop.
 
     Attributes:
         rows: To train on, in random order. A sample of the real rows is among them,
@@ -70,25 +73,27 @@ class Practice(NamedTuple):
         n_made: How many rows were made up to train on.
     """
 
-    rows: Marked
-    unseen: Marked
+    rows: SoftRows
+    unseen: SoftRows
     share: float
     n_made: int
 
 
-def set_practice(
+def make_practice(
     real: RealRows, encoder: Encoder, per_row: float, seed: int
 ) -> Practice:
-    """Make and mark ``per_row`` practice rows for each real one. 0 asks no teacher."""
+    """Make and label ``per_row`` practice rows for each real one. 0 asks no teacher."""
     rng = np.random.default_rng(seed)
-    taught = _sample(real.X, real.y, real.weight, seed)
+    shuffled = Partition.of(real.X).shuffled(real.y, seed)
+    taught = shuffled[real.weight[shuffled] > 0][:MOST_TAUGHT]
     # Sharded rows can be fetched only in rising order.
-    X, n_real = real.X[np.sort(taught)][np.argsort(np.argsort(taught))], len(taught)
+    X = real.X[np.sort(taught)][np.argsort(np.argsort(taught))]
+    n_real = len(taught)
     weight = real.weight[taught] / real.weight[taught].mean()
-    n_made = int(min(per_row * n_real, _MOST_ROWS, _MOST_CELLS // X.shape[1]))
+    n_made = int(min(per_row * n_real, _MOST_MADE, _MOST_CELLS // X.shape[1]))
 
     # A taught row's target is labels_share × its chances + the teacher's share × its
-    # mark. labels_share is above 1 if the row also stands for rows that were not drawn.
+    # view. labels_share is above 1 if the row also stands for rows that were not drawn.
     # The loop trains the chance of one class, which is thus left out here.
     labels_share = np.count_nonzero(real.weight) / n_real
     labels_share -= _TEACHERS_SHARE if per_row else 0
@@ -99,8 +104,8 @@ def set_practice(
     targets = of_labels * ~is_in_loop
     if per_row:
         parents = np.arange(n_made + min(n_real, _MOST_UNSEEN)) % n_real
-        made, marks = _made_and_marked(real, taught, X, parents, encoder, rng, seed)
-        of_real, of_made = map(real.soft_labels.smoothed, marks)
+        made, views = _made_and_labelled(real, taught, X, parents, encoder, rng, seed)
+        of_real, of_made = map(real.soft_labels.smoothed, views)
         targets += _TEACHERS_SHARE * of_real * weight[:, None]
         targets = np.vstack([targets, of_made * weight[parents, None]])
         X = np.vstack([X, made])
@@ -108,12 +113,12 @@ def set_practice(
 
     order = rng.permutation(n_real + n_made)
     mass = float(targets[order].sum(dtype=float))
-    rows = Marked(X[order], targets[order] * np.float32(len(order) / (mass or 1)))
-    unseen = Marked(X[len(order) :], targets[len(order) :])
+    rows = SoftRows(X[order], targets[order] * np.float32(len(order) / (mass or 1)))
+    unseen = SoftRows(X[len(order) :], targets[len(order) :])
     return Practice(rows, unseen, mass / (mass + loop_mass), n_made)
 
 
-def _made_and_marked(
+def _made_and_labelled(
     real: RealRows,
     taught: NDArray[Any],
     X: NDArray[Any],
@@ -122,8 +127,8 @@ def _made_and_marked(
     rng: np.random.Generator,
     seed: int,
 ) -> tuple[NDArray[Any], list[NDArray[Any]]]:
-    """Return a new row for each parent; and the marks of ``X``, and of those rows."""
-    from .practice_teacher import Lesson, mark  # Its classifiers are slow to import.
+    """Return a new row for each parent; and the teacher's view of old and new."""
+    from .teacher import TeacherData, teach  # Its classifiers are slow to import.
 
     present, y = np.unique(real.y[taught], return_inverse=True)
     ranks, values, quantities = _ranks_and_values(X, encoder.is_numeric, y)
@@ -133,7 +138,7 @@ def _made_and_marked(
     def mixed(rows: NDArray[Any], owners: NDArray[Any]) -> NDArray[Any]:
         return np.where(is_kept[:, owners], rows[parents], rows[donors])
 
-    lesson = Lesson(
+    data = TeacherData(
         X=ranks,
         values=values,
         y=y,
@@ -145,10 +150,8 @@ def _made_and_marked(
         new_values=mixed(values, encoder.owners[quantities]),
         seed=seed,
     )
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        marks = mark(lesson)
     to_all_classes = np.eye(len(real.class_factors))[present]
-    return mixed(X, encoder.owners), [part @ to_all_classes for part in marks]
+    return mixed(X, encoder.owners), [part @ to_all_classes for part in teach(data)]
 
 
 def _ranks_and_values(
@@ -158,22 +161,18 @@ def _ranks_and_values(
 
     Ranks alone would hide a far tail, where a rare class may lie.
     """
-    ramps = Ramps.of(X, is_numeric, y)
-    if ramps is None:
+    splines = SplineBasis.of(X, is_numeric, y)
+    if splines is None:
         return X, X[:, :0], np.zeros(0, int)
-    ranks = ramps.fixed(ramps.first(), X.shape[1]).apply(X)
-    values = X[:, ramps.features]
+    ranks = splines.fixed(splines.first(), X.shape[1]).apply(X)
+    values = X[:, splines.features]
     values = StandardScaler().fit_transform(Fences.of(values).tame(values))
-    return ranks, values.astype(np.float32), ramps.features
+    return ranks, values.astype(np.float32), splines.features
 
 
-def _sample(X: Any, y: NDArray[Any], weight: NDArray[Any], seed: int) -> NDArray[Any]:
-    """Return the rows to teach from, in an order that follows from their content."""
-    order = Partition.of(X).shuffled(y, seed)
-    return order[weight[order] > 0][:MOST_TAUGHT]
-
-
-def _neighbours(X: NDArray[Any], rng: Any, parents: NDArray[Any]) -> NDArray[Any]:
+def _neighbours(
+    X: NDArray[Any], rng: np.random.Generator, parents: NDArray[Any]
+) -> NDArray[Any]:
     """Pick one of each parent's nearest rows."""
     from sklearn.neighbors import NearestNeighbors  # It is slow to import.
 

@@ -12,12 +12,33 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
 
-_BOUNDS, _PULL_TO_ONE = (0.3, 2.0), 10.0
+_BOUNDS = 0.3, 2.0
+_PULL_TO_ONE = 10.0
 _TINY = 1e-7
+
+
+def best_inverse_temperature(
+    scores: NDArray[Any],
+    mass: NDArray[Any],
+    bounds: tuple[float, float],
+    log_prior: ArrayLike = 0,
+    pull_to_one: float = 0,
+) -> float:
+    """Return the β at which softmax(log_prior + β · scores) has the least log-loss.
+
+    ``mass[i, k]`` is how much row i counts for class k. ``pull_to_one`` is the weight
+    of a penalty (β − 1)².
+    """
+
+    def loss(beta: float) -> float:
+        logs = log_softmax(log_prior + beta * scores, axis=1)
+        return pull_to_one * (beta - 1) ** 2 - np.sum(mass * logs)
+
+    return minimize_scalar(loss, bounds=bounds).x
 
 
 def reweighted(probabilities: NDArray[Any], factors: NDArray[Any]) -> NDArray[Any]:
@@ -40,10 +61,8 @@ def tempered(
     log_shares = np.log(mass.mean(axis=0) + _TINY)
     evidence = [np.log(reweighted(p, factors)) - log_shares for p in probabilities]
 
-    def loss(inverse_temperature: float) -> float:
-        logs = log_softmax(log_shares + inverse_temperature * evidence[0], axis=1)
-        return _PULL_TO_ONE * (inverse_temperature - 1) ** 2 - np.sum(mass * logs)
-
-    best = minimize_scalar(loss, bounds=_BOUNDS).x
+    best = best_inverse_temperature(
+        evidence[0], mass, _BOUNDS, log_prior=log_shares, pull_to_one=_PULL_TO_ONE
+    )
     unweighted = log_shares - np.log(np.maximum(factors, _TINY))
     return [softmax(unweighted + best * part, axis=1) for part in evidence]

@@ -1,17 +1,18 @@
-"""The teacher that marks the practice rows: a mix of quick classifiers.
+"""The teacher of the distillation: a mix of quick classifiers.
 
 Two logistic regressions find sums, one weakly and one strongly penalised. A kernel
 regression finds smooth shapes. Boosted trees find thresholds and interactions, and a
 forest finds small pockets. They are mixed by their out-of-fold likelihood.
 """
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize_scalar
-from scipy.special import log_softmax, softmax
+from scipy.special import softmax
+from sklearn.base import ClassifierMixin
 from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.utils import gen_batches
@@ -21,7 +22,7 @@ from ..auditing.teachers.kernels import Space
 from ..auditing.teachers.ridge import whitening
 from ..common.devices import array_namespace
 from ..common.threads import one_thread
-from .tempering import reweighted, tempered
+from .temperature import best_inverse_temperature, reweighted, tempered
 
 _FOLDS = 3
 _TREES = {
@@ -31,20 +32,33 @@ _TREES = {
     "min_samples_leaf": 10,
     "l2_regularization": 1.0,
 }
-_MOST_TREES, _MOST_TREE_CLASSES, _MOST_TREE_FEATURES = 600, 10, 150
+_MOST_TREES = 600
+_MOST_TREE_CLASSES = 10
+_MOST_TREE_FEATURES = 150
 """Boosting grows a tree a class in each round, so it is left out beyond these."""
 
 _LEAST_CHANCE = 0.1
 """A classifier is not shown a row under a class that is less likely than this."""
 
 _BINS = 64
-_FOREST_TREES, _MOST_SPLIT_FEATURES = 30, 32
-_PATIENCE, _LOGISTIC_C = 8, (0.1, 3.0)
-_ROWS_AT_ONCE, _WIDTHS, _RIDGES = 2048, (1.0, 4.0), (0.02, 0.3, 4.0)
-_MIXING_STEPS, _TINY = 100, 1e-7
+_PATIENCE = 8
+_FOREST_TREES = 30
+_MOST_SPLIT_FEATURES = 32
+_LOGISTIC_C = 0.1, 3.0
+_LOGISTIC_STEPS = 1000
+"""It needs a few dozen, and so never runs out and warns."""
+
+_WIDTHS = 1.0, 4.0
+_RIDGES = 0.02, 0.3, 4.0
+_INVERSE_TEMPERATURES = 0, 50
+_ROWS_AT_ONCE = 2048
+_MIXING_STEPS = 100
+_TINY = 1e-7
+
+Splits = list[tuple[NDArray[np.intp], NDArray[np.intp]]]
 
 
-class Lesson(NamedTuple):
+class TeacherData(NamedTuple):
     """What the teacher learns from, and what it is asked.
 
     Attributes:
@@ -81,7 +95,7 @@ class Lesson(NamedTuple):
         return self.X[rows[places]], labels, weight
 
 
-class Marks(NamedTuple):
+class Predictions(NamedTuple):
     """Probabilities: out of fold for the real rows, and for the practice rows."""
 
     real: NDArray[Any]
@@ -89,106 +103,101 @@ class Marks(NamedTuple):
 
 
 @one_thread()
-def mark(lesson: Lesson) -> Marks:
+def teach(data: TeacherData) -> Predictions:
     """Return the mixed teacher's probabilities.
 
     Its work comes in very small pieces. On a busy machine, several threads would spend
     far longer waiting for each other than working.
     """
-    folds = _folds(lesson)
-    with_values = lesson._replace(
-        X=np.hstack([lesson.X, lesson.values]),
-        new=np.hstack([lesson.new, lesson.new_values]),
+    folds = data.partition.splits(data.y, _FOLDS, data.seed)
+    with_values = data._replace(
+        X=np.hstack([data.X, data.values]),
+        new=np.hstack([data.new, data.new_values]),
     )
     members = [
         *(_by_folds(partial(_logistic, C), with_values, folds) for C in _LOGISTIC_C),
-        _kernel_regression(lesson, folds),
-        _by_folds(_forest, lesson, folds),
+        _kernel_regression(data, folds),
+        _by_folds(_forest, data, folds),
     ]
-    is_narrow = lesson.X.shape[1] <= _MOST_TREE_FEATURES
-    if is_narrow and lesson.n_classes <= _MOST_TREE_CLASSES:
-        members.append(_by_folds(_boosting, _binned(lesson), folds))
-    factors = lesson.class_factors
-    mass = lesson.chances * lesson.weight[:, None] * factors
+    is_narrow = data.X.shape[1] <= _MOST_TREE_FEATURES
+    if is_narrow and data.n_classes <= _MOST_TREE_CLASSES:
+        members.append(_by_folds(_boosting, _binned(data), folds))
+    factors = data.class_factors
+    mass = data.chances * data.weight[:, None] * factors
     real, new = (np.array(part) for part in zip(*members, strict=True))
     weighted = reweighted(real, factors).reshape(len(members), -1)
     shares = _mixing_shares(weighted, mass.ravel())
-    return Marks(
+    return Predictions(
         *tempered([np.tensordot(shares, p, 1) for p in (real, new)], mass, factors)
     )
 
 
-def _folds(lesson: Lesson) -> list[tuple[NDArray[Any], NDArray[Any]]]:
-    """Return the rows to learn from and to be asked. No class is held out whole."""
-    y, partition, found = lesson.y, lesson.partition, []
-    fold = partition.folds(y, _FOLDS, lesson.seed)
-    for k in np.unique(fold):
-        taught = partition.apart_from(fold == k)
-        taught |= np.bincount(y, taught)[y] == 0
-        found.append((np.flatnonzero(taught), np.flatnonzero(fold == k)))
-    return found
-
-
-def _by_folds(fit: Any, lesson: Lesson, folds: list[Any]) -> Marks:
-    real = np.zeros((len(lesson.y), lesson.n_classes))
-    new = np.zeros((len(lesson.new), lesson.n_classes))
-    for taught, asked in folds:
-        model = fit(lesson, taught, asked)
-        real[asked] = model.predict_proba(lesson.X[asked])
-        new += model.predict_proba(lesson.new) / len(folds)
-    return Marks(real, new)
+def _by_folds(
+    fit: Callable[..., ClassifierMixin], data: TeacherData, folds: Splits
+) -> Predictions:
+    real = np.zeros((len(data.y), data.n_classes))
+    new = np.zeros((len(data.new), data.n_classes))
+    for train, test in folds:
+        model = fit(data, train, test)
+        real[test] = model.predict_proba(data.X[test])
+        new += model.predict_proba(data.new) / len(folds)
+    return Predictions(real, new)
 
 
 def _logistic(
-    C: float, lesson: Lesson, taught: NDArray[Any], asked: NDArray[Any]
-) -> Any:
+    C: float, data: TeacherData, train: NDArray[Any], test: NDArray[Any]
+) -> ClassifierMixin:
     """Heavier rows do what a larger ``C`` would, in every scikit-learn."""
-    model = LogisticRegression(tol=1e-3)
-    X, y, weight = lesson.examples(taught)
+    model = LogisticRegression(tol=1e-3, max_iter=_LOGISTIC_STEPS)
+    X, y, weight = data.examples(train)
     return model.fit(X, y, C * weight)
 
 
-def _forest(lesson: Lesson, taught: NDArray[Any], asked: NDArray[Any]) -> Any:
-    n_features = lesson.X.shape[1]
+def _forest(
+    data: TeacherData, train: NDArray[Any], test: NDArray[Any]
+) -> ClassifierMixin:
+    n_features = data.X.shape[1]
     model = ExtraTreesClassifier(
         _FOREST_TREES,
         min_samples_leaf=2,
         max_features=int(np.clip(n_features // 3, 1, _MOST_SPLIT_FEATURES)),
-        random_state=lesson.seed,
+        random_state=data.seed,
     )
-    return model.fit(*lesson.examples(taught))
+    return model.fit(*data.examples(train))
 
 
-def _binned(lesson: Lesson) -> Lesson:
+def _binned(data: TeacherData) -> TeacherData:
     """Number each feature's quantiles, which boosting would find anew in each fold."""
-    edges = np.quantile(lesson.X, np.arange(1, _BINS) / _BINS, axis=0, method="lower")
+    edges = np.quantile(data.X, np.arange(1, _BINS) / _BINS, axis=0, method="lower")
     tops = [np.unique(column) for column in edges.T]
 
     def bins_of(rows: NDArray[Any]) -> NDArray[np.float32]:
         return np.array(list(map(np.searchsorted, tops, rows.T)), np.float32).T
 
-    return lesson._replace(X=bins_of(lesson.X), new=bins_of(lesson.new))
+    return data._replace(X=bins_of(data.X), new=bins_of(data.new))
 
 
-def _boosting(lesson: Lesson, taught: NDArray[Any], asked: NDArray[Any]) -> Any:
+def _boosting(
+    data: TeacherData, train: NDArray[Any], test: NDArray[Any]
+) -> ClassifierMixin:
     model = HistGradientBoostingClassifier(
-        max_iter=_MOST_TREES // lesson.n_classes,
+        max_iter=_MOST_TREES // data.n_classes,
         early_stopping=True,
         n_iter_no_change=_PATIENCE,
-        random_state=lesson.seed,
+        random_state=data.seed,
         **_TREES,
     )
-    X_val, y_val, weight_val = lesson.examples(asked)
+    X_val, y_val, weight_val = data.examples(test)
     held_out = {"X_val": X_val, "y_val": y_val, "sample_weight_val": weight_val}
-    return model.fit(*lesson.examples(taught), **held_out)
+    return model.fit(*data.examples(train), **held_out)
 
 
-def _kernel_regression(lesson: Lesson, folds: list[Any]) -> Marks:
+def _kernel_regression(data: TeacherData, folds: Splits) -> Predictions:
     """Try some widths and ridges, and turn the best one's scores to probabilities."""
-    X, chances, weight = lesson.X, lesson.chances, lesson.weight
+    X, chances, weight = data.X, data.chances, data.weight
     prior = np.average(chances, axis=0, weights=weight)
     targets, best = (chances - prior).astype(np.float32), []
-    space = Space(np.asarray, X, array_namespace(len(lesson.new)))
+    space = Space(np.asarray, X, array_namespace(len(data.new)))
     for width in _WIDTHS:
         kernel = space.gaussian(width)
         whiten, _ = whitening(kernel)
@@ -199,20 +208,21 @@ def _kernel_regression(lesson: Lesson, folds: list[Any]) -> Marks:
         best.append((errors[i], kernel.of_rows, scores[i], whiten @ coefficients[i]))
     _, similarity, scores, coefficients = min(best, key=lambda found: found[0])
 
-    def log_loss(sharpness: float) -> float:
-        logs = log_softmax(sharpness * (scores + prior), axis=1)
-        return -weight @ np.sum(chances * logs, axis=1)
-
-    sharpness = minimize_scalar(log_loss, bounds=(0, 50)).x
+    mass = weight[:, None] * chances
+    inverse_temperature = best_inverse_temperature(
+        scores + prior, mass, _INVERSE_TEMPERATURES
+    )
     coefficients, new = coefficients.astype(np.float32), []
-    for rows in gen_batches(len(lesson.new), _ROWS_AT_ONCE):
-        new.append(similarity(lesson.new[rows], slice(None)) @ coefficients)
+    for rows in gen_batches(len(data.new), _ROWS_AT_ONCE):
+        new.append(similarity(data.new[rows], slice(None)) @ coefficients)
     both = scores, np.concatenate(new)
-    return Marks(*(softmax(sharpness * (s + prior), axis=1) for s in both))
+    return Predictions(
+        *(softmax(inverse_temperature * (s + prior), axis=1) for s in both)
+    )
 
 
 def _ridges(
-    features: NDArray[Any], targets: NDArray[Any], weight: NDArray[Any], folds: Any
+    features: NDArray[Any], targets: NDArray[Any], weight: NDArray[Any], folds: Splits
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return each ridge's out-of-fold scores, and the mean of its coefficients."""
     root = np.sqrt(weight).astype(np.float32)[:, None]
@@ -220,12 +230,12 @@ def _ridges(
     scores = np.zeros((len(_RIDGES), *targets.shape))
     coefficients = np.zeros((len(_RIDGES), features.shape[1], targets.shape[1]))
     identity = np.eye(features.shape[1], dtype=np.float32)
-    for taught, asked in folds:
-        rows = weighted[taught]
-        gram, products = rows.T @ rows, rows.T @ wanted[taught]
+    for train, test in folds:
+        rows = weighted[train]
+        gram, products = rows.T @ rows, rows.T @ wanted[train]
         for i, ridge in enumerate(_RIDGES):
             found = np.linalg.solve(gram + ridge * identity, products)
-            scores[i, asked] = features[asked] @ found
+            scores[i, test] = features[test] @ found
             coefficients[i] += found / len(folds)
     return scores, coefficients
 

@@ -1,4 +1,11 @@
-"""The scales while they are learned: each is a sum of ramps between its knots."""
+"""Learned scales: a monotone linear spline for each numeric feature.
+
+    f(x) = Σᵣ hᵣ · clip((x − kᵣ) / (kᵣ₊₁ − kᵣ), 0, 1) − a constant
+
+The knots k are quantiles of the feature. Each piece rises by hᵣ > 0, so f can be
+undone. ``SplineBasis`` is the form in which the heights are learned. ``Scales`` is the
+result.
+"""
 
 from typing import Any, NamedTuple, Self
 
@@ -8,39 +15,80 @@ from jax import Array
 from numpy.typing import NDArray
 
 from ..common.samples import subsample
-from .scales import Scales
 
-N_RAMPS = 12
-_LEAST_RAMPS = 4
+N_PIECES = 12
+_LEAST_PIECES = 4
 """Where most rows share a value, the knots come from the distinct values too."""
 
-_SHARP_THRESHOLD, _STEP_REACH = 0.4, 0.004
-"""A cut that explains so much of the labels' variance gets a ramp of its own, which
-reaches over this share of the rows on either side."""
+_SHARP_THRESHOLD = 0.4
+"""A cut that explains so much of the labels' variance gets a piece of its own."""
+
+_STEP_REACH = 0.004
+"""That piece reaches over this share of the rows on either side."""
 
 _PULL_TO_RANK = 0.1
-"""How much a ramp's own change is penalised, beside that from one ramp to the next."""
+"""How much a piece's own change is penalised, beside that from one piece to the
+next."""
 
 
-class Ramps(NamedTuple):
-    """The fixed part of the scales. What is learned is each ramp's log-steepness.
+class Scales(NamedTuple):
+    """Feature j is mapped to ``levels[:, j]`` at ``knots[:, j]``, and linearly between.
+
+    The knots span the training rows, beyond which the encoder lets no value go. For
+    other points the scale goes on with the slope 1, so that it can always be undone.
+    A feature that needs fewer knots repeats its last.
+    """
+
+    knots: NDArray[np.float32]
+    levels: NDArray[np.float32]
+
+    def apply(self, X: NDArray[Any]) -> NDArray[np.float32]:
+        """Return rows on these scales."""
+        return _interpolate(X, self.knots, self.levels).astype(np.float32)
+
+    def undo(self, points: NDArray[Any]) -> NDArray[Any]:
+        """Return the features that some points on these scales stand for."""
+        return _interpolate(points, self.levels, self.knots)
+
+    def trace(self, X: Array) -> Array:
+        """Do what ``apply`` does, in operations that can be exported.
+
+        It needs room for every piece of every cell, which ``apply`` does not.
+        """
+        widths, rises = np.diff(self.knots, axis=0), np.diff(self.levels, axis=0)
+        slopes = np.divide(rises, widths, where=widths > 0, out=np.zeros_like(rises))
+        inside = jnp.minimum(jnp.maximum(X, self.knots[:1]), self.knots[-1:])
+        along = jnp.maximum(X[:, None] - self.knots[None, :-1], 0)
+        risen = jnp.sum(jnp.minimum(along, widths[None]) * slopes[None], axis=1)
+        return risen + self.levels[:1] + (X - inside)
+
+
+def _interpolate(X: NDArray[Any], old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
+    found = X - np.clip(X, old[0], old[-1]).astype(float)
+    for j, values in enumerate(np.transpose(X)):
+        found[:, j] += np.interp(values, old[:, j], new[:, j])
+    return found
+
+
+class SplineBasis(NamedTuple):
+    """The fixed part of the scales. What is learned is each piece's log-steepness.
 
     A scale starts as its feature's rank, and always has the mean 0 and the variance 1.
     Categories, and features of only two values, stay as they are.
 
     Attributes:
         features: The positions of the m features that have a scale.
-        knots: Shape (ramps + 1, m). A feature with fewer repeats its last.
-        rises: Shape (ramps, m): how far each ramp rises at first.
-        means: The ramps' means over the rows, where each runs from 0 to 1.
-        covariances: Theirs, shape (m, ramps, ramps).
+        knots: Shape (pieces + 1, m). A feature with fewer repeats its last.
+        rises: Shape (pieces, m): how far each piece rises at first.
+        means: The pieces' means over the rows, where each runs from 0 to 1.
+        covariances: Theirs, shape (m, pieces, pieces).
     """
 
-    features: Any
-    knots: Any
-    rises: Any
-    means: Any
-    covariances: Any
+    features: NDArray[np.int32]
+    knots: NDArray[np.float32]
+    rises: NDArray[np.float32]
+    means: NDArray[np.float32]
+    covariances: NDArray[np.float32]
 
     @classmethod
     def of(
@@ -56,13 +104,13 @@ class Ramps(NamedTuple):
         if not len(features):
             return None
         labels = subsample(y)
-        found = (_ramps_of(ordered[:, j], labels[order[:, j]]) for j in features)
+        found = (_pieces_of(ordered[:, j], labels[order[:, j]]) for j in features)
         parts = zip(*found, strict=True)
         knots, rises, means, covariances = (np.array(p, np.float32) for p in parts)
         return cls(features.astype(np.int32), knots.T, rises.T, means.T, covariances)
 
     def heights(self, steepness: Any) -> Any:
-        """Return how far each ramp rises. It takes NumPy or JAX arrays."""
+        """Return how far each piece rises. It takes NumPy or JAX arrays."""
         xp = steepness.__array_namespace__()
         rises = self.rises * xp.exp(steepness)
         products = rises.T[:, :, None] * rises.T[:, None] * self.covariances
@@ -87,7 +135,7 @@ class Ramps(NamedTuple):
     def fixed(self, steepness: NDArray[Any], n_features: int) -> Scales:
         """Return the scales of all features, as a classifier keeps them."""
         heights = self.heights(np.asarray(steepness, float))
-        knots, levels = np.zeros((2, N_RAMPS + 1, n_features), np.float32)
+        knots, levels = np.zeros((2, N_PIECES + 1, n_features), np.float32)
         knots[:, self.features] = self.knots
         risen = np.cumsum(np.pad(heights, ((1, 0), (0, 0))), axis=0)
         levels[:, self.features] = risen - np.sum(self.means * heights, axis=0)
@@ -105,9 +153,9 @@ def _knots_of(ordered: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
         return values[np.linspace(0, len(values) - 1, count + 1).round().astype(int)]
 
     steps = _round_threshold(ordered, y)
-    knots = np.union1d(quantiles(ordered, N_RAMPS - len(steps)), steps)
-    if len(knots) <= _LEAST_RAMPS:
-        return np.union1d(knots, quantiles(np.unique(ordered), _LEAST_RAMPS))
+    knots = np.union1d(quantiles(ordered, N_PIECES - len(steps)), steps)
+    if len(knots) <= _LEAST_PIECES:
+        return np.union1d(knots, quantiles(np.unique(ordered), _LEAST_PIECES))
     return knots
 
 
@@ -124,10 +172,10 @@ def _round_threshold(ordered: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
     return ordered[np.clip([end - reach, end + 1 + reach], 0, n_rows - 1)]
 
 
-def _ramps_of(ordered: NDArray[Any], y: NDArray[Any]) -> tuple[NDArray[Any], ...]:
+def _pieces_of(ordered: NDArray[Any], y: NDArray[Any]) -> tuple[NDArray[Any], ...]:
     """Return one feature's knots, rises, means and covariances."""
     knots = _knots_of(ordered, y)
-    knots = np.pad(knots, (0, N_RAMPS + 1 - len(knots)), mode="edge").astype(float)
+    knots = np.pad(knots, (0, N_PIECES + 1 - len(knots)), mode="edge").astype(float)
     below, up_to = (np.searchsorted(ordered, knots, side) for side in ("left", "right"))
     rises, widths = np.diff(below + up_to) / (2 * len(ordered)), np.diff(knots)
     along = (ordered[:, None] - knots[:-1]) / np.where(widths > 0, widths, np.inf)
