@@ -3,18 +3,22 @@
 python benchmarks/probabilities.py --data DIR --jobs 2
 """
 
+from contextlib import nullcontext
 from itertools import product
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from problems import MANY, RARE, TWO, Problem, problem, real_arrays, standardised
-from prosemble.models import GMLVQ
+from prosemble.models import GMLVQ, LGMLVQ
 from runs import command_line, run_all
 from scipy.stats import gmean
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import train_test_split
 from tables import markdown
+
+from lvq_curriculum_plugin.fitting import calibrating
 
 GROUPS = {
     "Many classes": MANY,
@@ -82,6 +86,31 @@ def weighted_table(options: Any) -> str:
     return markdown(head + [f"Lowest: {size} a class" for size in SIZES], rows)
 
 
+def measure_blend(folder: Path, source: str, seed: int) -> list[float]:
+    """Return a large model's log-loss with and without a teacher's calibrating."""
+    data, losses = problem(folder, source, "clean", seed), []
+    model = LGMLVQ(n_prototypes_per_class=2, random_seed=seed)
+    for change in (
+        nullcontext(),
+        patch.object(calibrating, "_most_optimism", lambda *_: 0),
+    ):
+        with change:
+            clf = model.with_curriculum(objective="host").fit(data.X, data.y)
+        chances = clf.predict_proba(data.X_test).clip(1e-6)
+        losses.append(-np.log(chances[np.arange(len(chances)), data.y_test]).mean())
+    return losses
+
+
+def blend_line(options: Any) -> str:
+    keys = product(GROUPS["All"], options.seeds[:1])
+    blended, plain = np.transpose(run_all(measure_blend, keys, options))
+    saved = plain - blended
+    return (
+        f"The teacher's part in calibrating saves {saved.mean():.3f} of log-loss over "
+        f"{len(saved)} sets: from {saved.min():.3f} to {saved.max():.3f}."
+    )
+
+
 def main() -> None:
     options, sets = command_line(__doc__), GROUPS["All"]
     scores = run_all(measure, product(sets, CONDITIONS, options.seeds), options)
@@ -95,7 +124,7 @@ def main() -> None:
     print(markdown(["Sets", "Clean", "20% flipped", "Worst clean set"], rows))
     rows = [[name, *(f"{r:.2f}" for r in pair)] for name, pair in ratios.items()]
     print("", markdown(["Set", *CONDITIONS], rows), sep="\n")
-    print("", weighted_table(options), sep="\n")
+    print("", weighted_table(options), "", blend_line(options), sep="\n")
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ from prosemble.models import GMLVQ, LVQ1  # noqa: E402
 from sklearn.svm import SVC  # noqa: E402
 
 import lvq_curriculum_plugin as lvq  # noqa: E402
-from lvq_curriculum_plugin.classifier.predictions import fitted_state
+from lvq_curriculum_plugin.classifier.predictions import fitted_state  # noqa: E402
 from lvq_curriculum_plugin.command.demo import flip_labels  # noqa: E402
 from lvq_curriculum_plugin.common.shards import ShardedRows  # noqa: E402
 

@@ -106,8 +106,7 @@ def _scores_and_targets(
     targets = soft_labels.of(rows)
 
     params_a_row = sum(map(np.size, jax.tree.leaves(params))) / len(y)
-    error_rate = 1 - _accuracy(scores, targets)
-    most_optimism = (np.sqrt(params_a_row * error_rate) + params_a_row) / 2
+    most_optimism = _most_optimism(params_a_row, 1 - _accuracy(scores, targets))
     class_prior = noise = None
     if audit is not None and decisions.teacher.class_prior is not None:
         class_prior, noise = decisions.teacher.class_prior[rows], audit.noise_matrix
@@ -133,6 +132,10 @@ def _scores_and_targets(
     prior_targets = tempered([prior_targets], mass, by_class)[0]
     prior_mass = prior_targets * by_class * by_row[rows, None]
     return scores, mass + blend_share * (prior_mass - mass)
+
+
+def _most_optimism(params_a_row: float, error_rate: float) -> float:
+    return (np.sqrt(params_a_row * error_rate) + params_a_row) / 2
 
 
 def _are_unequal(weights: NDArray[Any]) -> bool:
