@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sklearn
-from helpers import assert_same_model, clouds, glvq, python
+from helpers import assert_same_model, clouds, glvq, python, slow
 from prosemble.models import GLVQ, GMLVQ, KNN, NPC
 from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
@@ -17,7 +17,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV, KFold, cross_val_score, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-from sklearn.utils.estimator_checks import parametrize_with_checks
+from sklearn.utils.estimator_checks import estimator_checks_generator
 
 from lvq_curriculum_plugin import CurriculumWarning
 
@@ -31,28 +31,54 @@ EXPECTED_FAILURES = {
         "It hashes the bare prosemble model by pickling it, which none allows."
     ),
 }
+# Each of these fits rows of a shape of its own, and so compiles a loop of its own.
+SLOW_CHECKS = {
+    "check_classifiers_classes",
+    "check_classifiers_train",
+    "check_decision_proba_consistency",
+    "check_dtype_object",
+    "check_estimators_dtypes",
+    "check_estimators_nan_inf",
+    "check_estimators_pickle",
+    "check_fit2d_1feature",
+    "check_fit_check_is_fitted",
+    "check_fit_idempotent",
+    "check_fit_score_takes_y",
+    "check_n_features_in",
+    "check_n_features_in_after_fitting",
+    "check_pipeline_consistency",
+    "check_positive_only_tag_during_fit",
+    "check_sample_weight_equivalence_on_dense_data",
+    "check_sample_weights_list",
+    "check_sample_weights_not_an_array",
+    "check_sample_weights_pandas_series",
+    "check_sample_weights_shape",
+    "check_supervised_y_2d",
+}
+
+
+def estimator_checks(family, all_slow=False):
+    """scikit-learn's checks of one kind of model, as parameters."""
+    clf = family(max_iter=10).with_curriculum()
+    for estimator, check in estimator_checks_generator(clf):
+        name, marks = check.func.__name__, []
+        if name in EXPECTED_FAILURES:
+            marks.append(pytest.mark.xfail(reason=EXPECTED_FAILURES[name]))
+        if all_slow or name in SLOW_CHECKS:
+            marks.append(pytest.mark.slow)
+        yield pytest.param(
+            estimator, check, marks=marks, id=f"{family.__name__}-{name}"
+        )
 
 
 @pytest.mark.filterwarnings("ignore:The classes .* have a single row")
 @pytest.mark.filterwarnings("ignore:No label is cut")
 @pytest.mark.filterwarnings("ignore:The columns")
-@parametrize_with_checks(
-    [GMLVQ(max_iter=10).with_curriculum()],
-    expected_failed_checks=lambda _: EXPECTED_FAILURES,
+@pytest.mark.parametrize(
+    ("estimator", "check"),
+    [*estimator_checks(GMLVQ), *estimator_checks(GLVQ, all_slow=True)],
 )
 def test_estimator_checks(estimator, check):
-    check(estimator)
-
-
-@pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:The classes .* have a single row")
-@pytest.mark.filterwarnings("ignore:No label is cut")
-@pytest.mark.filterwarnings("ignore:The columns")
-@parametrize_with_checks(
-    [GLVQ(max_iter=10).with_curriculum()],
-    expected_failed_checks=lambda _: EXPECTED_FAILURES,
-)
-def test_estimator_checks_with_no_matrix(estimator, check):
     check(estimator)
 
 
@@ -82,10 +108,12 @@ def test_copies_train_alike(duplicate):
         assert_same_model(twin.fit(X, Y), clf, 0)
 
 
-def test_a_search_over_a_pipeline_in_two_processes():
+@pytest.mark.parametrize("n_jobs", [1, slow(2)])
+def test_a_search_over_a_pipeline(n_jobs):
     pipeline = make_pipeline(StandardScaler(), glvq().with_curriculum("soft"))
     grid = {"curriculumclassifier__estimator__lr": [1e-6, 0.1]}
-    search = GridSearchCV(pipeline, grid, cv=2, n_jobs=2, error_score="raise").fit(X, Y)
+    search = GridSearchCV(pipeline, grid, cv=2, n_jobs=n_jobs, error_score="raise")
+    search.fit(X, Y)
     assert list(search.best_params_.values()) == [0.1]
     again = cross_val_score(search.best_estimator_, X, Y, cv=2)
     assert again.mean() == pytest.approx(search.best_score_)
@@ -119,7 +147,8 @@ def test_groups_and_verified_are_routed_with_the_rows():
 
 def test_a_search_over_models():
     grid = {"estimator": [glvq(lr=1e-6), GMLVQ(max_iter=20)], "estimator__lr": [0.05]}
-    search = GridSearchCV(glvq().with_curriculum(), grid, cv=2, error_score="raise")
+    clf = glvq().with_curriculum("soft")
+    search = GridSearchCV(clf, grid, cv=2, error_score="raise")
     assert search.fit(X, Y).best_estimator_.lr == 0.05
     assert grid["estimator"][0].lr == 1e-6 and grid["estimator"][1].prototypes_ is None
 
@@ -222,7 +251,7 @@ def test_errors_in_the_validation_rows_name_the_arguments_that_were_given():
 
 
 def test_the_kind_of_output_follows_scikit_learns_setting_and_is_saved(tmp_path):
-    clf = GMLVQ(max_iter=5).with_curriculum().fit(X, Y)
+    clf = GMLVQ(max_iter=20).with_curriculum().fit(X, Y)
     with sklearn.config_context(transform_output="pandas"):
         assert isinstance(clf.transform(X), pd.DataFrame)
     clf.set_output(transform="pandas").save(tmp_path / "model")
@@ -232,7 +261,7 @@ def test_the_kind_of_output_follows_scikit_learns_setting_and_is_saved(tmp_path)
 @pytest.mark.parametrize("kind", ["pandas", "polars"])
 def test_set_output_after_the_fit(kind):
     rows = pd.DataFrame(X, np.arange(90) + 5, [*"pqrs"])
-    clf = GMLVQ(max_iter=5, latent_dim=2).with_curriculum()
+    clf = GMLVQ(max_iter=20, latent_dim=2).with_curriculum()
     model = make_pipeline(StandardScaler().set_output(transform="pandas"), clf)
     expected = model.fit(rows, Y).transform(rows)
     for fitted in model.set_output(transform=kind), clone(model).fit(rows, Y):

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import gaussians, glvq
+from helpers import gaussians, glvq, slow, slow_after
 from prosemble.models import GLVQ, GMLVQ
 from scipy.special import expit
 from sklearn.metrics import log_loss
@@ -13,6 +13,7 @@ import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.command.demo import flip_labels
 
 N = 1000
+OPTIONS = slow_after(1, [{}, {"encode": True}, {"objective": "host"}])
 
 
 def exposures(without, with_it):
@@ -29,8 +30,8 @@ def four_clouds(flipped):
     return X, flip_labels(truth, flipped, 0), truth
 
 
-@pytest.mark.parametrize("options", [{}, {"encode": True}, {"objective": "host"}])
-@pytest.mark.parametrize("risks", [(0.02, 0.7), (0.1, 0.9)])
+@pytest.mark.parametrize("options", OPTIONS)
+@pytest.mark.parametrize("risks", [(0.02, 0.7), slow((0.1, 0.9))])
 def test_a_step_in_the_risk_is_stated_as_it_is(risks, options):
     X, y, is_exposed = exposures(*risks)
     clf = GMLVQ().with_curriculum(**options).fit(X, y)
@@ -43,7 +44,7 @@ def test_a_step_in_the_risk_is_stated_as_it_is(risks, options):
     assert all(way in said for way in ("checked=", "votes=", "relabel=True"))
 
 
-@pytest.mark.parametrize("encode", [False, True])
+@pytest.mark.parametrize("encode", [False, slow(True)])
 @pytest.mark.parametrize("who", ["the user", "checks", "votes"])
 def test_people_can_have_the_same_labels_corrected(who, encode):
     X, y, truth = exposures(0.02, 0.7)
@@ -79,7 +80,7 @@ def test_the_targets_for_a_loop_of_your_own_follow_the_same_rule():
         lvq.audit(X, y, relabel="always")
 
 
-@pytest.mark.parametrize("objective", ["host", "likelihood"])
+@pytest.mark.parametrize("objective", [slow("host"), "likelihood"])
 def test_stray_labels_among_many_classes_are_corrected_but_not_for_certain(objective):
     X, y, truth = four_clouds(flipped=0.3)
     clf = GMLVQ().with_curriculum(objective=objective).fit(X, y)
@@ -89,6 +90,7 @@ def test_stray_labels_among_many_classes_are_corrected_but_not_for_certain(objec
     assert 0.85 < stated < 0.97
 
 
+@pytest.mark.slow
 def test_soft_labels_are_trained_without_practice_rows_too():
     X, y, truth = four_clouds(flipped=0.3)
     model = GMLVQ().with_curriculum(encode=True, objective="likelihood", practice=0)
@@ -108,7 +110,7 @@ def defects(n, seed):
 
 
 @pytest.mark.parametrize("verified", [None, True])
-@pytest.mark.parametrize("family", [GLVQ, GMLVQ])
+@pytest.mark.parametrize("family", [slow(GLVQ), GMLVQ])
 def test_under_heavy_overlap_the_model_beats_the_base_rate(family, verified):
     (X, y), (X_test, y_test) = defects(N, 0), defects(20_000, 9)
     clf = family().with_curriculum().fit(X, y, verified=verified)
@@ -120,7 +122,10 @@ def test_under_heavy_overlap_the_model_beats_the_base_rate(family, verified):
 
 
 @pytest.mark.parametrize(
-    "options", [{"end": 0.8}, {"weighting": "mastery"}, {"weighting": "forgetting"}]
+    "options",
+    slow_after(
+        1, [{"end": 0.8}, {"weighting": "mastery"}, {"weighting": "forgetting"}]
+    ),
 )
 def test_rows_that_are_picked_by_their_hardness_leave_the_risks_true(options):
     (X, y, _), (new, _, chance) = gaussians(N, gap=1.5), gaussians(N, gap=1.5, seed=1)
@@ -144,7 +149,7 @@ def test_the_likelihood_learns_alike_on_columns_of_any_scale():
     assert np.abs(risk - chance).mean() < 0.04
 
 
-@pytest.mark.parametrize("encode", [False, True])
+@pytest.mark.parametrize("encode", [False, slow(True)])
 def test_a_rare_class_far_from_the_rest_is_found(encode):
     y = 1 * (np.arange(N) < 10)
     X, new = np.random.default_rng(0).normal(size=(2, N, 4))
@@ -155,7 +160,8 @@ def test_a_rare_class_far_from_the_rest_is_found(encode):
 
 
 @pytest.mark.parametrize(
-    "options", [{}, {"encode": True}, {"objective": "host"}, {"strategy": "soft"}]
+    "options",
+    slow_after(1, [{"strategy": "soft"}, {}, {"encode": True}, {"objective": "host"}]),
 )
 @pytest.mark.filterwarnings("ignore:No label is cut")
 def test_a_short_list_is_not_sure_of_noise(options):
@@ -165,6 +171,7 @@ def test_a_short_list_is_not_sure_of_noise(options):
     assert "the luck of the choice" in clf.recipe_["max_columns"]
 
 
+@pytest.mark.slow
 def test_a_short_list_stays_sure_of_a_real_signal():
     y = np.arange(80) % 2
     X, new = np.random.default_rng(0).normal(size=(2, 80, 600))
@@ -174,7 +181,7 @@ def test_a_short_list_stays_sure_of_a_real_signal():
     assert clf.predict_proba(new)[np.arange(80), y].mean() > 0.9
 
 
-@pytest.mark.parametrize("options", [{}, {"encode": True}, {"objective": "host"}])
+@pytest.mark.parametrize("options", OPTIONS)
 def test_a_case_control_sample_is_weighted_back_to_its_population(options):
     X, y, _ = gaussians(N, gap=1.5)
     new, _, chance = gaussians(5000, gap=1.5, share=0.05, seed=1)
@@ -184,7 +191,8 @@ def test_a_case_control_sample_is_weighted_back_to_its_population(options):
     )
 
 
-@pytest.mark.parametrize("options", [{}, {"encode": True}, {"objective": "host"}])
+@pytest.mark.slow
+@pytest.mark.parametrize("options", OPTIONS)
 def test_class_weights_put_no_floor_under_the_risks(options):
     X, y, _ = gaussians(N, gap=2.5, share=0.04)
     new, _, chance = gaussians(5000, gap=2.5, seed=1)
@@ -192,6 +200,7 @@ def test_class_weights_put_no_floor_under_the_risks(options):
     assert clf.predict_proba(new)[chance < 0.005, 1].mean() < 0.015
 
 
+@pytest.mark.slow
 def test_a_paused_fit_keeps_its_soft_labels_and_its_reasons(tmp_path):
     X, y, _ = four_clouds(flipped=0.3)
     X = np.c_[X, np.random.default_rng(1).normal(size=(N, 16))]

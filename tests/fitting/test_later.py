@@ -52,5 +52,6 @@ def test_a_model_that_was_saved_before_any_use_answers_everything(tmp_path):
 
 def test_compare_finishes_each_fit_once(monkeypatch):
     finished = counted(monkeypatch, estimator, "finish")
-    result = lvq.compare(glvq(), *clouds(), ["soft"], seeds=2, scoring="neg_log_loss")
+    options = {"seeds": 2, "scoring": "neg_log_loss", "test_data": clouds(seed=1)}
+    result = lvq.compare(glvq(), *clouds(), ["soft"], **options)
     assert len(finished) == 2 * len(result.scores)

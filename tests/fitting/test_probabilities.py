@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from helpers import clouds, gaussians, glvq
+from helpers import clouds, gaussians, glvq, slow
 from prosemble.models import GLVQ, GMLVQ
 from scipy.special import logit, softmax
 
@@ -35,8 +35,8 @@ def test_the_chances_are_near_the_true_ones(strategy, noise):
 @pytest.mark.parametrize(
     ("options", "least_score", "most_sure"),
     [
-        ({}, 0.7, 0.65),
-        ({"objective": "host"}, 0.8, 0.6),
+        slow({}, 0.7, 0.65),
+        slow({"objective": "host"}, 0.8, 0.6),
         ({"strategy": "vanilla"}, 0.8, 0.6),
     ],
 )
@@ -80,6 +80,7 @@ def test_a_value_too_large_to_square_is_refused(method):
         getattr(clf, method)([[0, 0, 0, 0], [0, 1e17, 0, 0]])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("family", [GLVQ, GMLVQ])
 def test_weighted_risks_have_no_floor(family):
     X, y, _ = gaussians(700, gap=2, share=0.04)
@@ -91,7 +92,7 @@ def test_weighted_risks_have_no_floor(family):
     np.testing.assert_array_equal(found.argmax(axis=1), clf.predict(FRESH))
 
 
-@pytest.mark.parametrize("model", [GLVQ, GMLVQ])
+@pytest.mark.parametrize("model", [GLVQ, slow(GMLVQ)])
 def test_where_auto_chooses_the_own_loss_the_odds_rise_with_the_lead(model):
     y, noise = np.arange(200) % 4, np.random.default_rng(0).normal(size=(2, 200, 4))
     clf = (

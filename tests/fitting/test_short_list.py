@@ -76,6 +76,7 @@ def test_without_encode_it_is_the_fit_on_those_columns(has_names):
     assert names == (kept if has_names else [f"x{j}" for j in range(7)])
 
 
+@pytest.mark.slow
 def test_a_wide_table_never_gets_a_wide_metric():
     rng, y = np.random.default_rng(0), np.arange(120) % 2
     genes = rng.normal(size=(120, 3000))
@@ -85,6 +86,7 @@ def test_a_wide_table_never_gets_a_wide_metric():
     assert clf.lambda_matrix.shape == (3, 3)
 
 
+@pytest.mark.slow
 def test_compare_chooses_inside_each_split():
     rng, y = np.random.default_rng(0), np.arange(80) % 2
     noise = rng.normal(size=(80, 2000))

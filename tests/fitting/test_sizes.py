@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import assert_same_model, clouds, glvq
+from helpers import assert_same_model, clouds, glvq, slow, slow_after
 from prosemble.models import CBC, CELVQ, GMLVQ, LGMLVQ, LVQ1, OCGLVQ, RSLVQ, SNG
 
 from lvq_curriculum_plugin import CurriculumClassifier, compare
@@ -28,7 +28,7 @@ def counts(clf):
     return np.unique(clf.prototype_labels_, return_counts=True)[1].tolist()
 
 
-@pytest.mark.parametrize("each", [1, 2, 4])
+@pytest.mark.parametrize("each", [slow(1), 2, slow(4)])
 def test_the_fewest_prototypes_that_cover_the_clusters_are_chosen(each):
     clf = glvq().with_curriculum(prototypes="auto").fit(*ring(each))
     assert counts(clf) == [each, each] and clf.score(*ring(each, seed=1)) == 1
@@ -39,13 +39,13 @@ def test_the_fewest_prototypes_that_cover_the_clusters_are_chosen(each):
     assert_same_model(clf, same)
 
 
-@pytest.mark.parametrize("family", [LGMLVQ, RSLVQ, SNG, LVQ1])
+@pytest.mark.parametrize("family", slow_after(1, [RSLVQ, LGMLVQ, SNG, LVQ1]))
 def test_models_that_cannot_be_padded_are_sized_too(family):
     clf = family(max_iter=5).with_curriculum(prototypes="auto").fit(*ring(2))
     assert counts(clf) == [2, 2]
 
 
-@pytest.mark.parametrize("family", [GMLVQ, CELVQ])
+@pytest.mark.parametrize("family", [GMLVQ, slow(CELVQ)])
 def test_idle_prototypes_change_nothing(family):
     model = family(n_prototypes_per_class=[1, 3, 2], max_iter=10)
     plan = Plan.plain(adapt(model), *clouds())
@@ -79,6 +79,7 @@ def test_a_class_never_gets_more_prototypes_than_it_has_rows():
     assert counts(clf) == [4, 4, 1] and "up to 4 a class" in clf.recipe_["prototypes"]
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:No label is cut")
 def test_groups_keep_it_from_learning_the_subjects_by_heart():
     rng, groups = np.random.default_rng(0), np.arange(288) // 12
@@ -103,6 +104,7 @@ def test_it_says_so_if_no_group_can_be_held_out():
     assert "too few groups" in clf.recipe_["prototypes"]
 
 
+@pytest.mark.slow
 def test_sizes_are_scored_by_class_weight_and_on_checked_labels():
     X, y = ring(2)
     first = np.arange(240) % 4 == 0
@@ -139,7 +141,7 @@ def test_a_model_that_is_too_small_says_so():
 
 def test_compare_shows_the_size_beside_the_score():
     strategies = {"sized": {"prototypes": "auto"}}
-    result = compare(glvq(), *ring(2), strategies, seeds=2)
+    result = compare(glvq(), *ring(2), strategies, seeds=2, test_data=ring(2, seed=1))
     assert result.n_prototypes["sized"] == [4, 4]
     assert [row[2] for row in result.rows()[:3]] == ["Prototypes", "4", "2"]
 

@@ -70,6 +70,7 @@ def test_one_prototype_a_class_is_its_median_row():
     np.testing.assert_allclose(shown, medians, atol=0.02)
 
 
+@pytest.mark.slow
 def test_a_frozen_matrix_stays_as_it_is():
     rng = np.random.default_rng(0)
     y = np.arange(200) % 2

@@ -7,7 +7,7 @@ import numpy as np
 import onnxruntime
 import pandas as pd
 import pytest
-from helpers import clouds, gaussians, glvq
+from helpers import clouds, gaussians, glvq, slow
 from mapie.classification import SplitConformalClassifier
 from prosemble.models import GMLVQ, OCGLVQ
 from sklearn.base import clone
@@ -39,7 +39,7 @@ def run_onnx(clf, rows):
     return dict(zip(names, session.run(None, feed), strict=True))
 
 
-@pytest.mark.parametrize("encode", [False, True])
+@pytest.mark.parametrize("encode", [False, slow(True)])
 def test_every_way_to_predict_takes_the_dear_class_above_a_risk_of_a_sixth(
     encode, tmp_path
 ):
@@ -70,8 +70,9 @@ def test_a_frame_has_the_true_classes_down_in_any_order(tmp_path):
     np.testing.assert_array_equal(clf.export_predict(400).call(rows), expected)
 
 
-def test_class_weights_do_not_count_twice():
-    model = GMLVQ(class_weight="balanced").with_curriculum(encode=True, costs=COSTS)
+@pytest.mark.parametrize("encode", [False, slow(True)])
+def test_class_weights_do_not_count_twice(encode):
+    model = GMLVQ(class_weight="balanced").with_curriculum(encode=encode, costs=COSTS)
     says_ill = model.fit(X, NAMES[Y]).predict(NEW) == "ill"
     assert says_ill.mean() == pytest.approx(np.mean(TRUE_RISK > 1 / 6), abs=0.05)
 
@@ -149,7 +150,7 @@ def test_each_classs_errors_keep_to_the_limit_on_average():
     assert np.mean(errors, axis=0).max() <= 0.1 < np.bincount(y, is_wrong).min() / 1000
 
 
-@pytest.mark.parametrize("encode", [False, True])
+@pytest.mark.parametrize("encode", [False, slow(True)])
 def test_the_rule_outlives_saving_and_export_but_not_a_new_fit(encode, tmp_path):
     clf = risk_model(encode).with_referral(NEW[:1000], NAMES[NEW_Y[:1000]])
     referred = clf.refers(NEW)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from cases import CASES
-from helpers import ROOT, clinic, clouds, glvq, slow_but_for
+from helpers import ROOT, clinic, clouds, glvq, slow, slow_after, slow_but_for
 from matplotlib.figure import Figure
 from prosemble.models import GLVQ, GMLVQ, GRLVQ, LGMLVQ
 from scipy.spatial.distance import cdist
@@ -20,7 +20,7 @@ X, Y = clouds()
 TABLE, STATE = clinic()
 NO_RIVAL = "OC", "SVQOCC", "CBC", "ImageCBC", "PLVQ"
 NO_SPLIT = "Siamese", "Image", "LVQMLN", "Riemannian", "DKGMLVQ"
-QUICK = "GLVQ GRLVQ GMLVQ LGMLVQ GTLVQ SCMNG DKGRLVQ WGMLVQ SiameseGMLVQ OCGLVQ"
+QUICK = "GRLVQ LGMLVQ SiameseGMLVQ OCGLVQ"
 
 
 def plain_distances(clf, X):
@@ -63,7 +63,7 @@ def test_each_column_gets_its_term_of_the_formula():
 
 
 def test_a_patient_is_explained_in_her_own_columns():
-    clf = GMLVQ(max_iter=30).with_curriculum(encode=True).fit(TABLE, STATE)
+    clf = GMLVQ(max_iter=30).with_curriculum("vanilla", encode=True).fit(TABLE, STATE)
     found = clf.explain(TABLE.iloc[[200, 3], :0:-1])
     assert found.contributions.columns.equals(TABLE.columns)
     assert found.contributions.index.tolist() == ["p200", "p3"]
@@ -115,7 +115,7 @@ def test_behind_a_scaler():
 
 def test_a_change_of_units_makes_rows_unusual():
     rows, y = clouds(600)
-    clf = glvq().with_curriculum().fit(rows, y)
+    clf = glvq().with_curriculum("vanilla").fit(rows, y)
     least = cdist(rows, clf.prototypes_).min(axis=1)
     np.testing.assert_array_equal(
         clf.explain(rows).unusual, least > np.sort(least)[594]
@@ -134,13 +134,14 @@ def test_a_model_of_an_earlier_format_is_explained_as_far_as_it_can_be():
     assert found.unusual is None and "wins" not in clf.prototype_frame()
 
 
-@pytest.mark.parametrize("family", [GLVQ, GRLVQ, GMLVQ, LGMLVQ])
+@pytest.mark.parametrize("family", slow_after(1, [GMLVQ, GLVQ, GRLVQ, LGMLVQ]))
 def test_constant_columns_have_no_importance(family):
     clf = family(max_iter=20).with_curriculum().fit(np.c_[X, np.full((90, 12), 0.3)], Y)
     np.testing.assert_allclose(clf.feature_importances_[4:], 0, atol=1e-12)
     assert clf.feature_importances_[:4].argmin() == 3
 
 
+@pytest.mark.slow
 def test_a_column_that_is_seldom_blank_gains_no_importance_by_that():
     rows, y = clouds(300)
     clf = GMLVQ(max_iter=60).with_curriculum(encode=True)
@@ -157,7 +158,7 @@ class OwnPredict(GMLVQ):
         return super().predict(X)
 
 
-@pytest.mark.parametrize("shape", [(24, 80), (90, 6)])
+@pytest.mark.parametrize("shape", [(24, 80), slow((90, 6))])
 def test_the_metric_is_projected_on_the_span_of_the_rows(shape):
     rng, y = np.random.default_rng(0), np.arange(shape[0]) % 2
     rows = rng.normal(size=shape)

@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pytest
 from cases import CASES
-from helpers import clouds, glvq, slow_but_for
+from helpers import clouds, glvq, slow_after, slow_but_for
 from prosemble.models import GLVQ, GMLVQ, RSLVQ
 from scipy.spatial.distance import cdist
 
@@ -19,7 +19,7 @@ MATRICES = "GMLVQ GRLVQ LGMLVQ GTLVQ SCMNG SMNG MRSLVQ MCELVQ_NG WGMLVQ SiameseG
 @cache
 def fitted(name):
     model, X, y = CASES[name](epsilon=0.0)
-    return model.with_curriculum("soft").fit(X, y), X, y
+    return model.with_curriculum("vanilla").fit(X, y), X, y
 
 
 def margin_of(distances, own):
@@ -27,9 +27,7 @@ def margin_of(distances, own):
     return (far - near) / (far + near)
 
 
-@pytest.mark.parametrize(
-    "name", slow_but_for(MATRICES.split(), "GMLVQ LGMLVQ GTLVQ SiameseGMLVQ")
-)
+@pytest.mark.parametrize("name", slow_but_for(MATRICES.split(), "LGMLVQ SiameseGMLVQ"))
 def test_lambda_gives_the_models_distances(name):
     clf, X, _ = fitted(name)
     host, points = clf.estimator_, np.asarray(clf.prototypes_)
@@ -46,6 +44,7 @@ def test_lambda_gives_the_models_distances(name):
         np.testing.assert_allclose(host.confidence(X), expected, atol=1e-4)
 
 
+@pytest.mark.slow
 def test_the_relevance_matrix_on_a_manifold():
     clf = fitted("RiemannianSMNG")[0]
     np.testing.assert_allclose(
@@ -63,7 +62,7 @@ def test_transform_is_the_space_in_which_the_model_is_euclidean():
         _ = fitted("LGMLVQ")[0].transform
 
 
-@pytest.mark.parametrize("name", ["GLVQ", "GRLVQ", "GMLVQ", "LGMLVQ"])
+@pytest.mark.parametrize("name", slow_after(2, ["GLVQ", "GMLVQ", "GRLVQ", "LGMLVQ"]))
 def test_a_column_of_noise_is_the_least_important(name):
     model = CASES[name](max_iter=60, epsilon=0.0)[0]
     weights = model.with_curriculum().fit(X, Y).feature_importances_
@@ -71,8 +70,8 @@ def test_a_column_of_noise_is_the_least_important(name):
 
 
 def test_a_column_that_the_backbone_ignores_has_no_importance():
-    model, X, y = CASES["SiameseGLVQ"](epsilon=0.0)
-    clf = model.with_curriculum("soft").fit(X, y)
+    model, X, y = CASES["SiameseGMLVQ"](epsilon=0.0)
+    clf = model.with_curriculum("vanilla").fit(X, y)
     (weights, bias), *rest = clf.estimator_.backbone_params_
     clf.estimator_.backbone_params_ = [(weights.at[1].set(0), bias), *rest]
     np.testing.assert_array_equal(clf.feature_importances_ > 0, [1, 0, 1, 1])

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import optax
 import pytest
-from helpers import assert_same_model, clouds, glvq
+from helpers import assert_same_model, clouds, glvq, slow_after
 from prosemble.models import GLVQ
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
@@ -114,6 +114,18 @@ def test_a_missing_field_is_damage(file):
         load(file)
 
 
+def own_optimizer():
+    return glvq(optimizer=optax.adam(0.01)).with_curriculum("soft")
+
+
+def own_rates():
+    return glvq(lr_scheduler=optax.linear_schedule(0.1, 0, 9)).with_curriculum()
+
+
+def own_schedule():
+    return glvq().with_curriculum("soft", schedule=lambda u, a, b: a + 0 * u)
+
+
 def replaced_optimizer():
     model = glvq()
     model._optimizer = optax.sgd(0.5)
@@ -129,13 +141,9 @@ def local_subclass():
 
 @pytest.mark.parametrize(
     "build",
-    [
-        lambda: glvq(optimizer=optax.adam(0.01)).with_curriculum("soft"),
-        lambda: glvq(lr_scheduler=optax.linear_schedule(0.1, 0, 9)).with_curriculum(),
-        lambda: glvq().with_curriculum("soft", schedule=lambda u, a, b: a + 0 * u),
-        replaced_optimizer,
-        local_subclass,
-    ],
+    slow_after(
+        1, [own_optimizer, own_rates, own_schedule, replaced_optimizer, local_subclass]
+    ),
 )
 def test_options_that_hold_closures_can_be_pickled(build):
     whole, paused = build().fit(X, Y), build().fit(X, Y, stop_at=4)

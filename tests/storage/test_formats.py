@@ -8,7 +8,7 @@ from importlib import import_module
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, assert_same_model, clouds, glvq
+from helpers import ROOT, assert_same_model, clouds, glvq, slow
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.fitting.fitted import Fitted
@@ -21,6 +21,8 @@ FITS = sorted(
     if fit.with_suffix(".pkl").exists()
     for path in (fit, fit.with_suffix(".pkl"))
 )
+# Each of these compiles loops that no other test shares.
+SLOW_TO_RESUME = "format_1/paused_no_loss", "format_4/paused_encoded"
 X, Y = clouds()
 
 
@@ -30,7 +32,9 @@ def opened(path):
     return lvq.CurriculumClassifier.load(path)
 
 
-@pytest.mark.parametrize("name", FITS)
+@pytest.mark.parametrize(
+    "name", [slow(n) if n.startswith(SLOW_TO_RESUME) else n for n in FITS]
+)
 def test_a_saved_fit_opens_resumes_and_can_be_saved_again(name, tmp_path):
     path = SAVED / name
     known = np.load(path.parent / "expected.npz")
@@ -98,6 +102,7 @@ def test_a_pickled_audit_of_format_2_opens_and_gains_what_is_new(tmp_path):
     audit.to_html(tmp_path / "page.html")
 
 
+@pytest.mark.slow
 def test_the_first_file_of_all_opens_and_resumes():
     expected = json.loads((SAVED / "format_1" / "first.json").read_text())
     rows, labels = expected["X"], expected["y"]

@@ -13,7 +13,7 @@ import optax
 import pandas as pd
 import pytest
 from cases import CASES
-from helpers import assert_same_model, clouds, glvq
+from helpers import assert_same_model, clouds, glvq, slow
 from prosemble.core.activations import sigmoid_beta
 from prosemble.core.callbacks import Callback
 from prosemble.models import GMLVQ
@@ -135,16 +135,17 @@ def test_damaged_foreign_and_newer_files(file, tmp_path):
 @pytest.mark.parametrize(
     ("name", "strategy", "options"),
     [
-        ("GMLVQ", "auto", {}),
-        ("GRLVQ", "soft", {"lr_scheduler": "cosine_decay", "ema_decay": 0.9}),
+        slow("GMLVQ", "auto", {}),
+        slow("GRLVQ", "soft", {"lr_scheduler": "cosine_decay", "ema_decay": 0.9}),
         ("GLVQ", "auto", {"batch_size": 10, "gradient_accumulation_steps": 2}),
-        ("GLVQ", "hard", {"batch_size": 10, "lookahead": {"sync_period": 3}}),
-        ("SRNG", "soft", {"batch_size": 10}),
-        ("SVQOCC", "superloss", {}),
-        ("RiemannianSRNG", "bootstrap", {}),
-        ("SiameseGLVQ", "random", {}),
-        ("CBC", "soft", {}),
-        ("LVQ1", "transfer", {}),
+        slow("GLVQ", "hard", {"batch_size": 10, "lookahead": {"sync_period": 3}}),
+        slow("SRNG", "soft", {"batch_size": 10}),
+        slow("SVQOCC", "superloss", {}),
+        slow("RiemannianSRNG", "bootstrap", {}),
+        slow("SiameseGLVQ", "random", {}),
+        slow("CBC", "soft", {}),
+        ("LVQ1", "vanilla", {"epsilon": 0.0}),
+        slow("LVQ1", "transfer", {}),
     ],
 )
 def test_a_resumed_run_equals_the_unbroken_one(name, strategy, options, file):

@@ -150,8 +150,9 @@ def test_bad_arguments(audit, keywords, y, message):
 
 def test_clean_labels_are_not_paced_unless_that_was_chosen():
     clean = lvq.audit(*clouds(spread=0.35))
-    assert admitted(Curriculum("auto"), clean)[0] == set(range(90))
-    for chosen in {"start": 0.3}, {"schedule": "linear"}:
+    for own in {}, {"schedule": "linear"}:
+        assert admitted(Curriculum("auto", **own), clean)[0] == set(range(90))
+    for chosen in {"start": 0.3}, {"schedule": "cosine"}:
         assert len(admitted(Curriculum("auto", **chosen), clean)[0]) == 30
 
 
@@ -169,6 +170,7 @@ def test_what_can_have_no_effect_is_named(audit):
         Curriculum("auto", start=1, ramp=0.2)
 
 
+@pytest.mark.slow
 def test_an_equinox_network_no_longer_learns_the_wrong_labels(optimised):
     def rows_of(seed):
         X, y = clouds(n=300, spread=0.5, seed=seed)

@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from helpers import assert_same_model, clouds, glvq, margins, mislabelled
+from helpers import assert_same_model, clouds, glvq, margins, mislabelled, slow
 from prosemble.models import GMLVQ, LGMLVQ, MRSLVQ
 from scipy.special import expit
 
@@ -48,7 +48,7 @@ def test_a_loop_of_ones_own_gets_the_same_focus():
     assert loss(None, 1) == pytest.approx(np.average(mu, weights=weight), 1e-5)
 
 
-@pytest.mark.parametrize("batch_size", [None, 8])
+@pytest.mark.parametrize("batch_size", [None, slow(8)])
 def test_a_paused_fit_keeps_the_scale_of_its_focus(batch_size, tmp_path):
     clf = GMLVQ(max_iter=10, batch_size=batch_size).with_curriculum()
     clf.fit(X, Y, stop_at=7).save(tmp_path / "paused.lvq")
@@ -63,14 +63,13 @@ def test_without_the_cut_the_focus_does_not_chase_wrong_labels():
     assert clf.sample_weights_[wrong].max() < 0.05
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*no better than the class sizes")
 def test_nor_does_it_where_the_teacher_can_judge_no_label(tmp_path):
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(400, 6)), (rng.random(400) < 0.2).astype(int)
     model = GMLVQ(n_prototypes_per_class=2, max_iter=200)
-    clf = model.with_curriculum(
-        objective="host",
-    ).fit(X, y)
+    clf = model.with_curriculum(objective="host").fit(X, y)
     assert not clf.audit_.skilled
     assert "as no label could be judged" in clf.recipe_["focus"]
     assert_same_model(clf, model.with_curriculum(objective="host", focus=10).fit(X, y))
@@ -80,9 +79,8 @@ def test_nor_does_it_where_the_teacher_can_judge_no_label(tmp_path):
     asked = model.with_curriculum("transfer", focus="auto", **like_auto)
     assert clf.predict(fresh).mean() < asked.fit(X, y).predict(fresh).mean()
 
-    model.with_curriculum(
-        objective="host",
-    ).fit(X, y, stop_at=50).save(tmp_path / "paused.lvq")
+    paused = model.with_curriculum(objective="host").fit(X, y, stop_at=50)
+    paused.save(tmp_path / "paused.lvq")
     resumed = CurriculumClassifier.load(tmp_path / "paused.lvq").fit(X, y, resume=True)
     assert_same_model(resumed, clf)
 
@@ -102,9 +100,9 @@ def test_shrinkage_adds_the_way_to_a_multiple_of_the_identity():
     ("model", "scale", "reason"),
     [
         (LGMLVQ(max_iter=2), 1, "one square matrix"),
-        (GMLVQ(max_iter=2, latent_dim=2), 1, "one square matrix"),
-        (MRSLVQ(max_iter=2), 1, "not linear in a margin"),
-        (GMLVQ(max_iter=2), [20, 1, 1, 1], "not scaled alike"),
+        slow(GMLVQ(max_iter=2, latent_dim=2), 1, "one square matrix"),
+        slow(MRSLVQ(max_iter=2), 1, "not linear in a margin"),
+        slow(GMLVQ(max_iter=2), [20, 1, 1, 1], "not scaled alike"),
     ],
 )
 @pytest.mark.filterwarnings("ignore:The columns")

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from helpers import of_rank
+from helpers import of_rank, slow, slow_after
 from prosemble.core import curriculum as host
 from scipy.special import lambertw
 
@@ -84,7 +84,7 @@ def test_no_gradient_flows_through_the_weights():
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("n", [1, 2, 33])
+@pytest.mark.parametrize("n", [slow(1), slow(2), 33])
 def test_weights_are_bounded_and_never_rise(mode, n):
     rng = np.random.default_rng(n)
     pool = [0, 1e-38, 1e-12, 0.5, 1, 7, 1e20, 3.4e38]
@@ -101,7 +101,7 @@ def test_weights_are_bounded_and_never_rise(mode, n):
 
 
 @pytest.mark.usefixtures("strict_jax")
-@pytest.mark.parametrize("schedule", SCHEDULES)
+@pytest.mark.parametrize("schedule", slow_after(1, SCHEDULES))
 @pytest.mark.parametrize("mode", [*MODES, "superloss"])
 def test_a_traced_step_under_jit_grad_and_vmap(schedule, mode):
     def loss(scale, step):

@@ -3,7 +3,16 @@
 import numpy as np
 import pytest
 from cases import CASES, NO_LOSS
-from helpers import assert_same_model, clouds, glvq, margins, mislabelled
+from helpers import (
+    assert_same_model,
+    clouds,
+    glvq,
+    margins,
+    mislabelled,
+    slow,
+    slow_after,
+    slow_but_for,
+)
 from prosemble.core.activations import sigmoid_beta
 from prosemble.models import GMLVQ, LVQ1
 from sklearn.datasets import load_digits
@@ -69,12 +78,12 @@ def test_the_trusted_start_alone_finds_the_modes_of_a_class():
         ("GLVQ", {}, "focus", "misclassified, or nearly so"),
         ("GLVQ", {"transfer_fn": sigmoid_beta}, "focus", "left out"),
         ("GLVQ", {"prototypes_initializer": "class_mean"}, "init", "left out"),
-        ("RSLVQ", {}, "focus", "left out"),
-        ("CBC", {}, "init", "left out"),
-        ("LVQMLN", {}, "init", "latent space"),
-        ("RiemannianSRNG", {}, "init", "rows nearest to"),
-        ("OCGLVQ", {}, "init", "target rows"),
-        ("LVQ1", {}, "focus", "no loss"),
+        slow("RSLVQ", {}, "focus", "left out"),
+        slow("CBC", {}, "init", "left out"),
+        slow("LVQMLN", {}, "init", "latent space"),
+        slow("RiemannianSRNG", {}, "init", "rows nearest to"),
+        slow("OCGLVQ", {}, "init", "target rows"),
+        slow("LVQ1", {}, "focus", "no loss"),
     ],
 )
 def test_auto_says_what_applied(name, options, part, words):
@@ -139,7 +148,7 @@ def test_label_issues_speak_the_users_labels(strategy):
     np.testing.assert_array_equal(issues["suggested"], names[issues["row"] % 3])
 
 
-@pytest.mark.parametrize("name", NO_LOSS)
+@pytest.mark.parametrize("name", slow_but_for(NO_LOSS, "LVQ1"))
 def test_without_a_curriculum_the_stages_are_the_hosts_fit(name):
     model, X, y = CASES[name](max_iter=4, epsilon=0.0)
     assert_same_model(model.with_curriculum("vanilla").fit(X, y), model.fit(X, y))
@@ -158,9 +167,10 @@ def test_each_stage_starts_from_the_last():
     np.testing.assert_array_equal(clf.entry_step_, [0] * 45 + [2] * 45)
 
 
-@pytest.mark.parametrize("difficulty", ["boundary", "bootstrap", "aum"])
+@pytest.mark.parametrize("difficulty", slow_after(1, ["boundary", "bootstrap", "aum"]))
 def test_margins_rank_the_rows_of_a_model_with_no_loss(difficulty):
-    clf = LVQ1(max_iter=5).with_curriculum("hard", difficulty=difficulty).fit(X, Y)
+    options = {"difficulty": difficulty, "schedule": "step", "ramp": 0.5}
+    clf = LVQ1(max_iter=5).with_curriculum("hard", **options).fit(X, Y)
     assert np.mean(clf.entry_step_ == 0) < 0.4
     assert clf.score(X, np.arange(90) % 3) > 0.9
 
@@ -168,13 +178,11 @@ def test_margins_rank_the_rows_of_a_model_with_no_loss(difficulty):
 @pytest.mark.parametrize(
     ("options", "named"),
     [
-        ({"strategy": "hard"}, "difficulty='loss'"),
+        ({"strategy": "hard"}, "The strategy 'hard' has difficulty='loss', which"),
         ({"weight_mode": "soft"}, "weight_mode='soft'"),
-        ({"focus": 3}, "focus"),
+        ({"focus": 3}, "focus=3"),
     ],
 )
 def test_options_that_need_a_loss(options, named):
-    with pytest.raises(
-        ValueError, match=f"LVQ1 has no loss, which is needed for {named}"
-    ):
+    with pytest.raises(ValueError, match=f"{named} cannot apply: LVQ1 has no loss"):
         LVQ1().with_curriculum(**options).fit(X, Y)

@@ -6,7 +6,16 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from helpers import assert_same_model, clouds, glvq, margins, mislabelled, of_rank
+from helpers import (
+    assert_same_model,
+    clouds,
+    glvq,
+    margins,
+    mislabelled,
+    of_rank,
+    slow,
+    slow_after,
+)
 from prosemble.models import GLVQ, LVQ1
 from scipy.special import expit
 
@@ -58,7 +67,9 @@ def test_mastery_grows_only_once_the_admitted_rows_are_learned():
     assert share > 0.7 and stalled
 
 
-@pytest.mark.parametrize("name", ["hardness", "forgetting", "mastery", "even"])
+@pytest.mark.parametrize(
+    "name", slow_after(1, ["mastery", "hardness", "forgetting", "even"])
+)
 def test_the_built_ins_pass_the_test_kit(name):
     assert testing.check_weighting(name) is None
 
@@ -85,7 +96,7 @@ class Fixed:
         return jnp.asarray(self.weights), state
 
 
-@pytest.mark.parametrize("strategy", ["vanilla", "soft", "transfer"])
+@pytest.mark.parametrize("strategy", slow_after(1, ["soft", "vanilla", "transfer"]))
 def test_its_weights_multiply_the_strategys_in_the_users_order(strategy):
     (X, y), factors = clouds(), np.random.default_rng(0).uniform(0.2, 2, 90)
     weighed = glvq().with_curriculum(strategy, weighting=Fixed(factors)).fit(X, y)
@@ -98,7 +109,7 @@ def test_its_weights_multiply_the_strategys_in_the_users_order(strategy):
 
 @pytest.mark.parametrize(
     ("strategy", "options"),
-    [("vanilla", {}), ("auto", {}), ("soft", {"batch_size": 32})],
+    slow_after(1, [("auto", {}), ("vanilla", {}), ("soft", {"batch_size": 32})]),
 )
 def test_a_paused_fit_resumes_exactly(strategy, options, plug, tmp_path):
     plug(lvq_curriculum_weightings=lambda: {"give_up": GiveUp()})
@@ -233,7 +244,7 @@ def test_a_remeasured_scorer_is_called_on_time_and_resumes(plug, tmp_path):
     assert_same_model(resumed, whole, 0)
 
 
-@pytest.mark.parametrize("options", [{}, {"encode": True}])
+@pytest.mark.parametrize("options", [{}, slow({"encode": True})])
 def test_both_hold_while_the_size_is_chosen(options):
     X, y, _ = mislabelled()
     scorer = lvq.Remeasured(own_margins)

@@ -4,7 +4,7 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import gaussians
+from helpers import gaussians, slow, slow_after
 from prosemble.models import GLVQ, GMLVQ
 from scipy.special import expit, log_softmax
 from scipy.stats import rankdata
@@ -70,7 +70,9 @@ def test_a_scale_starts_as_the_rank_and_has_one_value_by_all_three_routes():
     np.testing.assert_allclose(scales.undo(scaled), X, rtol=1e-3, atol=1e-4)
 
 
-@pytest.mark.parametrize("options", [{}, {"practice": 0}, {"scales": "standard"}])
+@pytest.mark.parametrize(
+    "options", slow_after(1, [{}, {"practice": 0}, {"scales": "standard"}])
+)
 def test_the_risks_of_a_rare_overlapping_class_are_the_true_ones(options):
     X, y, _ = gaussians(1500, gap=1.5, share=0.15)
     X_new, _, truth = gaussians(1000, gap=1.5, share=0.15, seed=1)
@@ -82,6 +84,7 @@ def test_the_risks_of_a_rare_overlapping_class_are_the_true_ones(options):
     np.testing.assert_allclose(clf.prototype_frame().iloc[:, 3:], centres, atol=0.3)
 
 
+@pytest.mark.slow
 def test_a_learned_scale_finds_a_threshold_in_a_skewed_column():
     rng = np.random.default_rng(0)
     X = np.c_[rng.lognormal(0, 2, 3000), rng.normal(size=(3000, 3))]
@@ -97,7 +100,7 @@ def test_a_learned_scale_finds_a_threshold_in_a_skewed_column():
     assert error() < min(0.02, error(scales="standard") / 2)
 
 
-@pytest.mark.parametrize(("shape", "sizes"), [("line", [2]), ("cross", [4, 8])])
+@pytest.mark.parametrize(("shape", "sizes"), [slow("line", [2]), ("cross", [4, 8])])
 def test_the_size_follows_the_shape_of_the_classes(shape, sizes):
     rng = np.random.default_rng(0)
     X = rng.uniform(-1, 1, (1200, 3))
@@ -127,6 +130,7 @@ def test_practice_rows_are_made_only_of_the_rows_that_train():
     assert np.abs(chances - expit(3 * practice.unseen.X[:, 0])).mean() < 0.08
 
 
+@pytest.mark.slow
 def test_practice_rows_are_bounded_and_count_for_less_in_a_large_table():
     X, y, _ = gaussians(10 * MOST_TAUGHT, gap=8)
     practice = practice_for(X, y, np.ones(len(y)), per_row=1)
@@ -134,6 +138,7 @@ def test_practice_rows_are_bounded_and_count_for_less_in_a_large_table():
     assert practice.share == pytest.approx(1.3 / 11)
 
 
+@pytest.mark.slow
 def test_class_weights_and_sample_weights_move_the_risks_alike():
     X, y, _ = gaussians(1000, gap=1.5, share=0.15)
     balanced = GMLVQ(class_weight="balanced").with_curriculum(encode=True).fit(X, y)
@@ -144,11 +149,13 @@ def test_class_weights_and_sample_weights_move_the_risks_alike():
         assert np.abs(clf.predict_proba(X)[:, 1] - expit(1.5 * X[:, 0])).mean() < 0.08
 
 
-@pytest.mark.parametrize("kind, per_class", [(GMLVQ, 1), (GMLVQ, 3), (GLVQ, 3)])
+@pytest.mark.parametrize(
+    "kind, per_class", slow_after(1, [(GMLVQ, 1), (GMLVQ, 3), (GLVQ, 3)])
+)
 def test_moving_the_prototypes_into_the_middle_changes_no_risk(
     kind, per_class, monkeypatch
 ):
-    X, y, _ = gaussians(400, gap=1.5, share=0.2)
+    X, y, _ = gaussians(1500, gap=1.5, share=0.15)
     model = kind(n_prototypes_per_class=per_class).with_curriculum(encode=True)
     moved = clone(model).fit(X, y)
     for move in "placed_one_by_one", "shifted":
@@ -169,5 +176,5 @@ def test_the_teacher_uses_one_thread(monkeypatch):
         return boosting(*arguments)
 
     monkeypatch.setattr(teacher, "_boosting", watched)
-    fit(*gaussians(60, gap=2)[:2])
+    fit(*gaussians(1500, gap=1.5, share=0.15)[:2])
     assert set(seen) == {1}

@@ -1,4 +1,4 @@
-"""A model with additions is one model, however it is asked, stored or exported."""
+"""A model fitted by the likelihood is one, however it is asked, stored or exported."""
 
 import pickle
 from functools import cache
@@ -14,6 +14,7 @@ from helpers import (
     gaussians,
     glvq,
     mislabelled,
+    slow,
     slow_but_for,
 )
 from prosemble import models
@@ -51,7 +52,7 @@ def fitted(name="GMLVQ"):
     return unfitted(name).fit(X, Y)
 
 
-@pytest.mark.parametrize("name", slow_but_for(FAMILIES, "GMLVQ GRLVQ GTLVQ"))
+@pytest.mark.parametrize("name", slow_but_for(FAMILIES, "GMLVQ"))
 def test_the_host_the_explanation_a_file_and_onnx_all_agree(name, tmp_path):
     clf = fitted(name)
     chances, predicted = clf.predict_proba(X), clf.predict(X)
@@ -82,7 +83,7 @@ def test_the_host_the_explanation_a_file_and_onnx_all_agree(name, tmp_path):
     )
 
 
-@pytest.mark.parametrize("name", ["GMLVQ", "GRLVQ"])
+@pytest.mark.parametrize("name", ["GMLVQ", slow("GRLVQ")])
 def test_the_stored_model_is_the_one_that_was_trained(name):
     clf = unfitted(name).fit(X, Y, validation_data=(X, Y))
     loss = -np.log(clf.predict_proba(X)[np.arange(len(Y)), Y]).mean()
@@ -124,6 +125,7 @@ def test_validation_rows_teach_nothing():
     assert_same_model(unfitted().fit(X, Y, validation_data=held_out), fitted(), 1e-5)
 
 
+@pytest.mark.slow
 def test_plain_errors_are_corrected_and_checks_are_obeyed():
     rows, y, flips = mislabelled()
     clf = glvq().with_curriculum(encode=True, relabel=True).fit(rows, y)
@@ -171,8 +173,8 @@ def test_the_models_own_loss_takes_scales_and_practice_rows():
 @pytest.mark.parametrize(
     ("model", "why"),
     [
-        (models.LVQ1(max_iter=3), "does not train by gradients"),
-        (models.OCGLVQ(max_iter=3), "does not go by its nearest prototype"),
+        slow(models.LVQ1(max_iter=3), "does not train by gradients"),
+        slow(models.OCGLVQ(max_iter=3), "does not go by its nearest prototype"),
         (glvq(transfer_fn=sigmoid_beta), "you have set its transfer_fn"),
     ],
 )
