@@ -11,6 +11,10 @@ _OURS = f"{__package__}.", "contextlib"
 
 _IS_SILENCED = ContextVar("is_silenced", default=False)
 
+Notice = tuple[str, type[Warning]]
+HELD_WARNINGS: ContextVar[list[Notice] | None] = ContextVar("held", default=None)
+"""While this is a list, ``warn`` adds to it and issues nothing, in this thread."""
+
 
 class CurriculumWarning(UserWarning):
     """The fit goes ahead, but probably not in the way that was meant."""
@@ -45,6 +49,9 @@ def silenced() -> Iterator[None]:
 def warn(message: str, category: type[Warning] = CurriculumWarning) -> None:
     """Issue a warning that points at the caller's line, not at ours."""
     if category is CurriculumWarning and _IS_SILENCED.get():
+        return
+    if (held := HELD_WARNINGS.get()) is not None:
+        held.append((message, category))
         return
     frame, level = sys._getframe(), 1
     while frame.f_back and frame.f_globals.get("__name__", "").startswith(_OURS):

@@ -129,14 +129,14 @@ class Audit(AuditFigures):
                 say. Its rows are matched as in ``to_review``. A classifier that was
                 saved or pickled has no values of its own.
         """
-        Path(path).write_text(page.page(self, X), "utf-8", "backslashreplace")
+        page.write_audit_page(path, self, X)
 
     def __repr__(self) -> str:
-        worst = summary.suspect_table(self, _SHOWN)
+        worst = summary.worst_suspects(self, _SHOWN)
         table = [text_table(worst)] if len(worst) > 1 else []
         return "\n".join(summary.sentences(self) + table)
 
     def _repr_html_(self) -> str:
-        worst = summary.suspect_table(self, _SHOWN)
+        worst = summary.worst_suspects(self, _SHOWN)
         table = html_table(worst) if len(worst) > 1 else ""
         return paragraphs(summary.sentences(self)) + table

@@ -10,16 +10,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 from sklearn.utils import check_scalar
-from sklearn.utils.validation import check_is_fitted
 
 from ..common.devices import own_jax_settings
 from ..common.tables import encode
 from ..encoding.columns import Column
 from ..encoding.kinds import CATEGORY
+from ..errors import silenced
 from ..inputs.labels import read_pair
 from ..predicting.referral import Referral
 from ..predicting.scorecard import scorecard
-from ..storage.drafts import replace_file
 from .predictions import PredictingModel, fitted_state
 
 
@@ -132,13 +131,28 @@ class ReviewedModel(PredictingModel):
             y: Their true labels.
             scaler: As in ``explain``.
         """
-        from ..reports.model_page.page import (
-            page,  # It is slow to import, and seldom used.
-        )
+        # The page is slow to import, and seldom used.
+        from ..reports.model_page.page import write_model_page
+        from ..reports.model_page.results import TestResults
 
-        check_is_fitted(self)
+        fitted = fitted_state(self)
         X, labels = read_pair((X, y), "(X, y)")
-        replace_file(path, page(self, X, labels, scaler).encode())
+        card = self.scorecard(scaler=scaler)
+        y = fitted.model.adapter.merge_labels(encode(labels, fitted.classes, "y"))
+        X = X if scaler is None else scaler.transform(X)
+        drift, predicted = self.drift(X), self.predict(X)
+        with silenced():  # The rows have had their warnings.
+            test = TestResults(
+                classes=fitted.classes,
+                y=y,
+                predicted=encode(predicted, fitted.classes, "y"),
+                chances=self.predict_proba(X),
+                referred=None if fitted.referral is None else self.refers(X),
+                broken=drift.index[drift["broken"] != ""].tolist(),
+                is_training=fitted.was_trained_on(fitted.features(X)),
+                costs=self.costs,
+            )
+        write_model_page(path, fitted, test, card, scaler)
 
 
 def _usual_value(column: Column, median: float) -> Any:

@@ -1,6 +1,6 @@
 """Any scikit-learn classifiers, on the splits of a comparison."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from inspect import getfullargspec, unwrap
 from time import perf_counter
 from typing import Any
@@ -18,13 +18,14 @@ from ..errors import warn
 from ..inputs.costs import cost_matrix
 from ..plugins.registry import adapt
 from .contenders import BASELINE, CONTROL_ORDERS
-from .notices import Notice, noting_warnings
 from .paired_fits import TestedFit, Trial, as_seen_by, tested
 from .pipelines import last_step, requested
-from .splits import Run
+from .splits import Split
 
 
-def check_baselines(baselines: Any, taken: Any, trial: Trial) -> dict[str, Any]:
+def check_baselines(
+    baselines: Any, taken: Collection[str], trial: Trial
+) -> dict[str, Any]:
     """Return the baselines by name. ``taken`` has the names of the strategies."""
     if baselines is None:
         return {}
@@ -36,10 +37,8 @@ def check_baselines(baselines: Any, taken: Any, trial: Trial) -> dict[str, Any]:
     if len(set(map(str, baselines))) < len(baselines):
         raise ValueError(f"Two baselines have names that read alike: {[*baselines]}.")
     for name, model in baselines.items():
-        is_estimator = hasattr(model, "__sklearn_tags__") and not isinstance(
-            model, type
-        )
-        if not (is_estimator and is_classifier(model)):
+        is_instance = not isinstance(model, type) and hasattr(model, "__sklearn_tags__")
+        if not (is_instance and is_classifier(model)):
             raise TypeError(
                 f"The baseline {name!r} must be a scikit-learn classifier, got "
                 f"{model!r}."
@@ -51,11 +50,11 @@ def check_baselines(baselines: Any, taken: Any, trial: Trial) -> dict[str, Any]:
 
 
 def fit_and_test_baseline(
-    name: str, model: Any, first: Any, trial: Trial, run: Run
-) -> tuple[TestedFit, list[Notice]]:
+    name: str, model: Any, first: Any, trial: Trial, run: Split
+) -> TestedFit:
     """Train on the labels that ``vanilla`` gets, and test as the ``first`` strategy."""
     train, (X_test, y_test) = trial.train_rows(run), trial.test_set(run)
-    model, notices = clone(model), list[Notice]()
+    model = clone(model)
     unseeded = [
         key
         for key, value in model.get_params().items()
@@ -64,25 +63,23 @@ def fit_and_test_baseline(
     model.set_params(**dict.fromkeys(unseeded, run.seed))
     classes, codes = np.unique(trial.y[train], return_inverse=True)
     adapter = adapt(last_step(first).estimator).fresh(classes, codes)
-    y, y_test = (
-        as_seen_by(adapter, classes, y) for y in (trial.rows.labels[train], y_test)
-    )
+    y = as_seen_by(adapter, classes, trial.rows.labels[train])
+    y_test = as_seen_by(adapter, classes, y_test)
     arguments = _fit_arguments(name, model, trial.metadata_of(train))
-    with noting_warnings(notices):
-        try:
-            begun = perf_counter()
-            model.fit(take(trial.X, train), y, **arguments)
-            seconds = perf_counter() - begun
-            if (costs := last_step(first).costs) is not None:
-                model = _by_costs(name, model, costs)
-            found = tested(model, trial, run, X_test, y_test)
-        except Exception as error:
-            error.add_note(
-                f"This is the baseline {name!r}. It gets X as you gave it, with no "
-                "encoding or scaling."
-            )
-            raise
-    return found._replace(seconds=seconds), notices
+    try:
+        begun = perf_counter()
+        model.fit(take(trial.X, train), y, **arguments)
+        seconds = perf_counter() - begun
+        if (costs := last_step(first).costs) is not None:
+            model = _by_costs(name, model, costs)
+        found = tested(model, trial, run, X_test, y_test)
+    except Exception as error:
+        error.add_note(
+            f"This is the baseline {name!r}. It gets X as you gave it, with no "
+            "encoding or scaling."
+        )
+        raise
+    return found._replace(seconds=seconds)
 
 
 class _ByCosts(FrozenEstimator):

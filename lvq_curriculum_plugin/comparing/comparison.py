@@ -1,21 +1,24 @@
 """``compare``: run every contender on the same splits, and weigh the evidence."""
 
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from functools import partial
 from itertools import islice
 from numbers import Real
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from sklearn import config_context, get_config
 from sklearn.utils import check_scalar
-from sklearn.utils.parallel import Parallel, delayed
 
 from ..auditing.teachers.lookup import as_scorer
 from ..auditing.teachers.teacher import Teacher
 from ..common.progress import progress_bar
 from ..common.tables import encode
+from ..errors import Notice
 from ..estimator import CurriculumClassifier
 from ..fitting.scorers import teacher_for
 from ..fitting.task import Options
@@ -26,19 +29,17 @@ from ..inputs.model_features import with_features, with_validation
 from ..inputs.reader import read_rows
 from ..inputs.row_data import RowData
 from ..plugins.registry import adapt
-from ..reports import comparison_page as report
+from ..reports.comparison_page import write_comparison_page
 from ..reports.markup import html_table, text_table
 from .baselines import check_baselines, fit_and_test_baseline
-from .cases import cases_of
-from .contenders import BASELINE, line_up
-from .evidence import Evidence
-from .notices import Notice, noting_warnings, warn_once
+from .contenders import BASELINE, contenders_of
+from .figures import ComparisonFigures
+from .notices import holding_warnings, warn_once
 from .paired_fits import TestedFit, Trial
 from .pipelines import last_step
 from .scores import Score
-from .splits import Design, Rows, design
+from .splits import Design, Split, SplittableRows, design
 from .summaries import (
-    count_tested,
     importances_of,
     lines_of,
     paired_gain,
@@ -49,15 +50,17 @@ from .summaries import (
 from .tuning import candidates, check_tune, commonest, tune_and_test, with_settings
 from .verdicts import Interval
 
+Contender = Callable[[Trial, Split], TestedFit]
 
-class Comparison(Evidence):
+
+class Comparison(ComparisonFigures):
     """Strategies beside their controls. It prints as a table, in notebooks too."""
 
     def to_html(self, path: str | PathLike[str]) -> None:
         """Write one self-contained page: verdicts, plots and suspect rows."""
-        Path(path).write_text(report.page(self), encoding="utf-8")
+        write_comparison_page(path, self)
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> pd.DataFrame:
         """Return a pandas frame with a line for each strategy and run.
 
         It has the ``strategy``, the ``split``, the ``seed``, the score under its name,
@@ -65,8 +68,6 @@ class Comparison(Evidence):
         tuned setting under its name. The shuffled twins of all strategies are in it.
         A pickle of format 3 or before has only the scores.
         """
-        import pandas as pd
-
         only_scores = (
             {"strategy": name, "split": i, self.scoring: score}
             for name, scores in self.scores.items()
@@ -173,9 +174,9 @@ def compare(
         or hasattr(difficulty, "fit")
     ):
         options["difficulty"], difficulty = difficulty, None
-    notices: list[Notice] = []
-    with noting_warnings(notices):
-        lined_up, tune = line_up(model, strategies, options), check_tune(tune)
+    with holding_warnings() as notices:
+        lined_up = contenders_of(model, strategies, options)
+        tune = check_tune(tune)
         found = lined_up.models
         tried = {k: candidates(v, tune, k[1] == BASELINE) for k, v in found.items()}
         data = read_rows(
@@ -193,7 +194,7 @@ def compare(
             test_data = read_pair(test_data, "test_data")
         _check_columns(data, test_data, found.values())
         usable = {key: _usable(last_step(rival), data) for key, rival in found.items()}
-        rows = _rows(data)
+        rows = SplittableRows.of(data)
         plan = design(X, rows, seeds, test_size, cv, test_data is not None)
     for name in "difficulty", "teacher_features", "votes":
         unused = all(getattr(taken, name) is None for taken in usable.values())
@@ -209,7 +210,7 @@ def compare(
     first_key, first = next(iter(found.items()))
 
     # The baselines go first, so that a mistake in one shows at once.
-    contenders = {
+    contenders: dict[str, Contender] = {
         name: partial(fit_and_test_baseline, name, baseline, first)
         for name, baseline in baselines.items()
     } | {
@@ -232,6 +233,9 @@ def compare(
     first = with_settings(first, commonest(fits[first_name]))
     last_step(first).set_params(random_state=plan.runs[0].seed)
     n_test = int(sum(count for _, count in fits[first_name][0].hits.values()))
+    n_tested = n_test
+    if plan.overlap is not None:
+        n_tested = len(np.unique(np.concatenate([run.test for run in plan.runs])))
     return Comparison(
         scores={n: np.array([t.parts.mean() for t in ts]) for n, ts in fits.items()},
         intervals=over_plain | of_baselines,
@@ -251,7 +255,7 @@ def compare(
         scoring=score.name,
         confidence=confidence,
         sizes=(len(plan.runs[0].train), n_test),
-        n_tested=n_test if plan.overlap is None else count_tested(plan.runs),
+        n_tested=n_tested,
         fixed_test_set=plan.overlap is None,
         design=plan.words,
         tested="verified test" if rows.known_by and test_data is None else "test",
@@ -263,17 +267,19 @@ def compare(
 
 
 def _run_all(
-    contenders: dict[str, Any],
+    contenders: dict[str, Contender],
     trial: Trial,
     plan: Design,
     notices: list[Notice],
     n_jobs: int | None,
     progress: bool | None,
 ) -> dict[str, list[TestedFit]]:
-    """Fit each contender in each run, and then give all warnings."""
-    tasks = [
-        delayed(fit)(trial, run) for fit in contenders.values() for run in plan.runs
-    ]
+    """Fit each contender in each run, and then give all warnings.
+
+    scikit-learn's own ``Parallel`` would swap the warning filters round each task.
+    """
+    task = partial(delayed(_run_one), trial, get_config())
+    tasks = [task(fit, run) for fit in contenders.values() for run in plan.runs]
     running = Parallel(n_jobs, return_as="generator")(tasks)
     bar = progress_bar(progress, iterable=running, total=len(tasks), desc="Comparing")
     done = list(bar)
@@ -282,7 +288,14 @@ def _run_all(
     return {name: list(islice(fits, len(plan.runs))) for name in contenders}
 
 
-def _check_columns(data: RowData, test_data: Any, rivals: Any) -> None:
+def _run_one(
+    trial: Trial, config: dict[str, Any], contender: Contender, run: Split
+) -> tuple[TestedFit, list[Notice]]:
+    with config_context(**config), holding_warnings() as notices:
+        return contender(trial, run), notices
+
+
+def _check_columns(data: RowData, test_data: Any, rivals: Collection[Any]) -> None:
     """Refuse bad data before any fit. A pipeline or an encoder judges the columns."""
     if not any(last_step(rival) is not rival or rival.encode for rival in rivals):
         numbers = with_features(data.without_weightless_rows(), encoder=None)
@@ -291,28 +304,7 @@ def _check_columns(data: RowData, test_data: Any, rivals: Any) -> None:
         encode(test_data[1], data.without_weightless_rows().classes, "test_data")
 
 
-def _rows(data: RowData) -> Rows:
-    """Apply the checks to the labels, and find the rows that may be tested on."""
-    labels, known, used = data.labels.copy(), {}, data.has_weight
-    if data.verified is not None:
-        known["verified"] = data.verified
-    if data.checked is not None:
-        known["checked"] = is_checked = data.checked >= 0
-        labels[is_checked] = data.classes[data.checked[is_checked]]
-    names = data.group_names
-    return Rows(
-        labels=labels,
-        y=np.unique(labels, return_inverse=True)[1],
-        users_groups=None if names is None else names[data.groups],
-        groups=data.groups,
-        cases=cases_of(data.table),
-        used=used,
-        testable=used & (np.any(list(known.values()), 0) if known else True),
-        known_by=" or ".join(known) + " " * bool(known),
-    )
-
-
-def _usual_score(rivals: Any, data: RowData) -> Score:
+def _usual_score(rivals: Collection[Any], data: RowData) -> Score:
     costs = (last_step(rival).costs for rival in rivals)
     if matrices := [cost_matrix(c, data.classes) for c in costs if c is not None]:
         if np.ptp(matrices, axis=0).any():

@@ -20,7 +20,7 @@ CONTROL_ORDERS = {"anti": f"{OWN}:hard_first", "random": f"{OWN}:random"}
 _SHUFFLED = "{} in a random order"
 
 
-class LineUp(NamedTuple):
+class Contenders(NamedTuple):
     """What to fit. A key is the prefix of a model and the name of a strategy.
 
     Attributes:
@@ -37,22 +37,25 @@ class LineUp(NamedTuple):
         return [key for key in self.models if key not in hidden]
 
 
-def line_up(models: Any, strategies: Any, options: Mapping[str, Any]) -> LineUp:
+def contenders_of(
+    models: Any, strategies: Any, options: Mapping[str, Any]
+) -> Contenders:
     """Return the strategies and the controls of each model."""
-    if not isinstance(models, Mapping):
-        prefixed = {"": models}
-    elif not (prefixed := {f"{name}: ": model for name, model in models.items()}):
+    prefixed = {"": models}
+    if isinstance(models, Mapping):
+        prefixed = {f"{name}: ": model for name, model in models.items()}
+    if not prefixed:
         raise ValueError("The dict of models is empty.")
-    found = LineUp({}, {})
+    found = Contenders({}, {})
     for prefix, model in prefixed.items():
-        classifiers, twins = _contenders(last_step(model), strategies, options)
+        classifiers, twins = _for_one_model(last_step(model), strategies, options)
         for name, classifier in classifiers.items():
             found.models[prefix, name] = ending_in(model, classifier)
         found.twins.update({(prefix, k): (prefix, v) for k, v in twins.items()})
     return found
 
 
-def _contenders(
+def _for_one_model(
     model: Any, strategies: Any, options: Mapping[str, Any]
 ) -> tuple[dict[str, CurriculumClassifier], dict[str, str]]:
     """Return a classifier for each strategy and control, and the strategies' twins."""

@@ -9,8 +9,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import get_routing_for_object
 from sklearn.utils.validation import check_is_fitted
 
+from ..classifier.predictions import fitted_state
 from ..common.tables import names_or_default
-from ..estimator import CurriculumClassifier
+from ..fitting.fitted import Fitted
 
 
 def last_step(model: Any) -> Any:
@@ -18,10 +19,10 @@ def last_step(model: Any) -> Any:
     return last_step(model[-1]) if isinstance(model, Pipeline) else model
 
 
-def fitted_classifier(model: Any) -> CurriculumClassifier:
-    """Return the last step, which must be fitted."""
-    check_is_fitted(classifier := last_step(model))
-    return classifier
+def fitted_end(model: Any) -> Fitted:
+    """Return what a classifier has learned, be it alone or the end of a pipeline."""
+    check_is_fitted(last_step(model))
+    return fitted_state(last_step(model))
 
 
 def final_names(model: Any, names: Any = None) -> Any:
@@ -31,11 +32,12 @@ def final_names(model: Any, names: Any = None) -> Any:
     for _, step in model.steps[:-1]:
         if step not in (None, "passthrough"):
             follow = getattr(step, "get_feature_names_out", None)
-            names = follow and follow(getattr(step, "feature_names_in_", names))
+            names = getattr(step, "feature_names_in_", names)
+            names = None if follow is None else follow(names)
     return final_names(model[-1], names)
 
 
-def named_importances(model: Any) -> Any:
+def named_importances(model: Any) -> dict[str, float] | None:
     """Return a fitted model's importances by column name, if it has any."""
     weights = getattr(last_step(model), "feature_importances_", None)
     if weights is None:

@@ -1,17 +1,18 @@
 """What a comparison's report shows of the rows. A pickle keeps this, not the table."""
 
+from collections.abc import Iterator
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..auditing.private_cells import shareable_cells
-from ..classifier.predictions import fitted_state
-from ..estimator import CurriculumClassifier
-from ..reports.markup import shown
-from .pipelines import last_step, transformed
+from ..fitting.fitted import Fitted
+from ..reports.markup import shown, suspect_table
+from .pipelines import fitted_end, transformed
 
-_MOST_SUSPECTS, _TELLING_COLUMNS = 50, 3
+_MOST_SUSPECTS = 50
+_TELLING_COLUMNS = 3
 
 
 class ReportRows(NamedTuple):
@@ -30,37 +31,31 @@ class ReportRows(NamedTuple):
     @classmethod
     def of(cls, model: Any, X: Any, labels: NDArray[Any]) -> Self:
         """Read the table on which a classifier or a pipeline was fitted."""
-        classifier, table = last_step(model), transformed(model, X)
-        features = fitted_state(classifier).features(table)
-        return cls(features, labels, _suspects(classifier, table, features))
+        fitted, table = fitted_end(model), transformed(model, X)
+        features = fitted.features(table)
+        return cls(features, labels, _suspects(fitted, table, features))
 
 
-def _suspects(
-    classifier: CurriculumClassifier, table: Any, X: NDArray[Any]
-) -> list[list[str]]:
-    lines = [["Row", "Label", "Suggested", "Probability", "Least like its label in"]]
-    issues, encoder = (
-        classifier.label_issues(),
-        fitted_state(classifier).columns.as_encoder(),
-    )
-    if not len(issues["row"]):
-        return lines
-    spread, codes = X.std(axis=0) + 1e-12, fitted_state(classifier).labels
+def _suspects(fitted: Fitted, table: Any, X: NDArray[Any]) -> list[list[str]]:
+    rows, *columns = (column[:_MOST_SUSPECTS] for column in fitted.issues().values())
+    names = rows if fitted.audit is None else map(fitted.audit.row_name, rows)
+    lines = suspect_table(names, *columns)
+    notes = ["Least like its label in", *_odd_cells(fitted, table, X, rows)]
+    return [[*line, note] for line, note in zip(lines, notes, strict=True)]
+
+
+def _odd_cells(
+    fitted: Fitted, table: Any, X: NDArray[Any], rows: NDArray[Any]
+) -> Iterator[str]:
+    """For each of some rows, name the cells farthest from its class's mean."""
+    if not len(rows):
+        return
+    encoder, codes = fitted.columns.as_encoder(), fitted.labels
     all_columns, all_rows = list(range(len(encoder.columns))), np.arange(len(codes))
-    shown_rows = issues["row"][:_MOST_SUSPECTS]
-    cells = shareable_cells(table, shown_rows, all_columns, codes, all_rows)
-    means = [X[codes == code].mean(axis=0) for code in range(len(classifier.classes_))]
-    audit = getattr(classifier, "audit_", None)
-    worst = (column[:_MOST_SUSPECTS] for column in issues.values())
-    for own, row, label, suggested, score in zip(cells, *worst, strict=True):
+    cells = shareable_cells(table, rows, all_columns, codes, all_rows)
+    means = [X[codes == code].mean(axis=0) for code in range(len(fitted.classes))]
+    spread = X.std(axis=0) + 1e-12
+    for own, row in zip(cells, rows, strict=True):
         odd = np.argsort(-np.abs(X[row] - means[codes[row]]) / spread)
         columns = list(dict.fromkeys(encoder.owners[odd]))[:_TELLING_COLUMNS]
-        line = (
-            row if audit is None else audit.row_name(row),
-            label,
-            suggested,
-            f"{score:.2f}",
-            ", ".join(f"{encoder.columns[j].name} = {shown(own[j])}" for j in columns),
-        )
-        lines.append([str(cell) for cell in line])
-    return lines
+        yield ", ".join(f"{encoder.columns[j].name} = {shown(own[j])}" for j in columns)

@@ -1,14 +1,15 @@
 """The score that a comparison goes by, and each test row's part in it."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import get_scorer
 
 from ..common.tables import encode, take
+from .notices import holding_warnings
 
 _BLOCKS = 12
 
@@ -37,8 +38,10 @@ class Score(NamedTuple):
         scorer = get_scorer(scoring)
         inner = getattr(scorer, "_score_func", scorer)
         name = getattr(inner, "__name__", "score").removesuffix("_score").strip("<_>")
-        sign = "neg_" * (getattr(scorer, "_sign", 1) < 0)
-        return cls(sign + ("score" if name == "lambda" else name), scorer)
+        if name == "lambda":
+            name = "score"
+        is_loss = getattr(scorer, "_sign", 1) < 0
+        return cls(f"neg_{name}" if is_loss else name, scorer)
 
     def __call__(self, model: Any, X: Any, y: NDArray[Any]) -> float:
         if self.scorer is None:
@@ -92,7 +95,7 @@ class Score(NamedTuple):
     def _or(self, default: float, model: Any, X: Any, y: NDArray[Any]) -> float:
         """Without its block a class may be absent, and the score undefined."""
         try:
-            with warnings.catch_warnings(action="ignore"):
+            with holding_warnings():
                 return self(model, X, y)
-        except ValueError:
+        except (ValueError, UndefinedMetricWarning):
             return default

@@ -1,12 +1,13 @@
 """Which rows each run of a comparison trains on, and which it is tested on."""
 
-import warnings
 from math import ceil
 from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
+from scipy.sparse import issparse
 from sklearn.model_selection import (
     StratifiedGroupKFold,
     StratifiedKFold,
@@ -15,17 +16,27 @@ from sklearn.model_selection import (
 )
 from sklearn.utils import check_scalar
 
+from ..auditing.copies import number_cases
+from ..auditing.partition import Partition
+from ..auditing.teachers.teacher import comparable
 from ..common.tables import listed
 from ..errors import warn
+from ..inputs.row_data import RowData
+from ..inputs.teacher_features import as_numbers
+from .notices import holding_warnings
 from .verdicts import Overlap
 
-_SEEDS, _TEST_SIZE = 5, 0.3
-_ENOUGH_TO_TUNE, _MOST_INNER_SPLITS, _SEEDS_APART = 80, 5, 1000
+_SEEDS = 5
+_TEST_SIZE = 0.3
+_ENOUGH_TO_TUNE = 80
+"""With so many held-out rows, one inner split is enough to choose the settings."""
+_MOST_INNER_SPLITS = 5
+_SEEDS_APART = 1000
 _MANY_COPIES = 0.02
 """A warning is due if this share of the test rows have a copy that is trained on."""
 
 
-class Run(NamedTuple):
+class Split(NamedTuple):
     """A seed and its rows. ``test`` is None where the user gave test data."""
 
     seed: int
@@ -42,13 +53,13 @@ class Design(NamedTuple):
         words: The design, for the table's note.
     """
 
-    runs: list[Run]
+    runs: list[Split]
     repeats: int
     overlap: Overlap | None
     words: str
 
 
-class Rows(NamedTuple):
+class SplittableRows(NamedTuple):
     """What decides on which side of a split a row may be.
 
     Attributes:
@@ -68,19 +79,58 @@ class Rows(NamedTuple):
     testable: NDArray[np.bool_]
     known_by: str
 
+    @classmethod
+    def of(cls, data: RowData) -> Self:
+        """Apply the checks to the labels, and find the rows that may be tested on."""
+        labels, known = data.labels.copy(), {}
+        if data.verified is not None:
+            known["verified"] = data.verified
+        if data.checked is not None:
+            known["checked"] = is_checked = data.checked >= 0
+            labels[is_checked] = data.classes[data.checked[is_checked]]
+        testable = data.has_weight
+        if known:
+            testable = testable & np.any(list(known.values()), axis=0)
+        names = data.group_names
+        return cls(
+            labels=labels,
+            y=np.unique(labels, return_inverse=True)[1],
+            users_groups=None if names is None else names[data.groups],
+            groups=data.groups,
+            cases=cases_of(data.table),
+            used=data.has_weight,
+            testable=testable,
+            known_by=" or ".join(known) + " " if known else "",
+        )
+
     @property
     def units(self) -> NDArray[Any]:
         """What is drawn as a whole: each row's group, or else its case."""
         return self.cases if self.groups is None else self.groups
 
-    def one_of_each_case(self, among: NDArray[np.bool_]) -> NDArray[Any]:
-        """Return the first of some rows for each case, in order."""
+    def pool(self, among: NDArray[np.bool_]) -> NDArray[Any]:
+        """Return the first of some rows for each case, but for a class's only case."""
         (rows,) = np.nonzero(among)
-        return np.sort(rows[np.unique(self.cases[rows], return_index=True)[1]])
+        rows = np.sort(rows[np.unique(self.cases[rows], return_index=True)[1]])
+        return rows[np.bincount(self.y[rows])[self.y[rows]] > 1]
+
+
+def cases_of(X: Any) -> NDArray[Any]:
+    """Return a number for each row, which the rows that repeat one case share.
+
+    In a table of few distinct values, equal rows are different cases.
+    """
+    if issparse(X) or np.ndim(X) != 2:
+        return Partition.of(comparable(X, X)).copy
+    rows = as_numbers(X)
+    if rows is None:
+        columns = np.asarray(X, object).T
+        rows = np.transpose([pd.factorize(cells.astype(str))[0] for cells in columns])
+    return number_cases(rows, Partition.of(rows).copy)
 
 
 def design(
-    X: Any, rows: Rows, seeds: Any, test_size: Any, cv: Any, given: bool
+    X: Any, rows: SplittableRows, seeds: Any, test_size: Any, cv: Any, given: bool
 ) -> Design:
     """Check the options that make the splits. ``given``: there is test data."""
     ways = {
@@ -91,21 +141,22 @@ def design(
     if len(chosen := [name for name, used in ways.items() if used]) > 1:
         raise ValueError(f"Give {' or '.join(chosen[:2])}, not both.")
     splits = [(np.arange(len(rows.y)), None)] if cv is None else _folds(X, rows, cv)
-    repeats, words = 1, "random splits"
+    repeats = 1
     if len(splits) > 1 and seeds is None:
-        runs = [Run(i, *split) for i, split in enumerate(splits)]
+        runs = [Split(i, *split) for i, split in enumerate(splits)]
         words = "splits from cv"
     elif len(splits) > 1:
-        repeats = len(seeds := _check_seeds(seeds, 1))
-        runs = [Run(seed, *split) for split in splits for seed in seeds]
+        seeds = _check_seeds(seeds, 1)
+        repeats = len(seeds)
+        runs = [Split(seed, *split) for split in splits for seed in seeds]
         words = f"runs on {len(splits)} splits from cv"
     elif given or cv is not None:
-        runs = [Run(seed, *splits[0]) for seed in _check_seeds(seeds, 2)]
+        runs = [Split(seed, *splits[0]) for seed in _check_seeds(seeds, 2)]
         words = "seeds on one test set"
     else:
         seeds = _check_seeds(seeds, 2)
-        runs = [Run(seed, *_random_split(rows, test_size, seed)) for seed in seeds]
-        words += " by group" * (rows.groups is not None)
+        runs = [Split(seed, *_random_split(rows, test_size, seed)) for seed in seeds]
+        words = "random splits" if rows.groups is None else "random splits by group"
     if given:
         return Design(runs, 1, None, words)
     _warn_of_weak_tests(rows, runs)
@@ -114,7 +165,7 @@ def design(
     return Design(runs, repeats, overlap, words)
 
 
-def inner_runs(rows: Rows, run: Run) -> list[Run]:
+def inner_runs(rows: SplittableRows, run: Split) -> list[Split]:
     """Split a run's training rows again, by the same rules, to choose settings.
 
     A small table is split several times, or the luck of a few rows would choose.
@@ -122,20 +173,20 @@ def inner_runs(rows: Rows, run: Run) -> list[Run]:
     is_inside = np.zeros(len(rows.y), bool)
     is_inside[run.train] = True
     inside = rows._replace(testable=rows.testable & is_inside)
-    runs = list[Run]()
+    runs = list[Split]()
     for i in range(_MOST_INNER_SPLITS):
         seed = (run.seed + i * _SEEDS_APART) % 2**31
         try:
             train, test = _random_split(inside, None, seed)
         except ValueError as error:
             raise ValueError(f"tune needs held-out training rows. {error}") from error
-        runs.append(Run(seed, train[is_inside[train]], test))
+        runs.append(Split(seed, train[is_inside[train]], test))
         if i == 0 and len(test) >= _ENOUGH_TO_TUNE:
             break
     return runs
 
 
-def _overlap(rows: Rows, runs: list[Any]) -> Overlap:
+def _overlap(rows: SplittableRows, runs: list[Any]) -> Overlap:
     n_tested = sum(len(run.test) for run in runs)
     n_trained = sum(rows.used[run.train].sum() for run in runs)
     times = np.bincount(np.concatenate([np.unique(rows.units[r.test]) for r in runs]))
@@ -143,7 +194,7 @@ def _overlap(rows: Rows, runs: list[Any]) -> Overlap:
     return Overlap(n_tested / n_trained, reuse, int(np.count_nonzero(times)))
 
 
-def _warn_of_weak_tests(rows: Rows, runs: list[Any]) -> None:
+def _warn_of_weak_tests(rows: SplittableRows, runs: list[Any]) -> None:
     tested = np.concatenate([run.test for run in runs])
     if len(np.unique(rows.units[tested])) == 1:
         unit = "row" if rows.groups is None else "group"
@@ -183,7 +234,7 @@ def _check_seeds(seeds: Any, least: int) -> list[int]:
     return chosen
 
 
-def _folds(X: Any, rows: Rows, cv: Any) -> list[Any]:
+def _folds(X: Any, rows: SplittableRows, cv: Any) -> list[Any]:
     """Return the splits of ``cv`` that have any row to test on."""
     if isinstance(cv, Integral):
         made = _stratified_folds(rows, int(cv))
@@ -209,11 +260,10 @@ def _folds(X: Any, rows: Rows, cv: Any) -> list[Any]:
     return splits
 
 
-def _stratified_folds(rows: Rows, count: int) -> list[Any]:
+def _stratified_folds(rows: SplittableRows, count: int) -> list[Any]:
     """Split as scikit-learn does, but train on a class's only case in every fold."""
     check_scalar(count, "cv", Integral, min_val=2)
-    pool = rows.one_of_each_case(np.ones(len(rows.y), bool))
-    pool = pool[np.bincount(rows.y[pool])[rows.y[pool]] > 1]
+    pool = rows.pool(np.ones(len(rows.y), bool))
     splitter, groups = StratifiedKFold(count), None
     if rows.groups is not None:
         splitter, groups = StratifiedGroupKFold(count), rows.groups[pool]
@@ -224,13 +274,13 @@ def _stratified_folds(rows: Rows, count: int) -> list[Any]:
             f"cv={count} needs a class with as many distinct rows; the largest has "
             f"{max(largest, 1)}."
         )
-    with warnings.catch_warnings(action="ignore"):  # Of classes that some folds lack.
+    with holding_warnings():  # Drop the one about classes that some folds lack.
         tests = [pool[test] for _, test in splitter.split(pool, rows.y[pool], groups)]
     held = (np.isin(rows.units, rows.units[test]) for test in tests)
     return [(np.flatnonzero(~mask), np.flatnonzero(mask)) for mask in held]
 
 
-def _random_split(rows: Rows, size: Any, seed: int) -> tuple[Any, Any]:
+def _random_split(rows: SplittableRows, size: Any, seed: int) -> tuple[Any, Any]:
     """Test on a share of each class. A class's only case or group is trained on."""
     y, testable = rows.y, rows.testable
     if rows.groups is None:
@@ -242,9 +292,8 @@ def _random_split(rows: Rows, size: Any, seed: int) -> tuple[Any, Any]:
     return np.flatnonzero(~held), np.flatnonzero(held & testable)
 
 
-def _test_cases(rows: Rows, size: Any, seed: int) -> Any:
-    pool = rows.one_of_each_case(rows.testable)
-    pool = pool[np.bincount(rows.y[pool])[rows.y[pool]] > 1]
+def _test_cases(rows: SplittableRows, size: Any, seed: int) -> Any:
+    pool = rows.pool(rows.testable)
     if not len(pool):
         raise ValueError(
             f"No class has two {rows.known_by}rows that differ, so none can be split "

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from .paired_fits import TestedFit
@@ -27,11 +28,6 @@ def lines_of(fits: dict[str, list[TestedFit]], plan: Design, scoring: str) -> li
         for name, of_one in fits.items()
         for i, (run, fit) in enumerate(zip(plan.runs, of_one, strict=True))
     ]
-
-
-def count_tested(runs: list[Any]) -> int:
-    """Return how many different rows are tested on."""
-    return len(np.unique(np.concatenate([run.test for run in runs])))
 
 
 def where_known(fits: dict[str, list[TestedFit]], field: str) -> dict[str, list[Any]]:
@@ -59,10 +55,8 @@ def recalls_of(fits: list[TestedFit]) -> dict[Any, float]:
     return {k: float(hit / n) for k, (hit, n) in zip(labels, counts, strict=True)}
 
 
-def importances_of(fits: list[TestedFit]) -> Any:
+def importances_of(fits: list[TestedFit]) -> pd.DataFrame | None:
     """A column that a split's pipeline did not make had no importance there."""
-    import pandas as pd
-
     found = [fit.importances for fit in fits]
     if any(weights is None for weights in found):
         return None

@@ -12,12 +12,12 @@ from ..errors import DivergenceError
 from ..fitting.task import Options
 from ..inputs.row_data import RowData
 from ..strategies.recipe import KEYWORDS
-from .notices import Notice
+from .notices import holding_warnings
 from .paired_fits import TestedFit, Trial, fit_and_score, fit_and_test
 from .pipelines import last_step
-from .splits import Run, inner_runs
+from .splits import Split, inner_runs
 
-Settings = dict[str, Any]
+Candidate = dict[str, Any]
 _NOT_TUNED = {
     "order": "the controls set it",
     "strategy": "the controls follow from it",
@@ -41,7 +41,7 @@ def check_tune(tune: Any) -> dict[str, list[Any]]:
     return {name: list(values) for name, values in tune.items()}
 
 
-def candidates(model: Any, tune: Mapping[str, Any], is_plain: bool) -> list[Settings]:
+def candidates(model: Any, tune: Mapping[str, Any], is_plain: bool) -> list[Candidate]:
     """Return the settings to try. Plain training takes no keyword of a strategy."""
 
     def is_of_strategy(name: str) -> bool:
@@ -55,7 +55,7 @@ def candidates(model: Any, tune: Mapping[str, Any], is_plain: bool) -> list[Sett
     return found
 
 
-def with_settings(model: Any, settings: Settings) -> Any:
+def with_settings(model: Any, settings: Candidate) -> Any:
     """Return a copy. A name is the classifier's; in a pipeline it may be a step's."""
     model = clone(model)
     steps = dict(getattr(model, "steps", ()))
@@ -66,22 +66,21 @@ def with_settings(model: Any, settings: Settings) -> Any:
 
 
 def tune_and_test(
-    model: Any, data: RowData, tried: list[Settings], trial: Trial, run: Run
-) -> tuple[TestedFit, list[Notice]]:
+    model: Any, data: RowData, tried: list[Candidate], trial: Trial, run: Split
+) -> TestedFit:
     """Take the settings that score best on held-out training rows; then fit on all."""
     chosen = tried[0]
     if len(tried) > 1:
         inner = inner_runs(trial.rows, run)
-        results = [
-            _scores(with_settings(model, settings), data, trial, inner)
-            for settings in tried
-        ]
+        models = (with_settings(model, settings) for settings in tried)
+        with holding_warnings():  # Drop them: the final fit gives the same.
+            results = [_scores(one, data, trial, inner) for one in models]
         chosen = tried[_best(*np.moveaxis(np.array(results), -1, 0))]
-    found, notices = fit_and_test(with_settings(model, chosen), data, trial, run)
-    return found._replace(settings=chosen), notices
+    found = fit_and_test(with_settings(model, chosen), data, trial, run)
+    return found._replace(settings=chosen)
 
 
-def commonest(fits: list[TestedFit]) -> Settings:
+def commonest(fits: list[TestedFit]) -> Candidate:
     """Return the settings that most runs chose."""
     chosen = [fit.settings or {} for fit in fits]
     texts = list(map(repr, chosen))
@@ -103,7 +102,7 @@ def _best(scores: NDArray[Any], brier: NDArray[Any]) -> int:
     return int(close[brier[close].mean(axis=1).argmin()])
 
 
-def _scores(model: Any, data: RowData, trial: Trial, runs: list[Run]) -> list[Any]:
+def _scores(model: Any, data: RowData, trial: Trial, runs: list[Split]) -> list[Any]:
     try:
         return [fit_and_score(model, data, trial, run, len(runs) > 1) for run in runs]
     except DivergenceError:  # A rate that is too high is just a bad candidate.

@@ -2,54 +2,45 @@
 
 from functools import partial
 from html import escape
+from os import PathLike
 
-from ..classifier.predictions import fitted_state
-from ..comparing.contenders import BASELINE, CONTROL_ORDERS
-from ..comparing.evidence import Evidence
-from ..comparing.pipelines import last_step
-from ..estimator import CurriculumClassifier
-from .markup import document, figure, html_table
-from .plots import training as plots
-from .plots.prototypes import draw_prototypes
-from .plots.reliability import plot_reliability
+from ..comparing.figures import ComparisonFigures
+from ..comparing.pipelines import fitted_end, last_step
+from .markup import figure, html_table, write_page
+from .plots.comparison import plot_learning_curves, plot_recall, plot_reliability
+from .plots.training import draw_prototypes, plot_difficulty, plot_entry, plot_pacing
 
 
-def page(comparison: Evidence) -> str:
-    """Return the report's HTML."""
+def write_comparison_page(
+    path: str | PathLike[str], comparison: ComparisonFigures
+) -> None:
+    """Write the verdicts, the plots, and what the first strategy does on all rows."""
     classifier, rows = last_step(comparison.classifier), comparison.report_rows
+    fitted = fitted_end(classifier)
     # A pipeline's transform need not give again what its fit_transform gave.
-    labels = (
-        None if fitted_state(classifier).was_trained_on(rows.features) else rows.labels
-    )
+    labels = None if fitted.was_trained_on(rows.features) else rows.labels
     several = comparison.parts_of(comparison.example[0])[0]
     subject = "these models" if several else type(classifier.estimator).__name__
-    parts = [["Part", "What it did"], *map(list, classifier.recipe_.items())]
+    parts = [["Part", "What it did"], *map(list, fitted.notes.items())]
     curves = figure(
-        partial(plots.plot_learning_curves, comparison),
+        partial(plot_learning_curves, comparison),
         "The anti and random controls differ from their strategy only in the order.",
     )
     if comparison.recalls:
         caption = "A score can rise while a rare class is found less often."
-        curves += figure(partial(plots.plot_recall, comparison), caption)
+        curves += figure(partial(plot_recall, comparison), caption)
         curves += html_table(comparison.recall_rows())
     if comparison.risks:
         caption = "Risks are right where they lie on the grey line, or on a dotted one."
         curves += figure(partial(plot_reliability, comparison), caption)
-    figures = (
-        figure(partial(plot, classifier), caption)
-        for plot, caption in (
-            (
-                plots.plot_pacing,
-                "The focus lowers the weight of rows far from a boundary.",
-            ),
-            (plots.plot_difficulty, "Wrong labels tend to gather on the right."),
-            (plots.plot_entry, "A curriculum admits the easy rows first."),
-            (
-                partial(draw_prototypes, X=rows.features, y=labels),
-                "Colour shows the label that a row was given.",
-            ),
-        )
-    )
+    drawings = {
+        "The focus lowers the weight of rows far from a boundary.": plot_pacing,
+        "Wrong labels tend to gather on the right.": plot_difficulty,
+        "A curriculum admits the easy rows first.": plot_entry,
+    }
+    figures = [figure(partial(plot, classifier), k) for k, plot in drawings.items()]
+    view = partial(draw_prototypes, fitted, rows.features, labels)
+    figures.append(figure(view, "Colour shows the label that a row was given."))
     first, n_rows = escape(comparison.example[0]), len(rows.labels)
     body = f"""{_verdicts(comparison)}
 {html_table(comparison.rows(), comparison.method)}
@@ -58,14 +49,15 @@ def page(comparison: Evidence) -> str:
 {html_table(parts)}
 {"".join(figures)}
 <h2>Suspect labels</h2>
-{_suspects(classifier, rows.suspects)}"""
-    return document(f"Does a curriculum help {subject}?", body)
+{_suspects(len(classifier.label_issues()["row"]), rows.suspects)}"""
+    write_page(path, f"Does a curriculum help {subject}?", body)
 
 
-def _verdicts(comparison: Evidence) -> str:
-    said, unit = [], "points of" if comparison.in_percent else "in"
+def _verdicts(comparison: ComparisonFigures) -> str:
+    said = []
+    unit = "points of" if comparison.in_percent else "in"
     for name, gain in comparison.intervals.items():
-        if comparison.parts_of(name)[1] in (BASELINE, *CONTROL_ORDERS):
+        if comparison.is_control(name):
             continue
         mean, verdict = comparison.number(gain.mean, "+"), comparison.verdicts[name]
         is_baseline = name in comparison.baselines
@@ -86,8 +78,7 @@ def _verdicts(comparison: Evidence) -> str:
     return "".join(said)
 
 
-def _suspects(classifier: CurriculumClassifier, table: list[list[str]]) -> str:
-    count = len(classifier.label_issues()["row"])
+def _suspects(count: int, table: list[list[str]]) -> str:
     if not count:
         return "<p>No label is in serious doubt.</p>"
     return (

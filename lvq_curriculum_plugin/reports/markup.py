@@ -3,11 +3,13 @@
 from collections.abc import Callable, Iterable, Sequence
 from html import escape
 from io import StringIO
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from ..common.tables import is_missing
+from ..storage.drafts import replace_file
 from .plots.canvas import SIZE
 
 _STYLE = """
@@ -36,6 +38,7 @@ figure { margin: 1.5rem 0; max-width: 52rem } svg { width: 100%; height: auto }
 .suspect { font-weight: 600; background: #fcefe6 } .suggested { background: #e9f3fa }
 """
 Table = Sequence[Sequence[str]]
+_NEARLY_CERTAIN = 0.99
 
 
 def shown(value: Any) -> str:
@@ -45,6 +48,23 @@ def shown(value: Any) -> str:
     if not isinstance(value, float | np.floating):
         return str(value).removesuffix(" 00:00:00")
     return f"{value:.0f}" if 1e3 <= abs(float(value)) < 1e12 else f"{value:.4g}"
+
+
+def chance(probability: float) -> str:
+    """Return the chance that a label is wrong. No audit is certain of that."""
+    return f"{probability:.0%}" if probability < _NEARLY_CERTAIN else "over 99%"
+
+
+def suspect_table(
+    names: Iterable[Any],
+    labels: Iterable[Any],
+    suggested: Iterable[Any],
+    probabilities: Iterable[float],
+) -> list[list[str]]:
+    """Return a line for each suspect row, under the headings."""
+    lines = zip(names, labels, suggested, map(chance, probabilities), strict=True)
+    head = ["Row", "Label", "Suggested", "Chance that it is wrong"]
+    return [head, *(list(map(str, line)) for line in lines)]
 
 
 def text_table(rows: Table) -> str:
@@ -95,9 +115,9 @@ def figure(
     return f"<figure>{svg[svg.index('<svg') :]}{note}</figure>"
 
 
-def document(title: str, body: str) -> str:
-    """Return a page that needs no other file, no script and no network."""
-    return f"""<!doctype html>
+def write_page(path: str | PathLike[str], title: str, body: str) -> None:
+    """Write a page that needs no other file, no script and no network."""
+    page = f"""<!doctype html>
 <html lang="en"><head><meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>{escape(title)}</title><link rel="icon" href="data:,">
@@ -106,3 +126,4 @@ def document(title: str, body: str) -> str:
 {body}
 </body></html>
 """
+    replace_file(path, page.encode("utf-8", "backslashreplace"))

@@ -12,18 +12,18 @@ _MODULES = {
     "analysis.diagnostics": "comparing.diagnostics",
     "analysis.drawing": "reports.plots",
     "analysis.drawing.column_plots": "reports.plots.columns",
-    "analysis.drawing.explanations": "reports.plots.explanations",
-    "analysis.drawing.plots": "reports.plots.training",
-    "analysis.drawing.prototypes": "reports.plots.prototypes",
-    "analysis.drawing.reliability": "reports.plots.reliability",
+    "analysis.drawing.explanations": "reports.plots.columns",
+    "analysis.drawing.plots": "reports.plots.training reports.plots.comparison",
+    "analysis.drawing.prototypes": "reports.plots.training",
+    "analysis.drawing.reliability": "reports.plots.comparison",
     "analysis.drawing.theory": "reports.plots.theory",
-    "analysis.plots": "reports.plots.training",
+    "analysis.plots": "reports.plots.training reports.plots.comparison",
     "analysis.report_rows": "comparing.report_rows",
-    "analysis.risks": "comparing.risks",
+    "analysis.risks": "reports.risks",
     "analysis.theory_plots": "reports.plots.theory",
     "analysis.trials": "comparing.comparison",
     "analysis.verdicts": "comparing.verdicts",
-    "analysis.view": "reports.plots.prototypes",
+    "analysis.view": "reports.plots.training",
     "attachment": "plugins.attaching",
     "auditing.exhibit": "auditing.neighbours",
     "auditing.report": "reports.audit_page",
@@ -43,6 +43,7 @@ _MODULES = {
     "serving": "predicting",
     "serving.explanation": "predicting.explanation",
 }
+"""Where each module went. One that was split has several paths."""
 
 
 class FormerPaths:
@@ -57,5 +58,6 @@ class FormerPaths:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        today = import_module(_ROOT + _MODULES[module.__name__.removeprefix(_ROOT)])
-        vars(module).update({k: v for k, v in vars(today).items() if k[0] != "_"})
+        for path in _MODULES[module.__name__.removeprefix(_ROOT)].split():
+            today = vars(import_module(_ROOT + path))
+            vars(module).update({k: v for k, v in today.items() if k[0] != "_"})

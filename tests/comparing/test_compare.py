@@ -1,13 +1,16 @@
 """``compare`` and its verdicts."""
 
 import warnings
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
 
 import numpy as np
 import pytest
-from helpers import clouds, glvq
+from helpers import clouds, glvq, slow
 from prosemble.models import GMLVQ, OCGLVQ
 from scipy import stats
 from sklearn.datasets import load_digits
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from lvq_curriculum_plugin import CurriculumWarning, compare
@@ -88,6 +91,7 @@ def test_given_scores_stand_in_for_the_teacher_alone(plug):
     assert found == ["the scores given to fit", "bootstrap", "aum"]
 
 
+@pytest.mark.slow
 def test_outliers_of_any_class_count_as_rejected_rightly():
     result = compare(OCGLVQ(max_iter=10, target_label=0), X, Y, ["soft"], seeds=2)
     np.testing.assert_allclose(
@@ -95,6 +99,7 @@ def test_outliers_of_any_class_count_as_rejected_rightly():
     )
 
 
+@pytest.mark.usefixtures("any_fits")
 def test_rows_of_no_weight_are_not_tested_on():
     assert compare(glvq(), X, Y, ["soft"], seeds=2, sample_weight=Y < 2).sizes[1] == 18
 
@@ -144,7 +149,7 @@ def test_bad_arguments(options, message):
     ("options", "text"),
     [
         ({"start": 1.0, "schedule": "root"}, "schedule can have no effect"),
-        ({"threshold": (0.2, 30)}, "excludes nothing"),
+        slow({"threshold": (0.2, 30)}, "excludes nothing"),
         ({"difficulty": LogisticRegression(max_iter=1)}, "failed to converge"),
     ],
 )
@@ -153,3 +158,39 @@ def test_a_warning_comes_once_and_keeps_its_kind(options, text):
         compare(glvq(), X, Y, ["hard"], seeds=3, **options)
     (found,) = [w for w in caught if text in str(w.message)]
     assert (found.category is CurriculumWarning) == ("converge" not in text)
+
+
+@pytest.mark.slow
+def test_a_workers_warnings_come_back_once():
+    options = {"start": 1.0, "schedule": "root", "seeds": 2, "n_jobs": 2}
+    hasty = {"hasty": LogisticRegression(max_iter=1)}
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        compare(glvq(), X, Y, ["hard"], baselines=hasty, **options)
+    assert [w.category for w in caught].count(ConvergenceWarning) == 1
+    assert sum("schedule can have no effect" in str(w.message) for w in caught) == 1
+
+
+def test_two_comparisons_that_overlap_in_threads_leave_the_filters_alone(plug):
+    first_is_in, second_is_in, first_is_done = Event(), Event(), Event()
+
+    def take_turns():
+        """The first to begin ends first. Only one runs at a time."""
+        if not first_is_in.is_set():
+            first_is_in.set()
+            assert second_is_in.wait(60)
+        elif not second_is_in.is_set():
+            second_is_in.set()
+            assert first_is_done.wait(60)
+
+    compare(glvq(), X, Y, "soft", seeds=2)  # A first import may add a filter.
+    plug(lvq_curriculum_fit_start=take_turns)
+    filters, show = warnings.filters, warnings.showwarning
+    before = list(filters)
+    with ThreadPoolExecutor(2) as threads:
+        first = threads.submit(compare, glvq(), X, Y, "soft", seeds=2)
+        first.add_done_callback(lambda _: first_is_done.set())
+        assert first_is_in.wait(60)
+        second = threads.submit(compare, glvq(), X, Y, "soft", seeds=2)
+    assert repr(first.result()) == repr(second.result())
+    assert warnings.filters is filters and filters == before
+    assert warnings.showwarning is show

@@ -89,6 +89,7 @@ def test_weighted_risks_are_drawn_with_the_share_that_they_stand_for():
     np.testing.assert_allclose(seen, expected, atol=0.08)
 
 
+@pytest.mark.usefixtures("any_fits")
 def test_baselines_train_on_the_checks_and_the_weights():
     weight, given = 1 + 3.0 * Y, np.where(np.arange(240) % 3, Y, 1 - Y)
     model = make_pipeline(StandardScaler(), LogisticRegression())
@@ -100,6 +101,7 @@ def test_baselines_train_on_the_checks_and_the_weights():
 
 
 @pytest.mark.parametrize("path", ["", "gridsearchcv__"])
+@pytest.mark.usefixtures("any_fits")
 def test_a_search_gets_the_weights_and_the_groups(path):
     given = {"sample_weight": 1 + 9.0 * Y, "groups": np.arange(240) % 12}
     folds = list(GroupKFold(2).split(X, Y, given["groups"]))
@@ -111,6 +113,7 @@ def test_a_search_gets_the_weights_and_the_groups(path):
     np.testing.assert_allclose(result.scores["it"], expected)
 
 
+@pytest.mark.usefixtures("any_fits")
 def test_beside_a_one_class_model_they_too_need_only_find_the_target():
     X, y = clouds()
     model, rival = OCGLVQ(max_iter=5, target_label=0), LogisticRegression()

@@ -43,6 +43,7 @@ def test_a_strategy_with_no_order_is_said_to_have_none():
     np.testing.assert_array_equal(result.curves["auto"], result.curves["anti"])
 
 
+@pytest.mark.slow
 def test_each_contender_chooses_its_rate_without_the_test_rows():
     def runs(labels):
         test = TEST[0], labels
@@ -63,7 +64,9 @@ def test_the_inner_split_keeps_to_the_training_rows_and_their_groups(plug):
     seen, groups = [], np.arange(450) // 3
     plug(lvq_curriculum_fit_start=lambda X: seen.append({row.tobytes() for row in X}))
     rows, y = clouds(450)
-    lvq.compare(glvq(), rows, y, ["soft"], tune=RATES, groups=groups, seeds=2)
+    lvq.compare(
+        glvq(), rows, y, ["soft"], tune=RATES, groups=groups, seeds=2, test_size=50
+    )
     assert len(seen) == 4 * 2 * 3
     for first, second, whole in zip(*[iter(seen)] * 3, strict=True):
         assert first == second < whole
@@ -71,6 +74,7 @@ def test_the_inner_split_keeps_to_the_training_rows_and_their_groups(plug):
         assert set(np.bincount(groups, is_in)) == {0, 3}
 
 
+@pytest.mark.slow
 def test_the_frame_has_every_run_and_plain_training_takes_no_pacing():
     tune = {"start": [0.2, 0.6], "standardscaler__with_std": [True]}
     result = lvq.compare(

@@ -5,7 +5,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import glvq, mislabelled
+from helpers import glvq, mislabelled, slow
 from sklearn.compose import make_column_transformer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -20,7 +20,7 @@ PATIENTS = [f"secret patient {i // 3}" for i in range(90)]
 
 
 @pytest.mark.filterwarnings("ignore:These columns are left out")
-@pytest.mark.parametrize("way", ["encode", "pipeline"])
+@pytest.mark.parametrize("way", [slow("encode"), "pipeline"])
 def test_a_pickle_keeps_the_report_but_not_the_table(way, tmp_path):
     model = glvq().with_curriculum(encode=way == "encode")
     if way == "pipeline":

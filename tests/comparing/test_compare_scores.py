@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from helpers import clouds, gaussians, glvq, subjects
+from helpers import clouds, gaussians, glvq, slow, subjects
 from sklearn.metrics import f1_score, get_scorer, make_scorer, recall_score
 from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.pipeline import make_pipeline
@@ -17,17 +17,9 @@ X, Y, _ = gaussians(120, gap=3, share=0.25)
 FOLDS = list(StratifiedKFold(2).split(X, Y))
 
 
-@pytest.fixture
-def trained(plug):
-    """The rows of every fit that begins."""
-    seen = []
-    plug(lvq_curriculum_fit_start=lambda X: seen.append(X))
-    return seen
-
-
 @pytest.mark.parametrize(
     "scoring",
-    ["balanced_accuracy", "roc_auc", make_scorer(f1_score)],
+    [slow("balanced_accuracy"), "roc_auc", slow(make_scorer(f1_score))],
 )
 def test_scores_and_recalls_are_scikit_learns(scoring):
     result = compare(glvq(), X, Y, "soft", scoring=scoring, cv=FOLDS)
@@ -43,6 +35,7 @@ def test_scores_and_recalls_are_scikit_learns(scoring):
     assert result.score_name.lower() in repr(result).lower()
 
 
+@pytest.mark.usefixtures("any_fits")
 def test_class_weight_makes_the_score_balanced_and_a_cost_is_on_the_same_line():
     result = compare(glvq(class_weight="balanced"), X, Y, "soft", cv=FOLDS)
     assert result.scoring == "balanced_accuracy"
@@ -59,6 +52,7 @@ def test_class_weight_makes_the_score_balanced_and_a_cost_is_on_the_same_line():
 
 
 @pytest.mark.parametrize("options", [{"seeds": 2}, {"cv": 2}])
+@pytest.mark.usefixtures("any_fits")
 def test_a_subject_stays_on_one_side(options, trained):
     X, y, groups, _ = subjects()
     compare(glvq(), X, y, "vanilla", groups=groups, difficulty="loss", **options)
@@ -67,6 +61,7 @@ def test_a_subject_stays_on_one_side(options, trained):
         assert set(np.bincount(groups, inside)) == {0, 5}
 
 
+@pytest.mark.usefixtures("any_fits")
 def test_a_splitter_that_parts_a_subject_is_named():
     X, y, groups, _ = subjects()
     cv = list(KFold(2, shuffle=True, random_state=0).split(X))
@@ -74,6 +69,7 @@ def test_a_splitter_that_parts_a_subject_is_named():
         compare(glvq(), X, y, "soft", groups=groups, cv=cv)
 
 
+@pytest.mark.usefixtures("any_fits")
 def test_only_verified_rows_are_tested_on():
     tested, verified = [], np.arange(120) % 2 == 0
 
@@ -93,6 +89,7 @@ def test_a_pipeline_is_fitted_inside_each_split(trained):
     assert result.classifier.score(1000 * X + 7, Y) > 0.8
 
 
+@pytest.mark.usefixtures("any_fits")
 def test_each_of_several_models_has_its_own_baseline(tmp_path):
     X, y = clouds()
     models = {"idle": glvq(lr=1e-6), "brisk": glvq(lr=0.1)}

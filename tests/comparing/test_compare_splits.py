@@ -14,19 +14,12 @@ from sklearn.preprocessing import StandardScaler
 
 from lvq_curriculum_plugin import CurriculumWarning, compare
 from lvq_curriculum_plugin.comparing import summaries
-from lvq_curriculum_plugin.comparing.cases import cases_of
 from lvq_curriculum_plugin.comparing.scores import Score
+from lvq_curriculum_plugin.comparing.splits import cases_of
 from lvq_curriculum_plugin.comparing.verdicts import Overlap, paired_interval
 
 X, Y = clouds(spread=1.2)
 ROWS = np.arange(90)
-
-
-@pytest.fixture
-def trained(plug):
-    seen = []
-    plug(lvq_curriculum_fit_start=lambda X: seen.append(X))
-    return seen
 
 
 def test_one_test_set_gives_students_interval():
@@ -52,6 +45,7 @@ def test_rows_that_all_agree_still_leave_doubt(gain):
 
 
 @pytest.mark.parametrize("copies", [1, 2])
+@pytest.mark.usefixtures("any_fits")
 def test_one_held_out_group_gives_no_interval(copies):
     cv = [(ROWS[30:], ROWS[:30])] * copies
     with pytest.warns(CurriculumWarning, match="single group"):
@@ -60,6 +54,7 @@ def test_one_held_out_group_gives_no_interval(copies):
     assert "unknown" in repr(result) and result.verdicts["soft"] == "no clear effect"
 
 
+@pytest.mark.usefixtures("any_fits")
 def test_the_ratio_counts_all_training_rows(monkeypatch):
     overlaps = []
 
@@ -73,6 +68,7 @@ def test_the_ratio_counts_all_training_rows(monkeypatch):
     assert overlaps[0] == pytest.approx(Overlap(12 / (84 + 78), 1, 6))
 
 
+@pytest.mark.usefixtures("any_fits")
 def test_a_splitter_sees_the_users_own_labels_and_groups():
     seen, years, names = [], 2024 - ROWS % 10, np.array([*"cab"])[Y]
 
@@ -98,12 +94,14 @@ def test_a_pipelines_steps_get_the_metadata_that_they_ask_for(trained):
 
 
 @pytest.mark.parametrize("options", [{"seeds": 2}, {"cv": 3}])
+@pytest.mark.usefixtures("any_fits")
 def test_copies_stay_on_one_side(options, trained):
     compare(glvq(), X.repeat(3, 0), Y.repeat(3), "soft", **options)
     for rows in trained:
         assert set(np.unique(rows, axis=0, return_counts=True)[1]) == {3}
 
 
+@pytest.mark.usefixtures("any_fits")
 def test_a_splitter_that_parts_copies_is_named():
     cv = KFold(2, shuffle=True, random_state=0)
     with pytest.warns(CurriculumWarning, match="have an exact copy"):
@@ -122,6 +120,7 @@ def test_equal_rows_are_one_case_unless_they_are_a_coincidence():
 @pytest.mark.parametrize(
     "options", [{"groups": ROWS % 2, "cv": 2}, {"verified": ROWS < 6, "seeds": 2}]
 )
+@pytest.mark.slow
 def test_two_groups_or_a_few_verified_rows_are_enough_to_run(options):
     result = compare(glvq(), X, Y, **options)
     assert result.intervals["auto"].high - result.intervals["auto"].low > 0.5
@@ -129,6 +128,7 @@ def test_two_groups_or_a_few_verified_rows_are_enough_to_run(options):
 
 @pytest.mark.filterwarnings("ignore:The classes")
 @pytest.mark.parametrize("options", [{"seeds": 2}, {"cv": 3}])
+@pytest.mark.usefixtures("any_fits")
 def test_a_class_of_one_row_is_trained_on_and_said_to_be_untested(options):
     with pytest.warns(CurriculumWarning, match=r"No split tests on the classes \[3\]"):
         result = compare(glvq(), X, np.where(ROWS, Y, 3), "soft", **options)

@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
-from helpers import ROOT, clouds, glvq
+from helpers import ROOT, clouds, glvq, slow
 from prosemble.models import CBC, GMLVQ, LGMLVQ
 from scipy.stats import ks_2samp
 from sklearn.datasets import load_iris
@@ -50,7 +50,7 @@ def added_up(card, rows, label):
     return total
 
 
-@pytest.mark.parametrize("options", [{}, {"objective": "host"}])
+@pytest.mark.parametrize("options", [{}, slow({"objective": "host"})])
 def test_with_one_prototype_a_class_the_card_adds_up_exactly(options):
     clf = fitted(**options)
     card, why = clf.scorecard(), clf.explain(NEW)
@@ -100,7 +100,7 @@ def test_the_page_has_the_true_figures_and_keeps_text_as_text(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "model", [LGMLVQ(max_iter=20), CBC(n_components=4, n_classes=3, max_iter=20)]
+    "model", [LGMLVQ(max_iter=20), slow(CBC(n_components=4, n_classes=3, max_iter=20))]
 )
 def test_a_model_whose_columns_act_together_says_so(model, tmp_path):
     clf = model.with_curriculum("soft").fit(*clouds())

@@ -71,6 +71,7 @@ def test_the_view_keeps_the_learned_distances_and_marks_the_suspects(ax):
 @pytest.mark.parametrize(
     "name", ["GRLVQ", "LGMLVQ", "GTLVQ", "OCGLVQ", "LVQMLN", "CBC", "RiemannianSRNG"]
 )
+@pytest.mark.slow
 def test_every_kind_of_model_has_a_view(name, ax):
     model, X, y = CASES[name](max_iter=2)
     lvq.plot_prototypes(model.with_curriculum("hard").fit(X, y), X, ax)

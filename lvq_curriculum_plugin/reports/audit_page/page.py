@@ -2,6 +2,8 @@
 
 from functools import partial
 from html import escape
+from math import ceil
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -11,11 +13,12 @@ from ...auditing.neighbours import MOST_SUSPECTS, NEIGHBOURS, SuspectNeighbours
 from ...auditing.private_cells import WITHHELD
 from ...common.tables import names_of
 from ...inputs.audited_rows import find_rows
-from ..markup import document, figure, html_table, paragraphs, shown
+from ..markup import chance, figure, html_table, paragraphs, shown, write_page
 from ..plots.noise import plot_noise
-from .summary import chance, mistakes, open_suspects, sentences, suspect_table
+from .summary import mistakes, open_suspects, sentences, worst_suspects
 
-_MOST_LISTED, _MOST_RATERS = 1000, 30
+_MOST_LISTED = 1000
+_MOST_RATERS = 30
 _WORDS = {
     "Label": "The class that the table gives a row. It may be wrong.",
     "Classifier": (
@@ -65,33 +68,34 @@ _RATERS_CAPTION = (
 _NO_VALUES = "A saved classifier holds no rows. To see their values, pass X to to_html."
 
 
-def page(audit: AuditFigures, X: Any) -> str:
-    """Return the HTML. ``X`` replaces the values that the audit has kept."""
-    exhibit = audit.exhibit
-    if X is not None:
-        exhibit = _filled(audit, X)
+def write_audit_page(path: str | PathLike[str], audit: AuditFigures, X: Any) -> None:
+    """Write the page. ``X`` replaces the values that the audit has kept."""
+    exhibit = audit.exhibit if X is None else _filled(audit, X)
     body = paragraphs(sentences(audit))
     body += "<h2>The words on this page</h2>" + html_table(
         [["Word", "Meaning"], *_WORDS.items()]
     )
     if audit.skilled or audit.checked.any():
         height = 4.2 if len(audit.classes) < 8 else 6.2
-        caption = _NOISE_CAPTION + _ONLY_VISIBLE * (not audit.checked.any())
+        caption = _NOISE_CAPTION + ("" if audit.checked.any() else _ONLY_VISIBLE)
         body += figure(partial(plot_noise, audit), caption, height)
     if audit.rater_figures is not None:
         body += "<h2>The raters, with the clearly weakest first</h2>" + _raters(audit)
     if count := len(open_suspects(audit)):
         body += "<h2>Labels to check, worst first</h2>"
     if exhibit is not None:
-        body += paragraphs([_HOW_TO_READ] + [_NO_VALUES] * (exhibit.values is None))
+        body += paragraphs([_HOW_TO_READ])
+        if exhibit.values is None:
+            body += paragraphs([_NO_VALUES])
         body += "".join(_case(audit, exhibit, i) for i in range(len(exhibit.rows)))
     n_shown = 0 if exhibit is None else MOST_SUSPECTS
     if count > n_shown:
-        head, *rest = suspect_table(audit, _MOST_LISTED)
+        head, *rest = worst_suspects(audit, _MOST_LISTED)
         note = f"Suspects {n_shown + 1} to {len(rest):,} of {count:,}."
-        body += "<h2>The other suspects</h2>" * bool(n_shown)
+        if n_shown:
+            body += "<h2>The other suspects</h2>"
         body += html_table([head, *rest[n_shown:]], note)
-    return document("Label audit", body)
+    write_page(path, "Label audit", body)
 
 
 def _filled(audit: AuditFigures, X: Any) -> SuspectNeighbours | None:
@@ -122,8 +126,10 @@ def _raters(audit: AuditFigures) -> str:
         table.append(
             [str(names[i]), f"{figures.votes[i]:,}", right, span, mistake[i] or ""]
         )
-    part = f" These are {_MOST_RATERS} of {count:,} raters." * (count > _MOST_RATERS)
-    return html_table(table, _RATERS_CAPTION + part)
+    caption = _RATERS_CAPTION
+    if count > _MOST_RATERS:
+        caption += f" These are {_MOST_RATERS} of {count:,} raters."
+    return html_table(table, caption)
 
 
 def _case(audit: AuditFigures, exhibit: SuspectNeighbours, i: int) -> str:
@@ -137,13 +143,11 @@ def _case(audit: AuditFigures, exhibit: SuspectNeighbours, i: int) -> str:
     for place, row in enumerate(exhibit.rows[i]):
         if row >= 0:
             distance = f"{exhibit.distances[i, place]:.2f}" if place else "suspect"
-            cells = (
-                [] if values is None else [shown(values[i, place, j]) for j in columns]
-            )
-            table.append(
-                [audit.row_name(row), str(audit.labels[row]), distance, *cells]
-            )
-            kinds.append(("suspect", "given", "suggested")[-(-place // NEIGHBOURS)])
+            line = [audit.row_name(row), str(audit.labels[row]), distance]
+            if values is not None:
+                line += [shown(values[i, place, j]) for j in columns]
+            table.append(line)
+            kinds.append(("suspect", "given", "suggested")[ceil(place / NEIGHBOURS)])
     title = (
         f"{i + 1}. Row {audit.row_name(suspect)}: labelled {audit.labels[suspect]}, "
         f"but may be {audit.suggested[suspect]}"

@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from ...auditing.figures import AuditFigures
 from ...auditing.posterior import MORE_LIKELY_THAN_NOT
 from ...common.tables import with_reasons
+from ..markup import suspect_table
 
-_MOST_PAIRS, _STANDS_OUT = 3, 1.5
-_LEAST_SHOWN, _MOST_SHOWN = 0.001, 0.99
+_MOST_PAIRS = 3
+_STANDS_OUT = 1.5
+_LEAST_SHOWN = 0.001
 
 _FEW_ORDINARY = 0.2
 """At least this share of the checks should lie in the better half of the ranking."""
@@ -109,10 +111,8 @@ def _measured(audit: AuditFigures, unaided: NDArray[Any]) -> list[str]:
             f"The checks overturn the estimate made without them: {before:.1%}."
         )
     was_suspect = unaided > MORE_LIKELY_THAN_NOT
-    cleared, missed = (
-        np.sum(checked & ~wrong & was_suspect),
-        np.sum(wrong & ~was_suspect),
-    )
+    cleared = np.sum(checked & ~wrong & was_suspect)
+    missed = np.sum(wrong & ~was_suspect)
     if cleared or missed:
         said.append(
             f"They overturn the verdict on {cleared + missed:,} of the checked labels: "
@@ -179,19 +179,8 @@ def _confusions(audit: AuditFigures) -> list[str]:
     return [f"These seem to be mislabelled most often: {'; '.join(parts)}."]
 
 
-def suspect_table(audit: AuditFigures, most: int) -> list[list[str]]:
-    """Return the worst suspects as text, headings first."""
-    return [["Row", "Label", "Suggested", "Chance that it is wrong"]] + [
-        [
-            audit.row_name(row),
-            str(audit.labels[row]),
-            str(audit.suggested[row]),
-            chance(audit.probability[row]),
-        ]
-        for row in open_suspects(audit)[:most]
-    ]
-
-
-def chance(probability: float) -> str:
-    """No audit is certain of a label."""
-    return f"{probability:.0%}" if probability < _MOST_SHOWN else "over 99%"
+def worst_suspects(audit: AuditFigures, most: int) -> list[list[str]]:
+    """Return the worst of the open suspects as text, headings first."""
+    rows = open_suspects(audit)[:most]
+    columns = audit.labels[rows], audit.suggested[rows], audit.probability[rows]
+    return suspect_table(map(audit.row_name, rows), *columns)

@@ -1,6 +1,7 @@
 """Draw one column of the scorecard."""
 
 from datetime import datetime, timedelta
+from math import ceil
 from numbers import Real
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +14,7 @@ from ..plots.canvas import BLUE, class_colours, literal
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-MOST_CLASSES, _MOST_CATEGORIES = 8, 12
+_MOST_CATEGORIES = 12
 _WIDTH, _HEIGHT, _LINE = 4.6, 2.7, 0.22  # In inches.
 _N_TICKS = 5
 
@@ -21,7 +22,7 @@ _N_TICKS = 5
 def height_of(values: list[Any], n_curves: int) -> tuple[float, float]:
     """Return the height and the width of the drawing."""
     lines = 0 if _is_quantity(values[0]) else min(len(values), _MOST_CATEGORIES)
-    legend = _LINE * (n_curves > 1) * -(-n_curves // 2)
+    legend = _LINE * ceil(n_curves / 2) if n_curves > 1 else 0
     return max(_HEIGHT, 1 + _LINE * lines) + legend, _WIDTH
 
 
@@ -39,9 +40,7 @@ def draw_effects(
 
 
 def _is_quantity(value: Any) -> bool:
-    return isinstance(value, Real | datetime | timedelta) and not isinstance(
-        value, bool
-    )
+    return isinstance(value, Real | datetime | timedelta) and type(value) is not bool
 
 
 def _draw_quantity(
@@ -74,5 +73,7 @@ def _draw_categories(
     ax.set_yticks(range(len(kept)), [literal(values[i]) for i in kept], fontsize=8)
     ax.axvline(0, color="0.7", lw=1, zorder=0)
     ax.grid(axis="y", color="0.92")
-    some = f" (the {len(kept)} largest of {len(values)})" * (len(kept) < len(values))
-    ax.set(xlim=limits, xlabel=f"Effect{some}", ylim=(len(kept) - 0.5, -0.5))
+    title = "Effect"
+    if len(kept) < len(values):
+        title += f" (the {len(kept)} largest of {len(values)})"
+    ax.set(xlim=limits, xlabel=title, ylim=(len(kept) - 0.5, -0.5))

@@ -1,62 +1,74 @@
 """The page: what the model is, what it learned from, and how it decides."""
 
 from functools import partial
+from os import PathLike
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
-from ...classifier.predictions import fitted_state
-from ...common.tables import encode
+from ...encoding.encoder import Encoder
 from ...encoding.kinds import NOT_CHOSEN
+from ...fitting.fitted import Fitted
 from ...predicting.scorecard import EXACT, TIME_OF_DAY
-from ..markup import document, figure, html_table, paragraphs, shown
+from ..markup import figure, html_table, paragraphs, shown, write_page
+from ..risks import rarer_of_two
 from . import results
-from .curves import MOST_CLASSES, draw_effects, height_of
+from .curves import draw_effects, height_of
 
-_MOST_CURVES, _MOST_COLUMNS, _MOST_LEFT_OUT = 8, 12, 12
-_PROTOTYPES_ACROSS, _MOST_PROTOTYPES = 4, 16
+_MOST_CLASSES = 8
+_MOST_CURVES = 8
+_MOST_COLUMNS = 12
+_MOST_LEFT_OUT = 12
+_MOST_PROTOTYPES = 16
+_PROTOTYPES_ACROSS = 4
 _ADDS_UP = "The effects of all columns add up. The model has no other rule."
 
 
-def page(classifier: Any, X: Any, labels: NDArray[Any], scaler: Any) -> str:
-    """Return the HTML."""
-    card, adapter = (
-        classifier.scorecard(scaler=scaler),
-        fitted_state(classifier).model.adapter,
-    )
-    y = adapter.merge_labels(encode(labels, classifier.classes_, "y"))
-    test = results.Test.of(classifier, X if scaler is None else scaler.transform(X), y)
-    encoder = fitted_state(classifier).columns.as_encoder(scaler)
-    weights = getattr(classifier, "feature_importances_", np.ones(len(encoder.columns)))
-    order = np.argsort(-np.asarray(weights), kind="stable")
+def write_model_page(
+    path: str | PathLike[str],
+    fitted: Fitted,
+    test: results.TestResults,
+    card: pd.DataFrame,
+    scaler: Any,
+) -> None:
+    """Write the page. ``card`` is the scorecard, in the units before ``scaler``."""
+    encoder, weights = fitted.columns.as_encoder(scaler), fitted.importances()
+    if weights is None:
+        weights = np.ones(len(encoder.columns))
+    order = np.argsort(-weights, kind="stable")
     ranked = {
         encoder.names[j]: weights[j] / np.sum(weights)
         for j in order
         if encoder.columns[j].is_used
     }
+    decisions = results.by_costs(test) + results.by_referral(fitted.referral, test)
     sections = {
-        "What it learned from": _training(classifier, encoder),
-        "Its typical cases": _prototypes(classifier, list(ranked), scaler),
-        "What each column does": _effects(classifier, card, ranked),
+        "What it learned from": _training(fitted, encoder),
+        "Its typical cases": _prototypes(fitted, list(ranked), scaler),
+        "What each column does": _effects(fitted, card, ranked),
         "How well it does": results.performance(test),
-        "Whether its risks come true": results.reliability(test),
-        "How a decision is made": results.decisions(classifier, test),
+        "Whether its risks come true": results.reliability(test, fitted.class_factors),
+        "How a decision is made": decisions,
     }
-    body = results.summary(test, len(ranked), classifier.costs is not None)
+    body = results.summary(test, len(ranked))
     body += "".join(
         f"<h2>{title}</h2>{html}" for title, html in sections.items() if html
     )
-    return document("A model for review", body)
+    write_page(path, "A model for review", body)
 
 
-def _training(classifier: Any, encoder: Any) -> str:
-    codes, classes = fitted_state(classifier).labels, classifier.classes_
-    counts = np.bincount(codes[codes >= 0], minlength=len(classes))
+def _class_counts(fitted: Fitted) -> NDArray[Any]:
+    return np.bincount(fitted.labels[fitted.is_used], minlength=len(fitted.classes))
+
+
+def _training(fitted: Fitted, encoder: Encoder) -> str:
+    counts = _class_counts(fitted)
     said = [f"It learned from {counts.sum():,} rows, whose classes were given."]
-    if classifier.stop_reason_ == "paused":
+    if fitted.stop_reason == "paused":
         said.append("Its training was paused, and is not finished.")
-    said += _label_changes(classifier)
+    said += _label_changes(fitted)
     left_out = {k: v for k, v in encoder.left_out.items() if v != NOT_CHOSEN}
     if n_unchosen := len(encoder.left_out) - len(left_out):
         said.append(
@@ -65,21 +77,20 @@ def _training(classifier: Any, encoder: Any) -> str:
         )
     table = [["Class", "Rows", "Share"]] + [
         [str(label), f"{count:,}", f"{count / counts.sum():.1%}"]
-        for label, count in zip(classes, counts, strict=True)
+        for label, count in zip(fitted.classes, counts, strict=True)
     ]
     html = paragraphs(said) + html_table(table)
     if left_out:
         lines = [["Column that could not be used", "Why"], *map(list, left_out.items())]
         more = len(left_out) - _MOST_LEFT_OUT
-        html += html_table(
-            lines[: 1 + _MOST_LEFT_OUT], f"And {more:,} more." * (more > 0)
-        )
+        caption = f"And {more:,} more." if more > 0 else ""
+        html += html_table(lines[: 1 + _MOST_LEFT_OUT], caption)
     return html
 
 
-def _label_changes(classifier: Any) -> list[str]:
-    used, audit = fitted_state(classifier).labels >= 0, fitted_state(classifier).audit
-    n_unused = int(np.sum(used & (classifier.entry_step_ < 0)))
+def _label_changes(fitted: Fitted) -> list[str]:
+    used, audit = fitted.is_used, fitted.audit
+    n_unused = int(np.sum(used & (fitted.entry_step < 0)))
     said = []
     if audit is not None and audit.checked.any():
         n_wrong = np.sum(audit.checked & ~audit.verified)
@@ -99,14 +110,12 @@ def _label_changes(classifier: Any) -> list[str]:
     return [*said, "No row was left out, and no row's class was changed."]
 
 
-def _prototypes(classifier: Any, ranked: list[str], scaler: Any) -> str:
-    if fitted_state(classifier).model.prototypes() is None:
+def _prototypes(fitted: Fitted, ranked: list[str], scaler: Any) -> str:
+    if fitted.model.prototypes() is None:
         return ""
-    frame = classifier.prototype_frame(scaler=scaler)
-    names = [
-        column.name
-        for column in fitted_state(classifier).columns.as_encoder(scaler).used
-    ]
+    explainer = fitted.explainer(scaler)
+    frame = explainer.prototype_frame()
+    names = [column.name for column in explainer.encoder.used]
     values = frame.iloc[:, -len(names) :].set_axis(names, axis=1)
     values = values.loc[:, ~values.columns.duplicated()][ranked[:_MOST_COLUMNS]]
     wins = frame["wins"].to_numpy() if "wins" in frame else np.ones(len(frame))
@@ -134,21 +143,20 @@ def _prototypes(classifier: Any, ranked: list[str], scaler: Any) -> str:
     return html
 
 
-def _effects(classifier: Any, card: Any, ranked: dict[str, float]) -> str:
-    classes, codes = classifier.classes_, fitted_state(classifier).labels
-    counts = np.bincount(codes[codes >= 0], minlength=len(classes))
+def _effects(fitted: Fitted, card: pd.DataFrame, ranked: dict[str, float]) -> str:
+    classes, counts = fitted.classes, _class_counts(fitted)
     effects = card.iloc[:, 2:].to_numpy()
     if len(classes) == 2:
-        rarer = int(counts[1] <= counts[0])
+        rarer = rarer_of_two(counts)
         curves = {classes[rarer]: effects[:, rarer] - effects[:, 1 - rarer]}
         said = [
             f"Above zero, a value speaks for '{classes[rarer]}'. Below zero, it speaks "
             f"for '{classes[1 - rarer]}'."
         ]
-        if fitted_state(classifier).scores_are_log_odds:
+        if fitted.scores_are_log_odds:
             said[0] += " A rise of 0.7 doubles the odds."
     else:
-        commonest = np.sort(np.argsort(-counts, kind="stable")[:MOST_CLASSES])
+        commonest = np.sort(np.argsort(-counts, kind="stable")[:_MOST_CLASSES])
         curves = {classes[k]: effects[:, k] for k in commonest}
         said = ["Above zero, a value speaks for a class. Below zero, against it."]
         if len(commonest) < len(classes):
@@ -165,13 +173,12 @@ def _effects(classifier: Any, card: Any, ranked: dict[str, float]) -> str:
             f"These {len(names)} of its {len(ranked):,} columns carry {share:.0%} of "
             "the weight in its decisions."
         )
-    html, reach = paragraphs(said), 0.0
     panels = [n + part for n in names for part in ("", TIME_OF_DAY)]
     rows_of = {name: np.flatnonzero(card["column"] == name) for name in panels}
     rows_of = {name: rows for name, rows in rows_of.items() if len(rows)}
-    for rows in rows_of.values():
-        reach = max(reach, *(np.abs(curve[rows]).max() for curve in curves.values()))
-    html += '<div class="pairs">'
+    drawn = card["column"].isin(panels).to_numpy()
+    reach = max(np.abs(curve[drawn]).max(initial=0) for curve in curves.values())
+    html = paragraphs(said) + '<div class="pairs">'
     for name, rows in rows_of.items():
         values = card["value"].iloc[rows].tolist()
         own = {label: curve[rows] for label, curve in curves.items()}

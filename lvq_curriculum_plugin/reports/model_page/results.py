@@ -1,29 +1,29 @@
 """The parts of the page that rest on the test rows."""
 
 from html import escape
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binomtest
 
-from ...classifier.predictions import fitted_state
-from ...common.tables import encode
-from ...errors import silenced
 from ...inputs.costs import cost_matrix
 from ...predicting.referral import Referral
 from ..markup import html_table, paragraphs
+from ..risks import Bins, Risks, rarer_of_two
 
-_MOST_BINS, _ROWS_A_BIN, _MOST_ACROSS = 8, 30, 8
+_MOST_BINS = 8
+_ROWS_A_BIN = 30
+_MOST_ACROSS = 8
 
 
-class Test(NamedTuple):
+class TestResults(NamedTuple):
     """What the model made of the test rows. Labels are codes.
 
     Attributes:
         referred: Which rows it leaves to a person, if it has a rule for that.
         broken: The columns that are grossly unlike those of training.
-        is_weighted: Whether ``class_weight`` has moved its risks.
+        costs: The classifier's option, by which it decided.
     """
 
     classes: NDArray[Any]
@@ -33,28 +33,10 @@ class Test(NamedTuple):
     referred: NDArray[np.bool_] | None
     broken: list[str]
     is_training: bool
-    is_weighted: bool
-
-    @classmethod
-    def of(cls, classifier: Any, X: Any, y: NDArray[Any]) -> Self:
-        classes, drift = classifier.classes_, classifier.drift(X)
-        predicted = encode(classifier.predict(X), classes, "y")
-        fitted = fitted_state(classifier)
-        factors, refers = fitted.class_factors, fitted.referral is not None
-        with silenced():
-            return cls(
-                classes,
-                y,
-                predicted,
-                chances=classifier.predict_proba(X),
-                referred=classifier.refers(X) if refers else None,
-                broken=drift.index[drift["broken"] != ""].tolist(),
-                is_training=fitted.was_trained_on(fitted.features(X)),
-                is_weighted=factors is not None and bool(np.ptp(factors)),
-            )
+    costs: Any
 
 
-def summary(test: Test, n_columns: int, has_costs: bool) -> str:
+def summary(test: TestResults, n_columns: int) -> str:
     """Return the result in a few sentences, and any reason not to trust it."""
     counts = np.bincount(test.y)
     text = (
@@ -64,7 +46,7 @@ def summary(test: Test, n_columns: int, has_costs: bool) -> str:
         f"Always saying '{test.classes[counts.argmax()]}' would get "
         f"{counts.max() / len(test.y):.1%}."
     )
-    if has_costs:
+    if test.costs is not None:
         text += " It accepts more cheap mistakes, in order to make fewer costly ones."
     doubts = []
     if test.is_training:
@@ -81,7 +63,7 @@ def summary(test: Test, n_columns: int, has_costs: bool) -> str:
     return f'<p class="verdict">{escape(text)}</p>{"".join(boxes)}'
 
 
-def performance(test: Test) -> str:
+def performance(test: TestResults) -> str:
     """Return how often each class is found, and what it is taken for."""
     lines = [
         ["True class", "Test rows", "Found", "Likely range", "Most often taken for"]
@@ -92,11 +74,13 @@ def performance(test: Test) -> str:
             lines.append([str(label), "0", "not tested", "", ""])
             continue
         wrong = np.bincount(said[said != k], minlength=1)
-        taken_for = f"{test.classes[wrong.argmax()]} ({wrong.max():,})" * bool(
-            wrong.any()
-        )
-        lines.append([str(label), f"{len(said):,}", *_share(said == k), taken_for])
-    lines.append(["All", f"{len(test.y):,}", *_share(test.predicted == test.y), ""])
+        found = _share(np.sum(said == k), len(said))
+        taken_for = ""
+        if wrong.any():
+            taken_for = f"{test.classes[wrong.argmax()]} ({wrong.max():,})"
+        lines.append([str(label), f"{len(said):,}", *found, taken_for])
+    found = _share(np.sum(test.predicted == test.y), len(test.y))
+    lines.append(["All", f"{len(test.y):,}", *found, ""])
     intro = (
         "A model can be right on most rows and still miss a rare class. So this shows "
         "for each class the share of its rows that were found, which is called recall."
@@ -105,30 +89,23 @@ def performance(test: Test) -> str:
     return paragraphs([intro]) + html_table(lines, caption)
 
 
-def reliability(test: Test) -> str:
+def reliability(test: TestResults, class_factors: NDArray[Any] | None) -> str:
     """Return the stated risks beside what came true, in groups of rows."""
+    label, what = None, "the chance that it stated for their likeliest class"
     if len(test.classes) == 2:
-        rarer = int(np.mean(test.y) <= 0.5)
-        stated, came_true = test.chances[:, rarer], test.y == rarer
-        what = f"the risk of '{test.classes[rarer]}' that it stated"
-    else:
-        stated, came_true = (
-            test.chances.max(axis=1),
-            test.chances.argmax(axis=1) == test.y,
-        )
-        what = "the chance that it stated for their likeliest class"
-    count = int(np.clip(len(stated) // _ROWS_A_BIN, 1, _MOST_BINS))
-    bins = np.searchsorted(np.quantile(stated, np.arange(1, count) / count), stated)
+        label = rarer_of_two(np.bincount(test.y, minlength=2))
+        what = f"the risk of '{test.classes[label]}' that it stated"
+    risks = Risks(np.arange(len(test.classes)), test.chances, None, test.y)
+    count = int(np.clip(len(test.y) // _ROWS_A_BIN, 1, _MOST_BINS))
+    bins = Bins.of([risks], label, count)
     lines = [["Test rows", "Stated on average", "Came true", "Likely range"]]
-    for rows in (bins == b for b in np.unique(bins)):
-        lines.append(
-            [f"{rows.sum():,}", f"{stated[rows].mean():.1%}", *_share(came_true[rows])]
-        )
+    for stated, seen, size in zip(bins.stated, bins.observed, bins.sizes, strict=True):
+        lines.append([f"{size:,}", f"{stated:.1%}", *_share(round(seen * size), size)])
     said = [
         f"The test rows are grouped by {what}. In a trustworthy model, what was stated "
         "lies within the likely range of what came true."
     ]
-    if test.is_weighted:
+    if class_factors is not None and np.ptp(class_factors):
         said.append(
             "This model was told to give some classes more weight. So it overstates "
             "their risks on purpose."
@@ -136,23 +113,11 @@ def reliability(test: Test) -> str:
     return paragraphs(said) + html_table(lines)
 
 
-def decisions(classifier: Any, test: Test) -> str:
-    """Return the costs and the rule for referral, with their effect on the test."""
-    if classifier.costs is None:
-        html = paragraphs(
-            ["It takes the likeliest class. No costs of mistakes were set."]
-        )
-    else:
-        html = _costs(cost_matrix(classifier.costs, test.classes), test)
-    referral = fitted_state(classifier).referral
-    if referral is None:
-        return html + paragraphs(
-            ["It decides every row itself, and leaves none to a person."]
-        )
-    return html + _referral(referral, test)
-
-
-def _costs(costs: NDArray[Any], test: Test) -> str:
+def by_costs(test: TestResults) -> str:
+    """Return the costs of mistakes, with their effect on the test."""
+    if test.costs is None:
+        return "<p>It takes the likeliest class. No costs of mistakes were set.</p>"
+    costs = cost_matrix(test.costs, test.classes)
     likeliest = test.chances.argmax(axis=1)
     said = (
         "It takes the class for which the expected cost of mistakes is lowest. On the "
@@ -173,8 +138,10 @@ def _costs(costs: NDArray[Any], test: Test) -> str:
     return paragraphs([said]) + html_table(lines)
 
 
-def _referral(referral: Referral, test: Test) -> str:
-    assert test.referred is not None
+def by_referral(referral: Referral | None, test: TestResults) -> str:
+    """Return the rule for leaving rows to a person, with its effect on the test."""
+    if referral is None or test.referred is None:
+        return "<p>It decides every row itself, and leaves none to a person.</p>"
     said = [
         f"It leaves doubtful rows to a person: {test.referred.mean():.1%} of the test "
         f"rows. The rule was set on {referral.counts.sum():,} rows of known class. Of "
@@ -189,15 +156,14 @@ def _referral(referral: Referral, test: Test) -> str:
         )
     lines = [["True class", "Decided rightly", "Decided wrongly", "Left to a person"]]
     for k in np.unique(test.y):
-        referred, is_right = (
-            test.referred[test.y == k],
-            test.predicted[test.y == k] == k,
-        )
+        referred = test.referred[test.y == k]
+        is_right = test.predicted[test.y == k] == k
         fates = ~referred & is_right, ~referred & ~is_right, referred
         lines.append([str(test.classes[k]), *(f"{fate.mean():.1%}" for fate in fates)])
     return paragraphs(said) + html_table(lines)
 
 
-def _share(hits: NDArray[np.bool_]) -> tuple[str, str]:
-    low, high = binomtest(int(hits.sum()), len(hits)).proportion_ci(method="wilson")
-    return f"{hits.mean():.1%}", f"{low:.1%} to {high:.1%}"
+def _share(hits: Any, count: int) -> tuple[str, str]:
+    """Return a share, and its Wilson interval."""
+    low, high = binomtest(int(hits), int(count)).proportion_ci(method="wilson")
+    return f"{hits / count:.1%}", f"{low:.1%} to {high:.1%}"

@@ -1,1 +1,1 @@
-"""Plots and pages. Nothing here fits a model."""
+"""The plots. Nothing here fits a model."""

@@ -7,19 +7,28 @@ from numpy.typing import NDArray
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_scalar
 
-from ...classifier.predictions import fitted_state
 from ...common.tables import names_or_default
-from ...comparing.evidence import Evidence
-from ...comparing.pipelines import final_names, fitted_classifier
+from ...comparing.figures import ComparisonFigures
+from ...comparing.pipelines import final_names, fitted_end, last_step
+from ...encoding.columns import Column
 from ...encoding.kinds import CATEGORY
 from ...encoding.scalers import is_plain_scaler
+from ...predicting.explanation import Explanation
 from ..markup import shown
-from .canvas import BLUE, SKY, axes, class_colours, legend_beside, literal
+from .canvas import (
+    BLUE,
+    MOST_NAMED,
+    ORANGE,
+    SKY,
+    axes,
+    class_colours,
+    legend_beside,
+    literal,
+    name_lines,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
-
-_MOST_NAMED = 28
 
 
 def plot_importances(model: Any, ax: "Axes | None" = None, *, top: int = 20) -> "Axes":
@@ -32,21 +41,18 @@ def plot_importances(model: Any, ax: "Axes | None" = None, *, top: int = 20) -> 
         ax: Where to draw.
         top: How many columns to show at most.
     """
-    if isinstance(model, Evidence):
-        runs = model.importances and model.importances[model.example[0]]
-        if runs is None:
+    if isinstance(model, ComparisonFigures):
+        frame = (model.importances or {}).get(model.example[0])
+        if frame is None:
             raise ValueError("This comparison holds no importances.")
-        names, runs = runs.columns, runs.to_numpy()
+        names, runs = frame.columns, frame.to_numpy()
     else:
-        runs = np.asarray(fitted_classifier(model).feature_importances_)[None]
+        runs = np.asarray(last_step(model).feature_importances_)[None]
         names = names_or_default(final_names(model), runs.shape[1])
     weights = runs.mean(axis=0)
     ax, columns = axes(ax), _ranked(weights, top)
-    ax.barh(
-        range(len(columns)),
-        100 * weights[columns],
-        color=BLUE if len(runs) == 1 else SKY,
-    )
+    colour = BLUE if len(runs) == 1 else SKY
+    ax.barh(range(len(columns)), 100 * weights[columns], color=colour)
     spread = ""
     if len(runs) > 1:
         heights = np.tile(np.arange(len(columns)), len(runs))
@@ -66,13 +72,14 @@ def plot_profiles(model: Any, ax: "Axes | None" = None, *, top: int = 20) -> "Ax
     drawn by the value in which the prototypes differ most. The arguments are those of
     ``plot_importances``.
     """
-    classifier, scaler = fitted_classifier(model), _only_scaler(model)
-    reader = fitted_state(classifier).explainer(None if classifier.encode else scaler)
+    fitted, scaler = fitted_end(model), _only_scaler(model)
+    is_encoded = fitted.columns.encoder is not None
+    reader = fitted.explainer(None if is_encoded else scaler)
     if (found := reader.model.prototypes()) is None:
-        name = type(classifier.estimator_).__name__
+        name = type(fitted.model.estimator).__name__
         raise ValueError(f"The prototypes of {name} do not have the table's columns.")
     (prototypes, codes), encoder = found, reader.encoder
-    weights = np.asarray(classifier.feature_importances_)
+    weights = np.asarray(last_step(model).feature_importances_)
     names = names_or_default(final_names(model), len(encoder.columns))
     ranked = [j for j in _ranked(weights, top) if encoder.columns[j].is_used]
     columns, titles = [], []
@@ -82,21 +89,18 @@ def plot_profiles(model: Any, ax: "Axes | None" = None, *, top: int = 20) -> "Ax
         flags = features[: len(encoder.columns[j].categories) or 1]
         columns.append(flags[np.ptp(prototypes[:, flags], axis=0).argmax()])
         titles.append(encoder.features[columns[-1]] if is_category else names[j])
-    ax, classes = axes(ax), classifier.classes_
+    ax, classes = axes(ax), fitted.classes
     colours, named = class_colours(len(classes)), set()
     for i, prototype in enumerate(prototypes):
         name = "component" if codes is None else literal(classes[codes[i]])
-        look: Any = {
-            "color": BLUE if codes is None else colours[codes[i]],
-            "lw": 1,
-            "ms": 4,
-        }
+        colour = BLUE if codes is None else colours[codes[i]]
+        look: dict[str, Any] = {"color": colour, "lw": 1, "ms": 4}
         label = None if name in named else name
         ax.plot(prototype[columns], range(len(columns)), "o-", label=label, **look)
         named.add(name)
-    if len(named) <= _MOST_NAMED:
-        legend_beside(ax, ncols=1 + (len(named) > 15), fontsize="small")
-    if classifier.encode or scaler is not None:
+    if len(named) <= MOST_NAMED:
+        legend_beside(ax, fontsize="small")
+    if is_encoded or scaler is not None:
         for line, (j, feature) in enumerate(zip(ranked, columns, strict=True)):
             _write_ends(ax, line, encoder.columns[j], prototypes[:, feature])
         ax.margins(x=0.18)
@@ -105,7 +109,7 @@ def plot_profiles(model: Any, ax: "Axes | None" = None, *, top: int = 20) -> "Ax
     return _name_columns(ax, titles, len(weights), "The prototypes")
 
 
-def _write_ends(ax: "Axes", line: int, column: Any, values: NDArray[Any]) -> None:
+def _write_ends(ax: "Axes", line: int, column: Column, values: NDArray[Any]) -> None:
     """Write the lowest and the highest value in the user's units, or as a share."""
     ends = np.array([values.min(), values.max()], float)
     if column.kind == CATEGORY:
@@ -121,10 +125,9 @@ def _write_ends(ax: "Axes", line: int, column: Any, values: NDArray[Any]) -> Non
 
 def _only_scaler(model: Any) -> Any:
     """Return a pipeline's scaler, if no other step stands before the classifier."""
-    is_pair = isinstance(model, Pipeline) and len(model) == 2
-    is_scaled = (
-        is_pair and is_plain_scaler(model[0]) and not isinstance(model[1], Pipeline)
-    )
+    if not isinstance(model, Pipeline) or len(model) != 2:
+        return None
+    is_scaled = is_plain_scaler(model[0]) and not isinstance(model[1], Pipeline)
     return model[0] if is_scaled else None
 
 
@@ -134,8 +137,52 @@ def _ranked(weights: NDArray[Any], top: int) -> NDArray[Any]:
 
 
 def _name_columns(ax: "Axes", names: list[Any], count: int, title: str) -> "Axes":
-    texts = [literal(name, 32) for name in names]
-    ax.set_yticks(range(len(names)), texts, fontsize=min(10, 220 / len(names)))
-    part = f": the top {len(names)} of {count} columns" * (len(names) < count)
-    ax.set(title=title + part, ylim=(len(names) - 0.5, -0.5))
+    name_lines(ax, names, longest=32)
+    if len(names) < count:
+        title += f": the top {len(names)} of {count} columns"
+    ax.set(title=title)
+    return ax
+
+
+def plot_explanation(
+    explanation: Explanation, row: Any = 0, ax: "Axes | None" = None, *, top: int = 10
+) -> "Axes":
+    """Draw how far each column speaks for a row's class, or for its rival.
+
+    Args:
+        explanation: What ``explain`` returned.
+        row: The row's name in the index, or else its position.
+        ax: Where to draw.
+        top: How many columns get a bar of their own. The others share one.
+    """
+    if not isinstance(explanation, Explanation):
+        kind = type(explanation).__name__
+        raise TypeError(f"plot_explanation takes what explain returns, got {kind}.")
+    if explanation.contributions is None:
+        raise ValueError("This model's distance cannot be split by column.")
+    check_scalar(top, "top", int, min_val=1)
+    i, values = explanation.position(row), explanation.values
+    parts = explanation.contributions.iloc[i].to_numpy()
+    order = np.argsort(-np.abs(parts), kind="stable")[: np.count_nonzero(parts)]
+    if len(order) == top + 1:  # One other column may as well have its name.
+        top += 1
+    names = [
+        f"{literal(values.columns[j])} = {literal(shown(values.iat[i, j]))}"
+        for j in order[:top]
+    ]
+    widths = parts[order[:top]]
+    if len(order) > top:
+        names.append(f"{len(order) - top} other columns")
+        widths = np.append(widths, parts[order[top:]].sum())
+
+    ax = axes(ax)
+    label, rival = literal(explanation.label[i]), literal(explanation.rival_label[i])
+    ax.barh(range(len(widths)), widths, color=np.where(widths > 0, BLUE, ORANGE))
+    ax.axvline(0, color="0.2", lw=0.8)
+    ax.set_yticks(range(len(widths)), names)
+    ax.invert_yaxis()
+    title = f"Why row {literal(values.index[i])} is {label}"
+    if explanation.unusual is not None and explanation.unusual[i]:
+        title += " (an unusual row)"
+    ax.set(title=title, xlabel=f"← for {rival}     part in the lead     for {label} →")
     return ax

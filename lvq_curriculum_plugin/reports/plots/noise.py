@@ -1,5 +1,6 @@
 """The noise matrix as a plot."""
 
+from math import ceil
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -10,7 +11,9 @@ from .canvas import axes, literal
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_MOST_WRITTEN, _MOST_NAMED, _LEAST_SCALE = 12, 60, 5
+_MOST_WRITTEN = 12
+_MOST_NAMED = 60
+_LEAST_SCALE = 5
 
 
 def plot_noise(audit: AuditFigures, ax: "Axes | None" = None) -> "Axes":
@@ -31,16 +34,14 @@ def plot_noise(audit: AuditFigures, ax: "Axes | None" = None) -> "Axes":
     colours = colormaps["Oranges"].with_extremes(bad="0.88")
     image = ax.imshow(shown, colours, vmin=0, vmax=top, interpolation="none")
     ax.figure.colorbar(image, ax=ax, label="Share of the true class (%)")
-    ticks = range(0, size, -(-size // _MOST_NAMED))
+    ticks = range(0, size, ceil(size / _MOST_NAMED))
     names = [literal(audit.classes[k], 18) for k in ticks]
     font = min(10, 240 / len(ticks))
-    slanted = max(map(len, names)) * len(names) > 36
-    turn = {
-        "rotation": 90 if size > _MOST_WRITTEN else 35,
-        "ha": "right",
-        "rotation_mode": "anchor",
-    }
-    ax.set_xticks(ticks, names, fontsize=font, **turn if slanted else {})  # type: ignore[arg-type]
+    ax.set_xticks(ticks, names, fontsize=font)
+    if max(map(len, names)) * len(names) > 36:
+        angle = 90 if size > _MOST_WRITTEN else 35
+        for label in ax.get_xticklabels():
+            label.set(rotation=angle, ha="right", rotation_mode="anchor")
     ax.set_yticks(ticks, names, fontsize=font)
     for k, j in np.argwhere((percent >= 0.05) & (size <= _MOST_WRITTEN)):
         ink = "white" if k != j and percent[k, j] > 0.6 * top else "black"

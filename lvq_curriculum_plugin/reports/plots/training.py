@@ -1,122 +1,38 @@
-"""Plots of a comparison or of a fit. Each takes ``ax``, and returns it."""
+"""Plots of what a fit did with its rows. Each takes ``ax``, and returns it."""
 
-from itertools import cycle
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.decomposition import PCA
 
-from ...classifier.predictions import fitted_state
-from ...comparing.evidence import Evidence
-from ...comparing.pipelines import fitted_classifier
+from ...common.samples import subsample
+from ...common.tables import encode
+from ...comparing.pipelines import fitted_end, last_step, transformed
 from ...estimator import CurriculumClassifier
-from .canvas import BLUE, GREEN, ORANGE, PINK, RED, SKY, axes, legend_beside, literal
+from ...fitting.fitted import Fitted
+from ...inputs.labels import read_pair
+from .canvas import (
+    BLUE,
+    MOST_NAMED,
+    ORANGE,
+    RED,
+    axes,
+    class_colours,
+    legend_beside,
+    literal,
+    name_lines,
+)
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-_CONTROLS = {
-    "vanilla": ("black", "-", "s"),
-    "anti": (RED, ":", "x"),
-    "random": (ORANGE, "--", "+"),
-}
-_MAX_POINTS = 4000
-
-
-def plot_learning_curves(comparison: Evidence, ax: "Axes | None" = None) -> "Axes":
-    """Draw the test score of each strategy and control, ± one deviation.
-
-    Any score but accuracy is measured at nine steps, which are joined by lines. An
-    axis in percent stops 15 points below the worst final score. A baseline is a level
-    line at its mean score.
-    """
-    ax, unit = axes(ax), 100 if comparison.in_percent else 1
-    for name, (colour, style, _) in line_styles(comparison).items():
-        if name in comparison.baselines:
-            score = unit * comparison.scores[name].mean()
-            ax.axhline(score, color=colour, ls=style, label=literal(name))
-            continue
-        curves = unit * comparison.curves[name]
-        mean, spread = curves.mean(axis=0), curves.std(axis=0, ddof=1)
-        steps = np.arange(1, len(mean) + 1)
-        ax.plot(steps, mean, style, color=colour, label=literal(name))
-        ax.fill_between(steps, mean - spread, mean + spread, fc=colour, alpha=0.15)
-    if comparison.in_percent:
-        finals = [100 * scores.mean() for scores in comparison.scores.values()]
-        best = max(100 * curves.max() for curves in comparison.curves.values())
-        ax.set_ylim(max(ax.get_ylim()[0], min(finals) - 15), max(best, *finals) + 1)
-    score = literal(comparison.score_name, 40) + " (%)" * comparison.in_percent
-    ax.set(xlabel="Step", ylabel=f"Test {score}, mean ± SD", title="Learning curves")
-    legend_beside(ax)
-    return ax
-
-
-def plot_recall(comparison: Evidence, ax: "Axes | None" = None) -> "Axes":
-    """Draw the share of each class's test rows that each strategy found."""
-    if not comparison.recalls:
-        raise ValueError("This comparison is from a release that kept no recalls.")
-    ax, styles = axes(ax), line_styles(comparison)
-    labels = list(
-        dict.fromkeys(k for found in comparison.recalls.values() for k in found)
-    )
-    offsets = np.linspace(-0.2, 0.2, len(styles))
-    for (name, (colour, _, mark)), offset in zip(styles.items(), offsets, strict=True):
-        recall = [100 * comparison.recalls[name].get(k, np.nan) for k in labels]
-        heights = np.arange(len(labels)) + offset
-        ax.plot(
-            recall,
-            heights,
-            mark,
-            color=colour,
-            ms=5,
-            label=literal(name),
-            clip_on=False,
-        )
-    ax.set_yticks(
-        range(len(labels)), map(literal, labels), fontsize=min(10, 220 / len(labels))
-    )
-    ax.set(
-        xlabel="Test recall (%)",
-        xlim=(0, 100),
-        ylabel="Class",
-        ylim=(len(labels) - 0.5, -0.5),
-    )
-    score = literal(comparison.score_name, 40)
-    ax.set(title=f"Recall by class; the verdicts go by {score}")
-    ax.grid(axis="y", color="0.92")
-    legend_beside(ax)
-    return ax
-
-
-def line_styles(comparison: Evidence) -> dict[str, tuple[str, str, str]]:
-    """Return each name's colour, line and mark. Several models differ in colour."""
-    colours = cycle((BLUE, GREEN, PINK, SKY, "#7B3294", "#8C6D31"))
-    styles, colour = {}, BLUE
-    for name in comparison.scores:
-        prefix, strategy = comparison.parts_of(name)
-        if name in comparison.baselines:
-            styles[name] = next(colours), "-.", "D"
-        elif strategy not in _CONTROLS:
-            styles[name] = (colour := next(colours)), "-", "o"
-        elif prefix:
-            styles[name] = (
-                colour,
-                "-." if strategy == "vanilla" else _CONTROLS[strategy][1],
-                _CONTROLS[strategy][2],
-            )
-        else:
-            styles[name] = _CONTROLS[strategy]
-    return styles
-
 
 def plot_pacing(classifier: CurriculumClassifier, ax: "Axes | None" = None) -> "Axes":
     """Draw the scheduled share, the rows admitted so far and their mean weight."""
-    classifier = fitted_classifier(classifier)
-    ax, history, entry = axes(ax), classifier.history_, classifier.entry_step_
-    steps, entry = (
-        np.arange(len(history["loss"])),
-        entry[(fitted_state(classifier).is_used)],
-    )
+    fitted, ax = fitted_end(classifier), axes(ax)
+    history, entry = fitted.history, fitted.entry_step[fitted.is_used]
+    steps = np.arange(len(history["loss"]))
     entered = np.cumsum(np.bincount(entry[entry >= 0], minlength=len(steps)))
     for values, colour, style, label in (
         (history["fraction"], "black", "--", "scheduled share\nof the kept rows"),
@@ -136,47 +52,34 @@ def plot_difficulty(
 
     A row that counts for another class is left out of its own.
     """
-    classifier = fitted_classifier(classifier)
-    ax, rows = axes(ax), shown_rows(classifier)
-    codes, difficulty = (
-        fitted_state(classifier).labels[rows],
-        classifier.difficulty_[rows],
-    )
-    heights = codes + 0.3 * _jitter(len(rows))
-    kept = classifier.sample_weights_ > 0
-    fates = {"kept": kept, "left out": ~kept & (fitted_state(classifier).is_used)}
-    _scatter_by_fate(ax, fates, rows, difficulty, heights)
-    cut = np.unique(fitted_state(classifier).labels[fates["left out"]])
-    hardest = [
-        classifier.difficulty_[kept & (fitted_state(classifier).labels == code)].max(
-            initial=-np.inf
-        )
-        for code in cut
-    ]
+    fitted, ax = fitted_end(classifier), axes(ax)
+    codes, difficulty, rows = fitted.labels, fitted.difficulty, _shown_rows(fitted)
+    heights = codes[rows] + 0.3 * _jitter(len(rows))
+    kept = fitted.sample_weights > 0
+    fates = {"kept": kept, "left out": ~kept & fitted.is_used}
+    _scatter_by_fate(ax, fates, rows, difficulty[rows], heights)
+    cut = np.unique(codes[fates["left out"]])
     if len(cut):
+        hardest = [difficulty[kept & (codes == k)].max(initial=-np.inf) for k in cut]
         ax.vlines(hardest, cut - 0.45, cut + 0.45, "black", label="hardest kept")
-    names = [literal(name) for name in classifier.classes_]
-    ax.set_yticks(range(len(names)), names, fontsize=min(10, 220 / len(names)))
+    name_lines(ax, list(fitted.classes))
     ax.set(xlabel="Difficulty (larger is harder)", ylabel="Label")
-    ax.set(title="Difficulty by class", ylim=(len(names) - 0.5, -0.5))
+    ax.set(title="Difficulty by class")
     legend_beside(ax, markerscale=1.5)
     return ax
 
 
 def plot_entry(classifier: CurriculumClassifier, ax: "Axes | None" = None) -> "Axes":
     """Draw the step at which each row entered against its difficulty."""
-    classifier = fitted_classifier(classifier)
-    ax, rows = axes(ax), shown_rows(classifier)
-    entry, total = classifier.entry_step_[rows], len(classifier.history_["loss"])
+    fitted, ax = fitted_end(classifier), axes(ax)
+    rows, total = _shown_rows(fitted), len(fitted.history["loss"])
+    entry = fitted.entry_step[rows]
     never = 1.12 * total
     band = never + 0.03 * total * _jitter(len(rows))
     heights = np.where(entry < 0, band, entry)
-    came = classifier.entry_step_ >= 0
-    fates = {
-        "admitted": came,
-        "never admitted": ~came & (fitted_state(classifier).is_used),
-    }
-    _scatter_by_fate(ax, fates, rows, classifier.difficulty_[rows], heights)
+    came = fitted.entry_step >= 0
+    fates = {"admitted": came, "never admitted": ~came & fitted.is_used}
+    _scatter_by_fate(ax, fates, rows, fitted.difficulty[rows], heights)
     ax.locator_params("y", integer=True)
     ticks = [int(tick) for tick in ax.get_yticks() if 0 <= tick <= total]
     ax.set_yticks([*ticks, never], [*map(str, ticks), "never"])
@@ -193,14 +96,11 @@ def plot_data_map(classifier: CurriculumClassifier, ax: "Axes | None" = None) ->
     ambiguous ones to the right, and wrong labels at the top left. The fit needs a
     ``weighting``; ``"even"`` changes nothing else.
     """
-    classifier = fitted_classifier(classifier)
-    history, rows = classifier.row_history_, shown_rows(classifier)
-    is_suspect = np.zeros(len(fitted_state(classifier).labels), bool)
-    is_suspect[classifier.label_issues()["row"]] = True
-    fates = {
-        "trusted": ~is_suspect & (fitted_state(classifier).is_used),
-        "suspect": is_suspect,
-    }
+    fitted = fitted_end(classifier)
+    history = last_step(classifier).row_history_  # If there is none, this says why.
+    rows, is_suspect = _shown_rows(fitted), np.zeros(len(fitted.labels), bool)
+    is_suspect[fitted.issues()["row"]] = True
+    fates = {"trusted": ~is_suspect & fitted.is_used, "suspect": is_suspect}
     ax = axes(ax)
     ax.axhline(0, color="0.6", lw=1)
     _scatter_by_fate(
@@ -212,10 +112,9 @@ def plot_data_map(classifier: CurriculumClassifier, ax: "Axes | None" = None) ->
     return ax
 
 
-def shown_rows(classifier: CurriculumClassifier) -> NDArray[Any]:
+def _shown_rows(fitted: Fitted) -> NDArray[Any]:
     """Return the rows to draw: all that were used, or a sample of very many."""
-    rows = np.flatnonzero(fitted_state(classifier).is_used)
-    return np.sort(np.random.default_rng(0).permutation(rows)[:_MAX_POINTS])
+    return np.sort(subsample(np.flatnonzero(fitted.is_used)))
 
 
 def _jitter(count: int) -> NDArray[Any]:
@@ -233,3 +132,95 @@ def _scatter_by_fate(
         if fate.any():
             shown, label = fate[rows], f"{name} ({fate.sum():,})"
             ax.scatter(x[shown], y[shown], c=colour, marker=mark, label=label, **look)
+
+
+def plot_prototypes(
+    classifier: CurriculumClassifier, X: Any, ax: "Axes | None" = None, *, y: Any = None
+) -> "Axes":
+    """Draw prototypes and rows along the learned metric's two main axes.
+
+    A row's colour is its label. A training row's size is its last weight, and suspect
+    labels are crosses. Where each prototype has its own metric, their mean is used.
+
+    Args:
+        classifier: A fitted classifier, or a pipeline that ends in one.
+        X: The rows that it was fitted on, in the same order; with ``y``, any rows.
+        ax: Where to draw.
+        y: The labels of ``X``.
+    """
+    if ax is not None and not hasattr(ax, "scatter"):
+        raise TypeError("The third argument is the axes. Give the labels as y=.")
+    fitted = fitted_end(classifier)
+    features = fitted.features(transformed(classifier, X))
+    labels = None if y is None else read_pair((X, y), "plot_prototypes")[1]
+    return draw_prototypes(fitted, features, labels, ax)
+
+
+def draw_prototypes(
+    fitted: Fitted, X: NDArray[Any], y: NDArray[Any] | None, ax: "Axes | None"
+) -> "Axes":
+    """Do the same for rows and labels that have been read."""
+    n_classes = len(fitted.classes)
+    rows, codes, trained = _rows_and_labels(fitted, X, y)
+    embedded = fitted.model.embed(X[rows])
+    points, prototypes, owners = embedded or (X[rows], X[:0], None)
+    points, prototypes, shares = _flatten(points, prototypes)
+    ax, colours = axes(ax), class_colours(n_classes)
+
+    sizes, doubted = np.full(len(rows), 20), np.zeros(len(rows), bool)
+    if trained:
+        weight = fitted.sample_weights[rows]
+        sizes = 8 + 36 * weight / max(weight.max(), 1e-30)
+        doubted = np.isin(rows, fitted.issues()["row"])
+    dots: dict[str, Any] = {"alpha": 0.65, "lw": 0, "rasterized": True}
+    ax.scatter(points[:, 0], points[:, 1], s=sizes * ~doubted, c=colours[codes], **dots)
+    for name, colour in zip(fitted.classes, colours, strict=True):
+        if n_classes <= MOST_NAMED:
+            ax.scatter([], [], s=30, color=colour, label=literal(name))
+    if doubted.any():
+        cross: dict[str, Any] = {"marker": "x", "lw": 0.7, "s": 14, "rasterized": True}
+        across, up = points[doubted].T
+        ax.scatter(across, up, c=colours[codes[doubted]], **cross)
+        ax.scatter([], [], c="0.3", **cross, label="suspect label")
+    if len(prototypes):
+        star: dict[str, Any] = {"marker": "*", "ec": "black", "lw": 0.9, "s": 220}
+        fill = "white" if owners is None else colours[owners]
+        ax.scatter(prototypes[:, 0], prototypes[:, 1], c=fill, **star)
+        ax.scatter([], [], c="white", **star, label="prototype")
+    first, second = (
+        f"Axis {i} ({s:.0%} of the variance)" for i, s in enumerate(shares, 1)
+    )
+    space = "in the learned metric" if embedded else "as given"
+    title = f"Rows {space}, sized by weight" if trained else f"Rows {space}"
+    ax.set(xlabel=first, ylabel=second, title=title)
+    legend_beside(ax, fontsize="small")
+    return ax
+
+
+def _rows_and_labels(
+    fitted: Fitted, X: NDArray[Any], y: NDArray[Any] | None
+) -> tuple[Any, Any, bool]:
+    """Return the rows to draw, their codes, and whether they are the training rows."""
+    known, trained = fitted.labels, fitted.was_trained_on(X)
+    if trained and y is not None:
+        used = fitted.is_used
+        trained = np.array_equal(y[used], fitted.classes[known[used]])
+    if trained:
+        rows = _shown_rows(fitted)
+        return rows, known[rows], True
+    if y is None:
+        raise ValueError(
+            f"X must be the {len(known)} training rows, in their order and with their "
+            "values. To draw any other rows, give their labels as y."
+        )
+    rows = subsample(np.arange(len(X)))
+    return rows, encode(y[rows], fitted.classes, "y"), False
+
+
+def _flatten(points: NDArray[Any], prototypes: NDArray[Any]) -> tuple[Any, Any, Any]:
+    """Return both on the rows' two principal axes, and those axes' variance shares."""
+    both = np.pad(np.concatenate([points, prototypes]), ((0, 0), (0, 1))).astype(float)
+    with np.errstate(invalid="ignore"):
+        axes = PCA(2, random_state=0).fit(both[: len(points)])
+    flat, shares = axes.transform(both), np.nan_to_num(axes.explained_variance_ratio_)
+    return flat[: len(points)], flat[len(points) :], shares

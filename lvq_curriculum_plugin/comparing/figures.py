@@ -6,6 +6,7 @@ from functools import cached_property
 from math import isfinite
 from typing import Any
 
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.base import clone
 
@@ -13,12 +14,14 @@ from ..errors import silenced
 from ..estimator import fit_rows
 from ..fitting.task import FitArguments
 from ..inputs.reader import read_rows
-from .contenders import BASELINE, CONTROL_ORDERS
+from ..reports.risks import Risks
+from .contenders import BASELINE, CONTROL_ORDERS, Key
 from .pipelines import last_step, transformed
 from .report_rows import ReportRows
 from .verdicts import Interval
 
-_MUCH_RECALL, _SOME_RECALL = 0.1, 0.03
+_MUCH_RECALL = 0.1
+_SOME_RECALL = 0.03
 _AGAINST_RANDOM = {"helps": "beats it", "hurts": "loses to it"}
 _OF_BASELINE = {
     "helps": "ahead",
@@ -28,7 +31,7 @@ _OF_BASELINE = {
 
 
 @dataclass(frozen=True, kw_only=True, repr=False, eq=False)
-class Evidence:
+class ComparisonFigures:
     """The figures of a ``Comparison``. With several models a name is ``"model: auto"``.
 
     Attributes:
@@ -59,21 +62,21 @@ class Evidence:
     data: Any  # RowData. A pickle has the classifier and report_rows in its place.
     # Pickles of format 1 lack the rest.
     scoring: str = "accuracy"
-    over_random: Any = None
-    recalls: Any = None
-    importances: Any = None
-    names: Any = None
+    over_random: dict[str, Interval] | None = None
+    recalls: dict[str, dict[Any, float]] | None = None
+    importances: dict[str, pd.DataFrame | None] | None = None
+    names: dict[str, Key] | None = None
     design: str = ""
     tested: str = "test"
     # Those of format 2 lack these.
     baselines: tuple[str, ...] = ()
-    n_prototypes: Any = None
-    risks: Any = None
+    n_prototypes: dict[str, list[int]] | None = None
+    risks: dict[str, list[Risks]] | None = None
     n_tested: int = 0
-    metadata: Any = None
+    metadata: dict[str, Any] | None = None
     # Those of format 3 lack these.
     unordered: tuple[str, ...] = ()
-    runs: Any = None
+    runs: list[dict[str, Any]] | None = None
     tuned: tuple[str, ...] = ()
 
     @property
@@ -123,17 +126,17 @@ class Evidence:
         """A note on how the figures came about."""
         runs, (train, test) = len(next(iter(self.scores.values()))), self.sizes
         usual = "seeds on one test set" if self.fixed_test_set else "random splits"
-        unit = ", in points" * self.in_percent
-        of_baselines = (
-            f" A baseline's is over {self.example[0]}; it gets X as you gave it."
-        )
-        return (
+        unit = ", in points" if self.in_percent else ""
+        note = (
             f"Means of {runs} {self.design or usual} ({train:,} training and {test:,} "
             f"{self.tested} rows); gains are over {BASELINE}{unit}."
-            + of_baselines * bool(self.baselines)
-            + f" Each chose its {' and '.join(self.tuned)} in each run."
-            * bool(self.tuned)
         )
+        if self.baselines:
+            first = self.example[0]
+            note += f" A baseline's is over {first}; it gets X as you gave it."
+        if self.tuned:
+            note += f" Each chose its {' and '.join(self.tuned)} in each run."
+        return note
 
     @property
     def score_name(self) -> str:
@@ -162,6 +165,10 @@ class Evidence:
         """Return the prefix that names the model, and the strategy."""
         return (self.names or {}).get(name, ("", name))
 
+    def is_control(self, name: str) -> bool:
+        """Tell whether it is plain training, or a strategy in another order."""
+        return self.parts_of(name)[1] in (BASELINE, *CONTROL_ORDERS)
+
     def recall_cost(self, name: str) -> str:
         """Name the class that loses most recall, if it loses 10 points or a quarter."""
         if not self.recalls or name in self.baselines:
@@ -175,7 +182,8 @@ class Evidence:
         ]
         if not lost:
             return ""
-        worst, more = max(lost)[1], f" (and of {len(lost) - 1} more)" * (len(lost) > 1)
+        worst = max(lost)[1]
+        more = f" (and of {len(lost) - 1} more)" if len(lost) > 1 else ""
         fall = f"from {plain[worst]:.0%} to {ours[worst]:.0%}"
         return f"recall of {worst!r} falls {fall}{more}"
 
@@ -183,16 +191,18 @@ class Evidence:
         """Say whether a strategy did better than itself in a random order."""
         if name in self.unordered:
             return "has no order"
+        if self.over_random is None:
+            return ""
         return _AGAINST_RANDOM.get(self.over_random[name].verdict, "not clearly better")
 
     def rows(self) -> list[list[str]]:
         """Return the table as text, headings first."""
-        score = (
-            self.score_name if "_" in self.score_name else self.score_name.capitalize()
-        )
+        score = self.score_name
+        if "_" not in score:
+            score = score.capitalize()
         columns: dict[str, Callable[[str], str | None]] = {
             "Strategy": self._title,
-            score + " (%)" * self.in_percent: self._mean_score,
+            f"{score} (%)" if self.in_percent else score: self._mean_score,
             "Prototypes": self._size,
             "Gain": lambda name: self.number(self.intervals[name].mean, "+"),
             f"{100 * self.confidence:g}% interval": self.limits,
@@ -214,7 +224,7 @@ class Evidence:
     def _title(self, name: str) -> str:
         if name in self.baselines:
             return f"{name} (baseline)"
-        return name + " (control)" * (self.parts_of(name)[1] in CONTROL_ORDERS)
+        return f"{name} (control)" if self.parts_of(name)[1] in CONTROL_ORDERS else name
 
     def _mean_score(self, name: str) -> str:
         scores = self.scores[name]
@@ -230,8 +240,7 @@ class Evidence:
         return f"{least}" if least == most else f"{least} to {most}"
 
     def _against_random(self, name: str) -> str:
-        is_control = self.parts_of(name)[1] in (BASELINE, *CONTROL_ORDERS)
-        is_judged = name in (self.over_random or {}) and not is_control
+        is_judged = name not in self.baselines and not self.is_control(name)
         return self.against_random(name) if is_judged else ""
 
     def recall_rows(self) -> list[list[str]]:

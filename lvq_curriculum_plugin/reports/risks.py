@@ -1,4 +1,4 @@
-"""The probabilities that a contender stated for its test rows, and what came true."""
+"""The probabilities that a model stated for its test rows, and what came true."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Self
@@ -6,15 +6,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ..classifier.predictions import fitted_state
-from ..common.samples import subsample
-from ..common.tables import take
-from ..estimator import CurriculumClassifier
-from .pipelines import last_step
-
 
 class Risks(NamedTuple):
-    """A few thousand test rows of one run.
+    """Test rows of one fit. ``y`` has their labels.
 
     Attributes:
         stated: Shape (rows, K), with columns as in ``classes``.
@@ -25,21 +19,6 @@ class Risks(NamedTuple):
     stated: NDArray[np.float32]
     unweighted: NDArray[np.float32] | None
     y: NDArray[Any]
-
-    @classmethod
-    def of(cls, model: Any, X: Any, y: NDArray[Any]) -> Self | None:
-        """Ask a fitted model; None if it gives no probabilities."""
-        if not hasattr(model, "predict_proba"):
-            return None
-        rows = subsample(np.arange(len(y)))
-        stated = np.asarray(model.predict_proba(take(X, rows)), np.float32)
-        classifier, factors, unweighted = last_step(model), None, None
-        if isinstance(classifier, CurriculumClassifier):
-            factors = fitted_state(classifier).class_factors
-        if factors is not None and np.ptp(factors) and factors.all():
-            unweighted = (stated / factors).astype(np.float32)
-            unweighted /= unweighted.sum(axis=1, keepdims=True)
-        return cls(np.asarray(model.classes_), stated, unweighted, y[rows])
 
     def of_label(self, label: Any) -> NDArray[Any]:
         """Return each row's stated risk, its unweighted risk, and 1 if it came true.
@@ -57,7 +36,7 @@ class Risks(NamedTuple):
 
 
 class Bins(NamedTuple):
-    """Groups of rows with like risks: their means, and the size of each."""
+    """The points of a reliability diagram: means over rows of like risk."""
 
     stated: NDArray[Any]
     unweighted: NDArray[Any]
@@ -74,3 +53,8 @@ class Bins(NamedTuple):
         )
         stated, unweighted, observed = (np.bincount(bins, v) / sizes for v in rows)
         return cls(stated, unweighted, observed, sizes)
+
+
+def rarer_of_two(counts: NDArray[Any]) -> int:
+    """Return the code of the class whose risk is shown. A tie goes to the second."""
+    return int(counts[1] <= counts[0])
