@@ -35,7 +35,6 @@ def test_scores_and_recalls_are_scikit_learns(scoring):
     assert result.score_name.lower() in repr(result).lower()
 
 
-@pytest.mark.usefixtures("any_fits")
 def test_class_weight_makes_the_score_balanced_and_a_cost_is_on_the_same_line():
     result = compare(glvq(class_weight="balanced"), X, Y, "soft", cv=FOLDS)
     assert result.scoring == "balanced_accuracy"
@@ -81,6 +80,7 @@ def test_only_verified_rows_are_tested_on():
     assert set(tested) == set(X[verified, 0]) and "verified test rows" in result.method
 
 
+@pytest.mark.slow
 def test_a_pipeline_is_fitted_inside_each_split(trained):
     model = make_pipeline(StandardScaler(), glvq())
     result = compare(model, 1000 * X + 7, Y, "soft", cv=FOLDS)

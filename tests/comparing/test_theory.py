@@ -4,7 +4,7 @@ import jax.numpy as jnp
 import numpy as np
 import pytest
 from cases import CASES
-from helpers import clouds, glvq, margins, slow_after
+from helpers import clouds, glvq, margins
 
 from lvq_curriculum_plugin import Diagnostics
 
@@ -110,9 +110,8 @@ def test_a_models_difficulties_are_its_losses_then_and_at_the_end():
         np.testing.assert_allclose(losses, expected, atol=1e-4)
 
 
-@pytest.mark.parametrize(
-    "name", slow_after(1, ["SVQOCC", "SRNG", "SiameseGLVQ", "CBC"])
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["SRNG", "SVQOCC", "SiameseGLVQ", "CBC"])
 def test_every_kind_of_loss_leads_towards_its_solution(name):
     model, X, y = CASES[name]()
     assert Diagnostics.of(model, X, y).progress(1e-4).mean() > 0

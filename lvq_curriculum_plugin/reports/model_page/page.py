@@ -53,9 +53,9 @@ def write_model_page(
         "How a decision is made": decisions,
     }
     body = results.summary(test, len(ranked))
-    body += "".join(
-        f"<h2>{title}</h2>{html}" for title, html in sections.items() if html
-    )
+    for title, html in sections.items():
+        if html:
+            body += f"<h2>{title}</h2>{html}"
     write_page(path, "A model for review", body)
 
 

@@ -130,9 +130,7 @@ def by_costs(test: TestResults) -> str:
     else:
         lines = [["True class", "Least cost of a mistake", "Highest"]]
         mistakes = np.where(np.eye(len(costs), dtype=bool), np.nan, costs)
-        shown = np.column_stack(
-            [np.nanmin(mistakes, axis=1), np.nanmax(mistakes, axis=1)]
-        )
+        shown = np.c_[np.nanmin(mistakes, axis=1), np.nanmax(mistakes, axis=1)]
     for label, line in zip(test.classes, shown, strict=True):
         lines.append([str(label), *(f"{cost:g}" for cost in line)])
     return paragraphs([said]) + html_table(lines)
