@@ -15,7 +15,7 @@ from ..options import OPTIONS
 from ..plugins.registry import label
 from . import batching, weights
 from .memory import faulty_weighting
-from .recipe import resolve
+from .recipe import check_agreement, combine, resolve
 from .transform import RowFacts, Step, Transform
 from .weighing import as_vector, weighted_mean
 
@@ -36,7 +36,7 @@ class Curriculum:
     """
 
     def __init__(self, strategy: Any = "soft", **keywords: Any) -> None:
-        recipe = resolve(strategy, keywords)
+        recipe = combine(strategy, keywords)
         for_prototypes = [o for o in OPTIONS.values() if o.needs_prototypes]
         # What a strategy like ``auto`` brings for prototypes is left out. What was
         # asked for, by keyword or in a ``Strategy``, is refused instead.
@@ -44,6 +44,7 @@ class Curriculum:
             brought = (*for_prototypes, OPTIONS["focus"])
             off = {o.name: o.off for o in brought if o.name not in recipe.given}
             recipe = recipe.settled(**off)
+        check_agreement(recipe)
         for option in for_prototypes:
             value = getattr(recipe.choices, option.name)
             if not option.is_off(value):

@@ -172,6 +172,15 @@ def resolve(
 
     ``pinned`` replace the strategy's own choices, such as by those of a paused fit.
     """
+    recipe = combine(strategy, keywords, pinned)
+    check_agreement(recipe)
+    return recipe
+
+
+def combine(
+    strategy: Any, keywords: Mapping[str, Any], pinned: Mapping[str, Any] | None = None
+) -> Recipe:
+    """Do the same, but check only each value on its own."""
     base = lookup("strategy", strategy)
     if isinstance(base, Mapping):
         base = Strategy(**base)
@@ -202,7 +211,6 @@ def resolve(
         order=lookup("order", choices.order),
         weighting=lookup("weighting", choices.weighting),
     )
-    _check_agreement(recipe)
     check_schedule(recipe.schedule, label(choices.schedule), *recipe.span)
     with jax.ensure_compile_time_eval():
         _try_out(recipe)
@@ -257,7 +265,7 @@ def _tabulate(
     return np.asarray(values, "float32")
 
 
-def _check_agreement(recipe: Recipe) -> None:
+def check_agreement(recipe: Recipe) -> None:
     """Refuse keywords that contradict each other, or leave each other no effect."""
     choices, (first, last) = recipe.choices, recipe.span
     active = {k for k in recipe.given if not OPTIONS[k].is_off(getattr(choices, k))}
