@@ -60,7 +60,7 @@ class CurriculumClassifier(ClassifierMixin, ReviewedModel):
         weighting: A further factor on each row's weight, which may remember the rows:
             a name, or an object with ``init`` and ``update``.
         start: The share of rows admitted at first. ``"auto"`` is 0.3; or 1, if the
-            audit finds next to nothing and no other keyword shapes the pacing.
+            fit changes next to no label or row, and no other keyword shapes it.
         end: The share admitted at last, or ``"auto"`` for all but the rows that
             the audit cuts.
         ramp: The share of the steps over which ``start`` grows to ``end``.
@@ -208,7 +208,7 @@ class CurriculumClassifier(ClassifierMixin, ReviewedModel):
         stop_at: int | None = None,
         resume: bool = False,
     ) -> Self:
-        """Train. An error leaves any earlier fit as it was.
+        """Train. An error before the end of training leaves any earlier fit as it was.
 
         Ctrl-C during training leaves a fit that can be resumed.
 
@@ -334,7 +334,7 @@ def fit_rows(
     """Take the five steps of a fit, and return the recipe that it followed.
 
     Args:
-        classifier: It gets the result. An error leaves it as it was.
+        classifier: It gets the result.
         rows: The table, and all that has an entry for each of its rows.
         arguments: The rest of ``fit``'s.
         observers: For ``compare``. They are called at even intervals with the number

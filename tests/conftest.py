@@ -38,6 +38,7 @@ os.environ["MPLBACKEND"] = "agg"
 gc.set_threshold(50_000)
 
 collect_ignore = ["own_rows.py"]  # A script, which joins a cluster when it is imported.
+collect_ignore_glob = ["*conftest.py"]  # As doctests, two of one name would clash.
 
 
 def pytest_sessionstart(session):

@@ -100,3 +100,10 @@ def test_options_that_are_set_after_the_fit_are_checked_as_at_the_fit():
             use(X)
     with pytest.raises(TypeError, match="devices must be a list"):
         clf.set_params(costs=None, devices="cpu").predict(X)
+
+
+@pytest.mark.parametrize("own", [{"relabel": "auto"}, {"focus": "auto"}])
+def test_a_fit_that_was_given_an_own_value_resumes(own):
+    clf = glvq().with_curriculum(end=1, **own).fit(X, Y, stop_at=5)
+    whole = glvq().with_curriculum(end=1).fit(X, Y)
+    assert_same_model(clf.fit(X, Y, resume=True), whole, 0)

@@ -34,6 +34,7 @@ from ..inputs.row_data import RowData
 from ..likelihood.fitted_model import FittedModel
 from ..likelihood.temperature import tempered
 from ..predicting.calibration import Calibration, fit_calibration
+from ..training.trainer import Trainer
 from .decide import Decisions
 from .task import Task
 
@@ -50,7 +51,7 @@ _UNEQUAL = 1.5
 
 
 def calibrate(
-    task: Task, decisions: Decisions, model: FittedModel, params: Params
+    task: Task, decisions: Decisions, model: FittedModel, trainer: Trainer
 ) -> Callable[[], Calibration | None]:
     """Return a function that gives the calibration, and fits it on first use.
 
@@ -58,7 +59,11 @@ def calibrate(
     done now, and the function holds none.
     """
     class_factors = decisions.class_factors
-    is_selective = decisions.recipe.ends_selective or not decisions.ranking.kept.all()
+    recipe, params = decisions.recipe, trainer.final_params()
+    is_mid_pacing = recipe.paced and not trainer.finished
+    is_selective = (
+        recipe.ends_selective or is_mid_pacing or not decisions.ranking.kept.all()
+    )
     # Its scores are log-odds already, unless rows were picked by how they turned out.
     if model.gives_log_odds and not is_selective:
         return lambda: Calibration(np.ones(len(class_factors)), class_factors)

@@ -47,7 +47,7 @@ class Decisions:
     """How the model is to be trained.
 
     Attributes:
-        recipe: With no choice left open, and a note on each part.
+        recipe: With its loss, scales, pacing and focus settled, and a note on each.
         ranking: Which rows train, on which labels, and in which order.
         weight: ``sample_weight``, times the trust in the label, times
             ``class_factors``.

@@ -62,7 +62,7 @@ def finish(task: Task, run: Run) -> Fitted:
         model=model,
         classes=data.classes,
         columns=data.columns,
-        calibration=calibrate(task, decisions, model, params),
+        calibration=calibrate(task, decisions, model, trainer),
         summary=lambda: summary,
         profile=profile_of(data),
         history=_history(trainer),
@@ -89,7 +89,7 @@ def predictor_so_far(task: Task, run: Run) -> Predictor:
         model=model,
         classes=task.data.classes,
         columns=task.data.columns,
-        calibration=cache(lambda: calibrate(task, run.decisions, model, params)()),
+        calibration=cache(lambda: calibrate(task, run.decisions, model, run.trainer)()),
         summary=cache(lambda: summarise_rows(model, task)),
     )
 

@@ -16,7 +16,7 @@ Arrays = dict[str, NDArray[Any]]
 
 @dataclass(frozen=True, kw_only=True)
 class Fitted(Predictor):
-    """A predictor, and the record of how it was trained. It holds no training row.
+    """A predictor, and the record of how it was trained. It does not hold the table.
 
     Most fields are ``CurriculumClassifier``'s attributes, without the underscore.
 

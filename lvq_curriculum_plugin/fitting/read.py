@@ -94,7 +94,7 @@ def read(
         seed=paused.seed if paused else seed_of(options.random_state, settings.seed),
         stop_at=arguments.stop_at,
         identity=identity,
-        preset=paused.preset if paused else Preset.of(options.strategy, recipe),
+        preset=paused.preset if paused else Preset.of(options.strategy),
     )
     if is_sharded:
         require_equal({"random_state": task.seed})

@@ -21,7 +21,7 @@ from ..options import ALWAYS_ON, OPTIONS
 from ..plugins.registry import adapt, registered_name
 from ..strategies.presets import Strategy
 from ..strategies.ranking import Ranking
-from ..strategies.recipe import KEYWORDS, Recipe
+from ..strategies.recipe import KEYWORDS, Recipe, own_choices
 
 _DEEPEST = 12
 _MAY_CHANGE = "callbacks", "devices"
@@ -32,7 +32,7 @@ class Preset(NamedTuple):
     """What a named strategy stood for when a fit began. A release may change that.
 
     Attributes:
-        choices: Its plain values, but for those that the user's keywords replaced.
+        choices: Its plain values.
         known: The keywords that existed.
     """
 
@@ -41,8 +41,8 @@ class Preset(NamedTuple):
     known: list[str]
 
     @classmethod
-    def of(cls, strategy: str | Strategy, recipe: Recipe) -> Self:
-        own = {k: v for k, v in vars(recipe.choices).items() if k not in recipe.given}
+    def of(cls, strategy: str | Strategy) -> Self:
+        own = vars(own_choices(strategy))
         plain = {
             k: v for k, v in own.items() if isinstance(v, Real | str | tuple | None)
         }

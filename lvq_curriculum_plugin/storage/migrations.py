@@ -124,7 +124,9 @@ def _checkpoint_with_decisions(result: dict[str, Any]) -> dict[str, Any]:
     if notes["pacing"].startswith("left out"):
         choices["start"] = 1.0
     choices |= {part: choice for part, choice, _ in old.get("additions") or ()}
-    size = old.get("size")
+    size, preset = old.get("size"), old["preset"]
+    # A focus that the user typed is absent here. It must still count as asked for.
+    old = old | {"preset": preset | {"choices": {"focus": 0.0} | preset["choices"]}}
     return {
         key: old[key] for key in ("seed", "preset", "given", "ranking", "progress")
     } | {

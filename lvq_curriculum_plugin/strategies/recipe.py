@@ -181,14 +181,7 @@ def combine(
     strategy: Any, keywords: Mapping[str, Any], pinned: Mapping[str, Any] | None = None
 ) -> Recipe:
     """Do the same, but check only each value on its own."""
-    base = lookup("strategy", strategy)
-    if isinstance(base, Mapping):
-        base = Strategy(**base)
-    if not isinstance(base, Strategy):
-        raise TypeError(
-            f"The strategy {strategy!r} must be a name or a Strategy, "
-            f"got {type(base).__name__}."
-        )
+    base = own_choices(strategy)
     typed = {key: value for key, value in keywords.items() if value is not None}
     own = replace(base, **(pinned or {}))
     choices = replace(own, **typed)
@@ -215,6 +208,19 @@ def combine(
     with jax.ensure_compile_time_eval():
         _try_out(recipe)
     return recipe
+
+
+def own_choices(strategy: Any) -> Strategy:
+    """Return the strategy that a name or a dict stands for."""
+    base = lookup("strategy", strategy)
+    if isinstance(base, Mapping):
+        base = Strategy(**base)
+    if not isinstance(base, Strategy):
+        raise TypeError(
+            f"The strategy {strategy!r} must be a name or a Strategy, "
+            f"got {type(base).__name__}."
+        )
+    return base
 
 
 def _trusting_labels(choices: Strategy, given: frozenset[str]) -> Strategy:
