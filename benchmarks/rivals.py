@@ -63,14 +63,5 @@ RIVALS = {
         )
     ),
     "Boosting": on_encoded_columns(Boosting()),
-    # Two bags and ten interactions keep it quick. Its defaults may do better.
-    "EBM": ExplainableBoostingClassifier(
-        outer_bags=2,
-        interactions=10,
-        learning_rate=0.04,
-        smoothing_rounds=50,
-        interaction_smoothing_rounds=30,
-        early_stopping_rounds=50,
-        n_jobs=1,
-    ),
+    "EBM": ExplainableBoostingClassifier(n_jobs=1),
 }

@@ -24,19 +24,17 @@ from tables import markdown
 
 RESULTS = Path("wild.jsonl")
 _MOST_ROWS, _TRAIN_SHARE, _LEAST_CLASS_ROWS = 4000, 0.6, 10
-OWN_LOSS = {"objective": "host"}
+_FEWEST_OWN_ROWS = 5
 OURS: dict[str, dict[str, Any]] = {
     "One a class": {},
     "Size chosen": {"prototypes": "auto"},
-    "Own loss": OWN_LOSS,
-    "Own loss, size chosen": OWN_LOSS | {"prototypes": "auto"},
 }
 _FOUR = {"objective": "likelihood", "estimator__n_prototypes_per_class": 4}
 PARTS: dict[str, dict[str, Any]] = {
     "All parts": _FOUR,
     "`practice=0`": _FOUR | {"practice": 0},
     '`scales="standard"`': _FOUR | {"scales": "standard"},
-    '`objective="host"`': _FOUR | OWN_LOSS,
+    '`objective="host"`': _FOUR | {"objective": "host"},
 }
 """Models with four prototypes a class, which are fitted on the first split only."""
 
@@ -69,6 +67,35 @@ def figures(y: Any, chances: Any) -> dict[str, float]:
     }
 
 
+def typicality(classifier: Any, X: Any, y: Any) -> dict[str, int]:
+    """Count prototypes with too few rows, and numbers that are typical of theirs."""
+    frame, numbers = classifier.prototype_frame(), X.select_dtypes("number")
+    numbers = numbers[numbers.columns.intersection(frame.columns)]
+    points, metric = (
+        np.asarray(a, float) for a in (classifier.prototypes_, classifier.lambda_matrix)
+    )
+    distances = np.sum(points @ metric * points, axis=1) - 2 * (
+        classifier.model_rows(X) @ metric @ points.T
+    )
+    labels = frame["label"].to_numpy()
+    owners = np.where(y[:, None] == labels, distances, np.inf).argmin(axis=1)
+    has_enough = np.bincount(y) >= _FEWEST_OWN_ROWS * np.bincount(labels)
+    is_small = np.bincount(owners, minlength=len(labels)) < _FEWEST_OWN_ROWS
+    is_typical = []
+    for j, values in frame[numbers.columns].astype(float).iterrows():
+        low, high = (
+            row for _, row in numbers[owners == j].quantile([0.2, 0.8]).iterrows()
+        )
+        is_inside = (low <= values) & (values <= high) & (numbers == values).any()
+        is_typical += is_inside[values.notna()].tolist()
+    return {
+        "small": int(np.sum(is_small & has_enough[labels])),
+        "typical": sum(is_typical),
+        "numbers": len(is_typical),
+        "shifted": int("cases" in classifier.recipe_),
+    }
+
+
 def measure(folder: Path, name: str, model: str, seed: int) -> None:
     X, X_test, y, y_test = split(folder / "wild", name, seed)
     if model in RIVALS:
@@ -83,9 +110,7 @@ def measure(folder: Path, name: str, model: str, seed: int) -> None:
     line |= figures(y_test, classifier.predict_proba(X_test))
     if model not in RIVALS:
         line["prototypes"] = len(classifier.prototypes_)
-        line["likelihood"] = classifier.recipe_["objective"].startswith(
-            "the likelihood"
-        )
+        line |= typicality(classifier, X, y)
     with RESULTS.open("a") as file:
         print(json.dumps(line), file=file)
 
@@ -101,48 +126,61 @@ def summary(results: Any, models: Any) -> str:
             f"{g.mean():+.2f}" + f" ± {g.std():.2f}" * (len(g) > 1) for g in by_seed
         ]
         size, seconds = (wide[f][model].dropna() for f in ("prototypes", "seconds"))
-        shown_size = f"{size.median():.0f}" if len(size) else ""
+        shown_size = f"{size.mean():.1f}" if len(size) else ""
         lines.append([model, *cells, shown_size, f"{seconds.median():.1f}"])
     return markdown(["Model", *_FIGURES, "Prototypes", "CPU seconds"], lines)
 
 
-def by_table(results: Any, figure: str, models: Any) -> str:
+def by_table(results: Any) -> str:
+    """Return each table's AUC and accuracy against boosting, and its chosen size."""
     means = results.groupby(["data", "model"]).mean(numeric_only=True).unstack()
+    shown = list(product(_FIGURES[:2], ["Logistic", *OURS]))
     lines = [
         [
             f"`{name}`",
-            *(f"{line[figure, model]:.1f}" for model in models),
+            *(f"{line[f, model] - line[f, 'Boosting']:+.1f}" for f, model in shown),
             f"{line['prototypes', 'Size chosen']:.0f}",
         ]
         for name, line in means.iterrows()
     ]
-    return markdown([figure, *models, "Prototypes chosen"], lines)
+    head = ["Table", *(f"{figure}: {model.lower()}" for figure, model in shown)]
+    return markdown([*head, "Prototypes chosen"], lines)
 
 
-def time_ratios(results: Any) -> str:
-    seconds = results.pivot(index=["seed", "data"], columns="model")["seconds"]
-    pairs = ("One a class", "Own loss"), ("Size chosen", "Own loss, size chosen")
-    ratios = (f"{a}: {(seconds[a] / seconds[b]).median():.2f}" for a, b in pairs)
-    return f"Median time over that of the own loss. {'; '.join(ratios)}"
+def typicality_table(results: Any) -> str:
+    lines = []
+    for model in OURS:
+        own = results[results["model"] == model]
+        typical = own["typical"].sum() / own["numbers"].sum()
+        counts = (
+            f"{own[name].sum():.0f}" for name in ("prototypes", "small", "shifted")
+        )
+        lines.append([model, *counts, f"{typical:.1%}"])
+    head = [
+        "Model",
+        "Prototypes",
+        "Under five rows",
+        "Fits by means",
+        "Typical numbers",
+    ]
+    return markdown(head, lines)
 
 
 def main() -> None:
     options = command_line(__doc__)
     names = table_names(options.data / "wild")
-    keys = [(n, m, s) for s, n, m in product(options.seeds, names, RIVALS | OURS)]
-    keys += product(names, PARTS, options.seeds[:1])
+    models = ["Logistic", "Boosting", *OURS]
+    keys = [(n, m, s) for s, n, m in product(options.seeds, names, models)]
+    keys += product(names, ["EBM", *PARTS], options.seeds[:1])  # EBM is slow.
     RESULTS.touch()
     lines = map(json.loads, RESULTS.read_text().splitlines())
     done = {(line["data"], line["model"], line["seed"]) for line in lines}
     run_all(measure, [key for key in keys if key not in done], options)
 
     results = pd.read_json(RESULTS, lines=True)
-    shown = ["Logistic", "EBM", "Boosting", "Own loss", "One a class", "Size chosen"]
     print(summary(results, ["Logistic", "EBM", *OURS]), end="\n\n")
     print(summary(results, PARTS), end="\n\n")
-    print(by_table(results, "AUC", shown), end="\n\n")
-    print(by_table(results, "Accuracy", ["Commonest class", *shown]), end="\n\n")
-    print(time_ratios(results))
+    print(typicality_table(results), by_table(results), sep="\n\n")
 
 
 if __name__ == "__main__":

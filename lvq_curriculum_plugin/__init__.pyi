@@ -15,10 +15,10 @@ from .errors import DivergenceError as DivergenceError
 from .errors import PluginWarning as PluginWarning
 from .estimator import CurriculumClassifier as CurriculumClassifier
 from .estimator import with_curriculum as with_curriculum
-from .fitting.centres import class_centres as class_centres
 from .fitting.scorers import Remeasured as Remeasured
 from .hookspecs import API_VERSION as API_VERSION
 from .hookspecs import hookimpl as hookimpl
+from .likelihood.centres import class_centres as class_centres
 from .plugins.attaching import attach as attach
 from .plugins.registry import register as register
 from .plugins.registry import unregister as unregister

@@ -1,7 +1,7 @@
 """The scikit-learn classifier that trains a prototype model with a curriculum."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from os import PathLike
 from typing import Any, Self, cast
@@ -81,7 +81,7 @@ class CurriculumClassifier(ClassifierMixin, ReviewedModel):
         objective: The loss: ``"host"`` for the model's own, ``"likelihood"`` for that
             of a softmax over its distances, or ``"auto"`` for whichever suits the
             table.
-        scales: With ``encode=True``: ``"learned"`` for a rising scale that is learned
+        scales: With ``encode=True``: ``"learned"`` for curves that are learned
             for each numeric column, or ``"standard"``. ``"auto"`` learns them along
             with the likelihood.
         practice: Distillation: for each real row, on how many synthetic ones the model
@@ -93,6 +93,9 @@ class CurriculumClassifier(ClassifierMixin, ReviewedModel):
             classifier then encodes and scales the columns itself.
         max_columns: The model reads at most this many of your columns, which the fit
             chooses. Where columns have names, ``predict`` needs no others.
+        monotonic_cst: As in scikit-learn: a dict from a column to 1, −1 or 0, or one
+            such number for each column. The risk of the second of two classes then
+            never falls, or never rises, with that column.
         costs: What it costs to miss a row of each class, as a dict; or a pandas frame
             with true classes down and predicted ones across. ``predict`` then takes
             the class of least expected cost. They may be changed after the fit.
@@ -155,6 +158,7 @@ class CurriculumClassifier(ClassifierMixin, ReviewedModel):
         prototypes: str | None = None,
         encode: bool = False,
         max_columns: int | None = None,
+        monotonic_cst: Mapping[Any, int] | Sequence[int] | None = None,
         costs: Any = None,
         devices: Sequence[jax.Device] | None = None,
         random_state: int | np.random.RandomState | None = None,
@@ -183,6 +187,7 @@ class CurriculumClassifier(ClassifierMixin, ReviewedModel):
         self.prototypes = prototypes
         self.encode = encode
         self.max_columns = max_columns
+        self.monotonic_cst = monotonic_cst
         self.costs = costs
         self.devices = devices
         self.random_state = random_state

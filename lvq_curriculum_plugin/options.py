@@ -84,6 +84,8 @@ class Situation:
         is_unscaled: Whether some column varies far more than the others.
         ranks_by_loss: Whether the rows are paced by their current loss.
         follows_mean: Whether the threshold is the running mean of the difficulty.
+        has_likelihood: Whether that is the loss, or will be among two classes.
+        has_two_prototypes: Whether there are two classes, of one prototype each.
     """
 
     model: str
@@ -97,6 +99,8 @@ class Situation:
     is_unscaled: bool = False
     ranks_by_loss: bool = False
     follows_mean: bool = False
+    has_likelihood: bool = False
+    has_two_prototypes: bool = False
 
     @classmethod
     def of(cls, adapter: Adapter, n_classes: int, **facts: bool) -> "Situation":
@@ -230,6 +234,21 @@ _UNWEIGHTED_RISKS = Need(
     lambda s: s.settings.class_weight is None or not s.has_own_probabilities,
     "{model} has its own predict_proba, from which class_weight cannot be taken out "
     "again",
+)
+_FULL_MATRIX = Need(
+    "one full matrix, as in GMLVQ",
+    lambda s: s.settings.takes_matrix and s.settings.takes_offsets,
+    "{model} does not learn one full matrix, as GMLVQ does",
+)
+_LIKELIHOOD = Need(
+    "the likelihood",
+    lambda s: s.has_likelihood,
+    "only the likelihood makes the risk a sum of curves. Pass objective='likelihood'",
+)
+_TWO_PROTOTYPES = Need(
+    "two classes of one prototype each",
+    lambda s: s.has_two_prototypes,
+    "a direction can be guaranteed only for two classes of one prototype each",
 )
 
 ALWAYS_ON: Any = ...
@@ -414,6 +433,17 @@ _TABLE = (
     Option("encode", _either(_TRUE, _FALSE, None), off=False),
     Option(
         "max_columns", _either(_COUNT, None), off=None, needs=(_WHOLE_TABLE, _ANY_WIDTH)
+    ),
+    Option(
+        "monotonic_cst",
+        _anything("1, -1 or 0 for each column, a dict of those by column or None"),
+        off=None,
+        needs=(
+            _ENCODED._replace(otherwise="it needs encode=True"),
+            _FULL_MATRIX,
+            _LIKELIHOOD,
+            _TWO_PROTOTYPES,
+        ),
     ),
     Option(
         "costs",

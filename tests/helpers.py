@@ -105,6 +105,10 @@ def python(code, **options):
     return run(sys.executable, "-c", code, **options)
 
 
+def days_after(date, days):
+    return np.datetime64(date) + np.asarray(days).astype("timedelta64[D]")
+
+
 def clinic(n=240, seed=0):
     """A table as it comes, sorted by its labels; and those labels."""
     rng, ill = np.random.default_rng(seed), np.arange(n) >= n // 2
@@ -116,7 +120,7 @@ def clinic(n=240, seed=0):
         "age": np.where(np.arange(n) % 11, rng.integers(20, 90, n), np.nan),
         "site": rng.choice(np.array(["north", " south", "=east", None]), n),
         "smokes": rng.random(n) < np.where(ill, 0.8, 0.2),
-        "seen": (np.datetime64("2023-06-01") + rng.integers(400, size=n)).astype(str),
+        "seen": days_after("2023-06-01", rng.integers(400, size=n)).astype(str),
         "note": [f"free text number {i} of many" for i in rng.permutation(n)],
         "nothing": np.nan,
     }

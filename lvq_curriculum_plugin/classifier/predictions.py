@@ -21,7 +21,7 @@ from ..common.forks import refuse_in_fork
 from ..errors import silenced
 from ..export.programs import Export, to_jax, to_onnx
 from ..fitting.fitted import Fitted
-from ..likelihood.fitted_model import OFFSET
+from ..likelihood.fitted_model import OFFSET, SECOND_CURVE
 from ..predicting.explanation import Explanation
 from .parameters import ModelWrapper
 
@@ -73,7 +73,10 @@ def _encoded_names(fitted: Fitted) -> NDArray[Any] | None:
     if fitted.columns.encoder is None:
         return None
     offset = [OFFSET] if fitted.model.has_offsets else []
-    return np.array(fitted.columns.encoder.features + offset, object)
+    names = fitted.columns.encoder.features
+    repeated = fitted.model.sources(len(names))[len(names) :]
+    second = [SECOND_CURVE.format(names[j]) for j in repeated]
+    return np.array(names + second + offset, object)
 
 
 def _unless_own(method: Callable[..., Any]) -> Callable[..., Any]:
@@ -195,7 +198,8 @@ class PredictingModel(ModelWrapper):
         """Return the prototypes as a pandas frame, in your own columns and units.
 
         Each has its ``label``, the number of training rows that it ``wins``, and its
-        ``nearest_row`` among them. A category shows the value that weighs most.
+        ``nearest_row`` among them. A category shows its commonest value. Where
+        the prototypes are typical cases, a further column has that value's share.
 
         Args:
             scaler: As in ``explain``.

@@ -112,7 +112,8 @@ class ReviewedModel(PredictingModel):
         Returns:
             A pandas frame of ``column``, ``value``, and an effect for each class.
                 ``attrs["base"]`` has the scores to add them to. ``attrs["note"]`` says
-                whether the sum is exact, or each effect is a mean.
+                whether the sum is exact, or each effect is a mean; and
+                ``attrs["ends"]`` what holds beyond the listed numbers.
         """
         fitted = fitted_state(self)
         explainer, profile = fitted.explainer(scaler), fitted.known_profile()

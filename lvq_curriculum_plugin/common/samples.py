@@ -19,6 +19,15 @@ def subsample(values: NDArray[Any], most: int = USUAL_SAMPLE) -> NDArray[Any]:
     return values[np.random.default_rng(0).choice(len(values), most, replace=False)]
 
 
+def rows_by_weight(weight: NDArray[Any], most: int = USUAL_SAMPLE) -> NDArray[np.intp]:
+    """Return the positions of rows that stand for a table. A heavy row is repeated."""
+    if not np.ptp(weight):
+        return subsample(np.arange(len(weight)), most)
+    order = np.random.default_rng(0).permutation(len(weight))
+    reached = np.cumsum(weight[order])
+    return order[np.searchsorted(reached, (np.arange(most) + 0.5) * reached[-1] / most)]
+
+
 def stratified_rows(
     y: NDArray[np.integer],
     counts: ArrayLike,

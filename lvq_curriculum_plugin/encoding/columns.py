@@ -184,7 +184,9 @@ class Column(NamedTuple):
         refuse_infinite(numbers, self.name)
         is_blank = np.isnan(numbers)
         filled = np.where(is_blank, self.fill, numbers)
-        bounded = filled.clip(*self.limits) if limited else filled
+        bounded = filled.clip(*self.limits)
+        if not limited:  # A code that training has seen, such as −999, stays limited.
+            bounded = np.where(self._is_far(filled), filled, bounded)
         if sides is not None and sides.any():
             halfway = np.where(filled == 0, np.inf, np.abs(filled) / 2)
             step = np.minimum(BEYOND_LIMIT * self.scale, halfway)
@@ -197,6 +199,9 @@ class Column(NamedTuple):
             features.append(is_blank)
         return Encoded(np.column_stack(features), numbers, self._notes(numbers, unread))
 
+    def _is_far(self, numbers: NDArray[Any]) -> NDArray[np.bool_]:
+        return (numbers < self.expected[0]) | (numbers > self.expected[1])
+
     def _notes(self, numbers: NDArray[Any], unread: Collection[str]) -> list[str]:
         notes = []
         if len(unread):
@@ -205,7 +210,7 @@ class Column(NamedTuple):
             notes.append(
                 "has blanks, as it never had in training; they count as its median"
             )
-        is_far = (numbers < self.expected[0]) | (numbers > self.expected[1])
+        is_far = self._is_far(numbers)
         if is_far.any():
             rows = np.flatnonzero(is_far).tolist()
             notes.append(

@@ -16,7 +16,7 @@ from .cells import Cells, read_columns
 from .column_inference import infer_column
 from .column_scales import with_scales
 from .columns import Column
-from .kinds import NOT_CHOSEN, NUMBER, SCALED
+from .kinds import CATEGORY, NOT_CHOSEN, NUMBER, SCALED
 
 _MOST_NAMED = 10
 
@@ -75,6 +75,21 @@ class Encoder:
         """The columns that are encoded."""
         return [column for column in self.columns if column.is_used]
 
+    def weighted(self, X: Any, weight: NDArray[Any]) -> Self:
+        """Return the encoder whose categories are as common as their rows' weights."""
+        columns = []
+        for column, cells in zip(self.columns, read_columns(X)[1], strict=True):
+            if column.kind == CATEGORY:
+                flags = column.encode(cells).features[:, : len(column.categories)]
+                is_known = flags.max(axis=1) == 1
+                shares = np.average(flags[is_known], axis=0, weights=weight[is_known])
+                rare_share = float(np.average(~is_known, weights=weight))
+                column = column._replace(
+                    shares=tuple(shares.tolist()), rare_share=rare_share
+                )
+            columns.append(column)
+        return type(self)(tuple(columns))
+
     def only(self, is_chosen: NDArray[np.bool_]) -> Self:
         """Return an encoder that uses, and knows of, only some of the columns."""
         columns = (
@@ -122,7 +137,7 @@ class Encoder:
     ) -> NDArray[Any]:
         """Return the features. Unless ``quiet``, warn of unexpected cells.
 
-        Unless ``limited``, extreme values stay as far out as they are.
+        Unless ``limited``, values far outside those of training stay as they are.
         """
         return self.read(X, quiet, limited=limited)[0]
 

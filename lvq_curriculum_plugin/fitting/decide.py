@@ -133,7 +133,8 @@ def _choose_objective(
     they lie well apart, a few prototypes cannot follow all their boundaries, and a
     margin loss spends them better. It is also bounded, and so suffers less from the
     wrong labels that an audit misses. With the offsets and scales of ``encode=True``,
-    the likelihood outweighs both gains, unless there are many classes to keep apart.
+    the likelihood outweighs both gains, unless there are many classes to keep apart
+    and the prototypes cannot be typical cases.
     """
     data, recipe, posterior = task.data, task.recipe, findings.posterior
     are_few = len(data.classes) < MANY_CLASSES
@@ -141,6 +142,8 @@ def _choose_objective(
         return "likelihood", "the likelihood"
     if data.encoder and are_few:
         return "likelihood", "the likelihood, as there are few classes"
+    if task.ties_prototypes(recipe.settled(objective="likelihood")):
+        return "likelihood", "the likelihood, under which prototypes are typical cases"
     skill = posterior.errors_avoided()
     lie_apart = skill >= (_FEW_APART if are_few else _MANY_APART)
     if not teacher.followed_share:
@@ -160,7 +163,10 @@ def _with_scales(recipe: Recipe, task: Task) -> Recipe:
         is_likelihood = recipe.choices.objective == "likelihood"
         recipe = recipe.settled(scales="learned" if is_likelihood else "standard")
     if recipe.choices.scales == "learned":
-        return recipe.noted(scales="a rising one is learned for each numeric column")
+        may_turn = task.ties_prototypes(recipe)
+        curves = "two curves are" if may_turn else "a rising one is"
+        note = f"{curves} learned for each numeric column"
+        return recipe.noted(scales=note)
     return recipe
 
 

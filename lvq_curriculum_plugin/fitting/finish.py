@@ -16,7 +16,7 @@ from ..errors import warn
 from ..inputs.model_features import profile_of
 from ..inputs.row_data import RowData
 from ..likelihood.fitted_model import FittedModel
-from ..likelihood.head import store
+from ..likelihood.storing import store
 from ..predicting.predictor import Predictor
 from ..strategies.memory import Memory
 from ..strategies.transform import RowFacts, measure_difficulty
@@ -43,7 +43,7 @@ def finish(task: Task, run: Run) -> Fitted:
     """Return the result of a run that has ended, or is paused."""
     trainer, decisions, data = run.trainer, run.decisions, task.data
     params = trainer.final_params()
-    model = store(trainer.plan, params, trainer.summary())
+    model = store(trainer.plan, params, trainer.summary(), trainer.finished)
     difficulty, weights, entry_step = _fates_of_rows(task, trainer)
     recipe, selection = decisions.recipe, trainer.state().selection
     memory = None if selection is None else selection.memory
@@ -53,11 +53,13 @@ def finish(task: Task, run: Run) -> Fitted:
         _warn_of_unadmitted_rows(task, decisions, entry_step)
         if shortfall := _shortfall(task, decisions, model):
             recipe = recipe.noted(prototypes=shortfall)
+        if model.cases is not None and params["shift"].any():
+            recipe = recipe.noted(cases=notes.SHIFTED_CASES)
         stop_reason, checkpoint = _STOP_REASONS.get(trainer.status, "max_iter"), None
     else:
         stop_reason, checkpoint = "paused", _checkpoint(task, run)
 
-    summary = summarise_rows(model, task)
+    summary = summarise_rows(model, task, trainer.plan.y)
     return Fitted(
         model=model,
         classes=data.classes,
@@ -90,7 +92,7 @@ def predictor_so_far(task: Task, run: Run) -> Predictor:
         classes=task.data.classes,
         columns=task.data.columns,
         calibration=cache(lambda: calibrate(task, run.decisions, model, run.trainer)()),
-        summary=cache(lambda: summarise_rows(model, task)),
+        summary=cache(lambda: summarise_rows(model, task, run.trainer.plan.y)),
     )
 
 

@@ -17,6 +17,10 @@ from .resuming import TeacherView
 from .task import Task
 
 OWN_LOSS = "the model's own loss"
+SHIFTED_CASES = (
+    "the medians of the classes are too alike to decide by. So the points that decide "
+    "are the means of their rows on the scales, while prototype_frame shows the medians"
+)
 _PARTS = (
     "difficulty",
     "cut",
@@ -30,9 +34,11 @@ _PARTS = (
     "objective",
     "scales",
     "practice",
+    "monotonic_cst",
     "encode",
     "max_columns",
     "prototypes",
+    "cases",
 )
 _MOST_NAMED = 30
 _LUCK_WORTH_SAYING = 0.05
@@ -63,6 +69,8 @@ def of_options(task: Task) -> Recipe:
         notes["shrinkage"] = f"{choices.shrinkage:g}, towards a Euclidean metric"
     if recipe.weighting is not None:
         notes["weighting"] = recipe.weighting_name
+    if task.directions is not None:
+        notes["monotonic_cst"] = _of_directions(task.directions, data)
     if task.options.max_columns is not None:
         notes["max_columns"] = _of_short_list(data)
     notes |= dict(recipe.notes)  # These say why a part cannot apply.
@@ -150,6 +158,16 @@ def _of_standing_suspects(count: int, why: str) -> str:
         "them, have some rows checked (checked=) or give raters' votes=; or pass "
         "relabel=True if you know that labels were entered wrongly"
     )
+
+
+def _of_directions(directions: NDArray[np.float32], data: RowData) -> str:
+    names = np.array(data.columns.as_encoder().features)
+    said = (
+        f"never {verb} with {listed(names[directions == sign].tolist(), _MOST_NAMED)}"
+        for verb, sign in (("falls", 1), ("rises", -1))
+        if sign in directions
+    )
+    return f"the risk of {data.classes.tolist()[1]!r} {', and '.join(said)}"
 
 
 def _of_encoding(encoder: Encoder) -> str:

@@ -10,14 +10,19 @@ from ..adapter import Start
 from ..common.rows import subset
 from ..common.tables import names_or_default
 from ..encoding.encoder import Encoder
+from ..likelihood.cases import CaseLayout
 from ..likelihood.distillation import RealRows, make_practice
 from ..likelihood.head import Head, extremes_of, limits_and_spreads
 from ..likelihood.splines import SplineBasis
+from ..likelihood.stages import Stages
 from ..training.plan import Plan
 from ..training.timetable import total_steps
 from .decide import Decisions
 from .scorers import PlainFit
 from .task import Task
+
+_TIED_LENGTH = 2
+"""Prototypes that are tied to typical cases train for so many times ``max_iter``."""
 
 
 class Planner:
@@ -29,7 +34,7 @@ class Planner:
         self.head = self._head()
 
     @property
-    def trains_in_two_stages(self) -> bool:
+    def can_split(self) -> bool:
         """Whether the likelihood is the loss, and the start is ours to choose."""
         if self.head is None or not self.head.has_likelihood:
             return False
@@ -67,28 +72,42 @@ class Planner:
         if head is not None:
             starting_rows = head.first_scales(X)
             prototypes = None if prototypes is None else head.first_scales(prototypes)
-        start = Start(
-            seed=task.seed,
-            total_steps=total_steps(task.settings, len(y)),
-            trusted=trusted,
-            prototypes=prototypes,
-            labels=data.prototype_labels,
+        adapter = (
+            task.adapter if counts is None else task.adapter.with_prototypes(counts)
         )
-        plan = Plan.begin(
-            task.adapter if counts is None else task.adapter.with_prototypes(counts),
-            starting_rows,
-            y,
-            start,
-            settings=task.settings,
-            weight=weight,
-            recipe=self.decisions.recipe,
-            ranking=ranking,
-            validation=validation,
-            steer=data.steer,
-            remeasured=task.scorer if ranking.source == "latest" else None,
-        )
+
+        def begin(length: int) -> Plan:
+            settings = replace(task.settings, max_iter=length * task.settings.max_iter)
+            start = Start(
+                seed=task.seed,
+                total_steps=total_steps(settings, len(y)),
+                trusted=trusted,
+                prototypes=prototypes,
+                labels=data.prototype_labels,
+            )
+            return Plan.begin(
+                adapter,
+                starting_rows,
+                y,
+                start,
+                settings=settings,
+                weight=weight,
+                recipe=self.decisions.recipe,
+                ranking=ranking,
+                validation=validation,
+                steer=data.steer,
+                remeasured=task.scorer if ranking.source == "latest" else None,
+            )
+
+        length = 1 if head is None or head.layout is None else _TIED_LENGTH
+        # Only a started model knows its size, on which the length of the run depends.
+        plan, first_steps = begin(length), 0
+        if self.can_split and np.bincount(adapter.prototype_codes()).max() > 1:
+            plan, first_steps = begin(1 + length), total_steps(task.settings, len(y))
         if head is not None:
             plan = head.put_on(replace(plan, X=X))
+        if head is not None and head.has_likelihood:
+            plan = Stages(plan, first_steps).staged_plan()
         if isinstance(task.scorer, PlainFit) and ranking.scores is None:
             scores = task.scorer.pilot_fit(plan, progress)
             plan = replace(plan, ranking=replace(ranking, scores=scores))
@@ -105,8 +124,12 @@ class Planner:
             names_or_default(None, data.X.shape[1])
         )
         splines = practice = limits = None
+        has_offsets = (
+            has_likelihood and bool(data.encoder) and task.settings.takes_offsets
+        )
+        is_tied = task.ties_prototypes(decisions.recipe)
         if choices.scales == "learned":
-            splines = SplineBasis.of(data.X, encoder.is_numeric, self.y)
+            splines = SplineBasis.of(data.X, encoder.is_numeric, self.y, is_tied)
         has_soft_labels = (
             has_likelihood
             and not decisions.soft_labels.are_as_given
@@ -126,13 +149,15 @@ class Planner:
             practice = make_practice(real, encoder, float(choices.practice), task.seed)
         if not (has_likelihood or splines or practice):  # No column has a scale.
             return None
-        spreads = np.ones(data.X.shape[1], np.float32)
+        n_second = len(splines.features) if splines and is_tied else 0
+        spreads = np.ones(data.X.shape[1] + n_second, np.float32)
         if has_likelihood and not data.encoder:
             limits, spreads = limits_and_spreads(data.X, task.fences)
-        may_have_offsets = data.encoder is not None and task.settings.takes_offsets
         return Head(
             has_likelihood=has_likelihood,
-            has_offsets=has_likelihood and may_have_offsets,
+            has_offsets=has_offsets,
+            layout=CaseLayout.of(encoder, data.X) if is_tied else None,
+            directions=task.directions,
             splines=splines,
             practice=practice,
             extremes=extremes_of(data.X),

@@ -14,13 +14,13 @@ import numpy as np
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_scalar
 
-from ..adapter import Adapter, Settings
+from ..adapter import Adapter, Settings, Start
 from ..auditing.teachers.lookup import as_scorer, check_takes_shards
 from ..common.collectives import require_equal, together
 from ..common.devices import devices_of, mesh_of
-from ..common.samples import subsample
+from ..common.samples import stratified_rows, subsample
 from ..common.shards import ShardedRows
-from ..errors import warn
+from ..errors import silenced, warn
 from ..inputs.costs import cost_matrix
 from ..inputs.model_features import (
     fit_encoder,
@@ -39,6 +39,9 @@ from .fitted import Fitted
 from .resuming import Identity, Preset
 from .short_list import short_list
 from .task import FitArguments, Options, Task, class_factors
+
+_ROWS_TO_COUNT_PROTOTYPES = 100
+"""Only a started model knows its size, so one is started on so many rows a class."""
 
 _UNSCALED = 10
 """Columns are not scaled alike if one varies this many times as much as is usual."""
@@ -185,6 +188,8 @@ def _check_model(task: Task, situation: Situation) -> None:
         cost_matrix(options.costs, data.classes)
     OPTIONS["costs"].require(options.costs, situation)
     OPTIONS["prototypes"].require(options.prototypes, situation)
+    if task.directions is not None:
+        _check_directions(task, situation)
     OPTIONS["devices"].require(settings.devices, situation)
     class_factors(settings.class_weight, data.y, None, len(data.classes))
     if not settings.has_loss and np.ptp(data.weights):
@@ -199,6 +204,28 @@ def _check_model(task: Task, situation: Situation) -> None:
             f"{settings.update_every} steps, and the run has only {n_steps}. Raise "
             "max_iter, or lower gradient_accumulation_steps."
         )
+
+
+def _check_directions(task: Task, situation: Situation) -> None:
+    data, is_single = task.data, False
+    if situation.settings.takes_matrix and not task.options.prototypes:
+        start = Start(
+            seed=0,
+            total_steps=1,
+            prototypes=data.prototypes,
+            labels=data.prototype_labels,
+        )
+        trial = adapt(task.options.estimator).fresh(data.classes, data.y)
+        rows = stratified_rows(data.y, _ROWS_TO_COUNT_PROTOTYPES)
+        with silenced():
+            trial.start(data.X[rows], data.y[rows], start)
+        is_single = len(trial.prototype_codes()) == len(data.classes) == 2
+    situation = replace(
+        situation,
+        has_likelihood=task.recipe.choices.objective != "host",
+        has_two_prototypes=is_single,
+    )
+    OPTIONS["monotonic_cst"].require(task.options.monotonic_cst, situation)
 
 
 def _check_sources(task: Task) -> None:

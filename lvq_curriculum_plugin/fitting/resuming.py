@@ -80,7 +80,7 @@ class Checkpoint:
         inputs: The fields of ``RowData`` that need not be given again.
         choices: The keywords as the fit has settled them.
         counts: The number of prototypes of each class, if it was chosen.
-        progress: The trainer's state.
+        progress: The trainer's state; None if that of an older file is of no use.
     """
 
     INPUTS: ClassVar = (
@@ -101,7 +101,7 @@ class Checkpoint:
     ranking: Ranking
     teacher: TeacherView
     counts: list[int] | None
-    progress: dict[str, Any]
+    progress: dict[str, Any] | None
 
 
 def plain_choices(recipe: Recipe) -> dict[str, Any]:

@@ -7,12 +7,14 @@ from numpy.typing import NDArray
 
 from ..common.collectives import gather
 from ..common.rows import fill_rows
-from ..common.samples import subsample
+from ..common.samples import rows_by_weight, subsample
 from ..common.shards import ShardedRows
 from ..encoding.encoder import Encoder
 from ..inputs.row_data import RowData
 from ..likelihood.fitted_model import FittedModel
 from ..predicting.explaining import RowSummary
+from ..predicting.scorecard import lines_of
+from .effects import listed_numbers, mean_scores, typical_numbers
 from .task import Task
 
 USUAL_SHARE = 0.99
@@ -30,28 +32,29 @@ _CELLS_FOR_DIRECTIONS = 2**21
 _ROWS_FOR_DIRECTIONS = 1000, 20_000
 
 
-def summarise_rows(model: FittedModel, task: Task) -> RowSummary:
-    """Return the importances, and how the rows lie among the prototypes."""
-    data, rows = task.data, subsample(task.data.X)
-    weights = _by_contribution(model, data.X, data.encoder)
-    shares = _shares_of_class(model, rows) if task.settings.shares_metric else None
-    return _places(model, data)._replace(
+def summarise_rows(model: FittedModel, task: Task, y: NDArray[Any]) -> RowSummary:
+    """Return the importances, the effects, and how the rows lie among the prototypes.
+
+    ``y`` has the labels that the rows trained on.
+    """
+    data = task.data
+    rows = data.X[rows_by_weight(data.weights)]
+    weights = _by_contribution(model, rows, data.encoder)
+    summary = _places(model, data, np.where(y == task.given_labels, y, -1))._replace(
         importances=_by_metric(model, data) if weights is None else weights,
         mean_row=rows.mean(axis=0, dtype=float),
-        shares_of_class=shares,
+        typical_numbers=typical_numbers(model, data),
     )
-
-
-def _shares_of_class(model: FittedModel, rows: NDArray[Any]) -> NDArray[Any] | None:
-    """Return how often each prototype is the nearest of its class."""
-    if (distances := model.prototype_distances(rows)) is None:
-        return None
-    codes = model.adapter.prototype_codes()
-    shares = np.zeros(len(codes))
-    for own in (np.flatnonzero(codes == k) for k in np.unique(codes)):
-        nearest = distances[:, own].argmin(axis=1)
-        shares[own] = np.bincount(nearest, minlength=len(own)) / len(distances)
-    return shares
+    is_linear = task.settings.shares_metric and summary.wins is not None
+    is_single = is_linear and np.bincount(model.adapter.prototype_codes()).max() == 1
+    if is_single and not data.encoder:  # Its scorecard is exact as seen from any row.
+        return summary._replace(shares_of_class=np.ones(len(data.classes)))
+    if not (is_linear or data.encoder):
+        return summary
+    numbers, encoder = listed_numbers(model, data), data.columns.as_encoder()
+    lines = list(lines_of(encoder, numbers, lists_unseen=data.encoder is not None))
+    scores = mean_scores(model, rows, lines) if is_linear else None
+    return summary._replace(listed_numbers=numbers, mean_scores=scores)
 
 
 def _by_contribution(
@@ -70,11 +73,9 @@ def _by_contribution(
         return None
     codes, winner = model.adapter.prototype_codes(), distances.argmin(axis=1)
     rival = np.where(codes == codes[winner, None], np.inf, distances).argmin(axis=1)
-    parts = model.split_lead(rows, winner, rival)
+    parts = model.contributions(rows, winner, rival)
     if parts is None:
         return None
-    means = np.broadcast_to(rows.mean(axis=0, dtype=float), rows.shape)
-    parts = parts - model.split_lead(means, winner, rival)
     if encoder is None:
         return np.mean(np.abs(parts), axis=0)
     columns, first_features = np.unique(encoder.owners, return_index=True)
@@ -115,22 +116,31 @@ def _importances(model: FittedModel, X: NDArray[Any]) -> NDArray[Any] | None:
     return model.importances_within(basis)
 
 
-def _places(model: FittedModel, data: RowData) -> RowSummary:
-    """Return each prototype's wins and nearest row, and the rows' usual distance."""
+def _places(model: FittedModel, data: RowData, y: NDArray[Any]) -> RowSummary:
+    """Return each prototype's wins and nearest row, and the rows' usual distance.
+
+    Its nearest row is one of its own; or, if it has none, one of its class.
+    """
     X = data.X
     if (first := model.prototype_distances(X[:1])) is None:
         return RowSummary()
+    codes = model.adapter.prototype_codes()
     winners, least = np.zeros(len(X), np.int32), np.zeros(len(X), first.dtype)
-    nearest, row = np.full(first.shape[1], np.inf), np.zeros(first.shape[1], int)
+    nearest, row = np.full(len(codes), np.inf), np.zeros(len(codes), int)
 
     def measure(values: NDArray[Any], rows: NDArray[Any]) -> tuple[Any, Any]:
         distances: Any = model.prototype_distances(values)
-        found = distances.min(axis=0)
+        remoteness: Any = distances if model.cases is None else model.remoteness(values)
+        is_of_class = y[rows, None] == codes
+        owner = np.where(is_of_class, distances, np.inf).argmin(axis=1)
+        # All own rows come before the others of the class, and those before the rest.
+        ranks = np.arctan(remoteness, dtype=float) / 2 + 2 * ~is_of_class
+        ranks[np.arange(len(rows)), owner] -= 1
+        found = ranks.min(axis=0)
         is_nearer = found < nearest
-        row[is_nearer] = rows[distances[:, is_nearer].argmin(axis=0)]
+        row[is_nearer] = rows[ranks[:, is_nearer].argmin(axis=0)]
         np.fmin(nearest, found, out=nearest)
-        winner = distances.argmin(axis=1)
-        return winner, distances[np.arange(len(rows)), winner]
+        return distances.argmin(axis=1), remoteness.min(axis=1)
 
     fill_rows((winners, least), measure, X, at_once=_ROWS_AT_ONCE)
     if isinstance(X, ShardedRows):

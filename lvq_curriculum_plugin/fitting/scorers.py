@@ -14,7 +14,7 @@ from ..adapter import Params, Summary
 from ..auditing.teachers.scorer import Scorer, check_scores
 from ..auditing.teachers.teacher import Teacher
 from ..hookspecs import hookimpl
-from ..likelihood.head import store
+from ..likelihood.storing import store
 from ..plugins.registry import adapt, label
 from ..strategies.ranking import Ranking
 from ..strategies.recipe import Recipe

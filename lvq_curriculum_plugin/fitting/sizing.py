@@ -18,18 +18,19 @@ from ..common.rows import subset
 from ..errors import silenced
 from ..likelihood.distillation import SoftRows
 from ..likelihood.loss import HeadObjective
+from ..likelihood.stages import Stages
 from ..training.blocks import inspect
 from ..training.caching import compiled
 from ..training.plan import Plan
 from ..training.trainer import Trainer
 from .planner import Planner
-from .two_stages import FirstStage
 
 SIZES = 1, 2, 4, 8, 16
 FOLDS = 3
 
 _ROWS_A_PROTOTYPE = 2
-"""A class has at least this many distinct rows for each prototype after its first."""
+_ROWS_A_TYPICAL_CASE = 20
+"""A class has at least so many distinct rows for each prototype after its first."""
 
 Ladder = dict[int, list[int]]
 """Each class's number of prototypes, at each size."""
@@ -40,7 +41,9 @@ def choose_size(planner: Planner) -> tuple[list[int], str]:
     data, y = planner.task.data, planner.y
     weight = planner.decisions.weight * planner.decisions.ranking.kept
     partition = Partition.of(data.X, data.groups)
-    ladder = _ladder(y[weight > 0], partition.copy[weight > 0], y.max() + 1)
+    is_tied = planner.task.ties_prototypes(planner.decisions.recipe)
+    rows_each = _ROWS_A_TYPICAL_CASE if is_tied else _ROWS_A_PROTOTYPE
+    ladder = _ladder(y[weight > 0], partition.copy[weight > 0], y.max() + 1, rows_each)
     by_folds = _ByFolds(planner, ladder, partition, weight)
     if len(ladder) == 1 or not by_folds.splits:
         has_rows = len(ladder) > 1 and data.groups is not None
@@ -64,10 +67,12 @@ def choose_size(planner: Planner) -> tuple[list[int], str]:
     return counts, f"{each}, {sum(counts)} in all: {search.reason()}"
 
 
-def _ladder(y: NDArray[Any], copy: NDArray[Any], n_classes: int) -> Ladder:
+def _ladder(
+    y: NDArray[Any], copy: NDArray[Any], n_classes: int, rows_each: int
+) -> Ladder:
     """Return the sizes that add any prototype."""
     distinct = np.bincount(np.unique([y, copy], axis=1)[0], minlength=n_classes)
-    most = np.maximum(distinct // _ROWS_A_PROTOTYPE, 1)
+    most = np.maximum(distinct // rows_each, 1)
     return {
         size: np.minimum(size, most).tolist()
         for size in SIZES
@@ -193,7 +198,7 @@ class _ByPractice:
         self._planner, self._ladder = planner, ladder
         self._unseen = planner.head.practice.unseen
         self._largest_small = max(size for size in ladder if size <= self.SMALL)
-        self._stages: dict[int, FirstStage] = {}
+        self._first_stages: dict[int, Trainer] = {}
         self._losses: dict[int, float] = {}
 
     def try_size(self, size: int) -> None:
@@ -203,19 +208,19 @@ class _ByPractice:
 
     def _fit(self, size: int) -> tuple[Plan, Params]:
         planner, ladder = self._planner, self._ladder
-        if not planner.trains_in_two_stages:
+        if not planner.can_split:
             plan = planner.plan(ladder[size], is_validated=False)
             return plan, _trained(plan)
         room = max(size, self._largest_small)
-        if room not in self._stages:
-            self._stages[room] = FirstStage(
-                planner.plan(ladder[room], is_validated=False)
-            )
-        stage = self._stages[room]
-        if size == 1:
-            return stage.plan, stage.params
-        plan = stage.split(ladder[size])
-        return plan, _trained(plan)
+        if room not in self._first_stages:
+            trainer = Trainer(planner.plan(ladder[room], is_validated=False))
+            trainer.run(stop_at=min(trainer.plan.interludes))
+            self._first_stages[room] = trainer
+        first = self._first_stages[room]
+        plan = Stages(first.plan, first.step, ladder[size]).staged_plan()
+        trainer = Trainer(plan, first.checkpoint())
+        trainer.run()
+        return plan, trainer.final_params()
 
     def choice(self) -> int:
         worth = max(self.WORTH_A_DOUBLING, self.TEACHERS_LUCK / len(self._planner.y))

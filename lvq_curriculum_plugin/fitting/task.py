@@ -16,6 +16,7 @@ from ..auditing.teachers.scorer import Scorer
 from ..auditing.teachers.teacher import Teacher
 from ..common.outliers import Fences
 from ..common.shards import ShardedRows
+from ..inputs.directions import feature_directions
 from ..inputs.row_data import RowData
 from ..options import OPTIONS, check_values
 from ..strategies.presets import Strategy
@@ -34,6 +35,7 @@ class Options:
     prototypes: str | None
     encode: bool
     max_columns: int | None
+    monotonic_cst: Any
     costs: Any
     devices: Sequence[jax.Device] | None
     random_state: int | np.random.RandomState | None
@@ -59,6 +61,7 @@ class Options:
             "random_state": self.random_state,
             "prototypes": self.prototypes,
             "max_columns": self.max_columns,
+            "monotonic_cst": self.monotonic_cst,
         }
 
 
@@ -115,9 +118,24 @@ class Task:
         return teacher_for(self.recipe, self.scorer, self.data.difficulty is not None)
 
     @cached_property
+    def directions(self) -> NDArray[np.float32] | None:
+        """``monotonic_cst`` for each feature; None if it holds no column."""
+        if self.options.monotonic_cst is None:
+            return None
+        encoder = self.data.columns.as_encoder()
+        directions = feature_directions(self.options.monotonic_cst, encoder)
+        return directions if directions.any() else None
+
+    @cached_property
     def fences(self) -> Fences:
         """The limits beyond which a feature's value is an outlier."""
         return Fences.of(self.data.X)
+
+    def ties_prototypes(self, recipe: Recipe) -> bool:
+        """Tell whether, under a settled recipe, the prototypes are typical cases."""
+        has_offsets = self.data.encoder is not None and self.settings.takes_offsets
+        is_likelihood = recipe.choices.objective == "likelihood"
+        return is_likelihood and has_offsets and self.settings.takes_matrix
 
     @property
     def is_sharded(self) -> bool:

@@ -3,15 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from ..training.plan import Plan
 from ..training.trainer import Trainer
 from .decide import Decisions
 from .planner import Planner
 from .sizing import choose_size
 from .task import Task
-from .two_stages import FirstStage
 
 
 @dataclass(frozen=True)
@@ -66,15 +63,10 @@ def first_plan(task: Task, decisions: Decisions) -> tuple[Plan, Decisions]:
         decisions.recipe,
         decisions.counts,
     )
-    is_new = decisions.progress is None
-    if is_new and task.options.prototypes:
+    if task.options.prototypes and counts is None:
         counts, note = choose_size(planner)
         recipe = recipe.noted(prototypes=note)
     plan = planner.plan(counts, progress=task.options.progress)
-    if is_new and planner.trains_in_two_stages:
-        sizes = np.bincount(plan.adapter.prototype_codes()).tolist()
-        if max(sizes) > 1:
-            plan = FirstStage(plan).split(sizes)
     if plan.sample_size:
         note = f"{plan.sample_size} rows a step, between steps on all rows"
         recipe = recipe.noted(sampling=note)

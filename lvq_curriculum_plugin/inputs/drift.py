@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtrc
 
-from ..common.samples import USUAL_SAMPLE, stratified_rows, subsample
+from ..common.samples import USUAL_SAMPLE, rows_by_weight, stratified_rows
 from ..common.tables import with_reasons
 from ..encoding.columns import Column
 from ..encoding.kinds import BOOLEAN, CATEGORY, DURATION, NUMBER
@@ -59,10 +59,14 @@ class ColumnProfile(NamedTuple):
 
     @classmethod
     def of(
-        cls, read: Callable[[NDArray[Any]], Any], y: NDArray[Any], kinds: Sequence[str]
+        cls,
+        read: Callable[[NDArray[Any]], Any],
+        y: NDArray[Any],
+        weight: NDArray[Any],
+        kinds: Sequence[str],
     ) -> Self:
         """``read`` gives the numbers of some rows, by their positions."""
-        of_all = subsample(np.arange(len(y)))
+        of_all = rows_by_weight(weight)
         class_rows = max(_LEAST_CLASS_ROWS, USUAL_SAMPLE // (y.max() + 1))
         of_classes = stratified_rows(y, class_rows)
         rows = np.union1d(of_all, of_classes)

@@ -56,6 +56,8 @@ def fit_encoder(data: RowData) -> Encoder:
         refuse_sharded({"X": data.table.array}, "encode=True must see the whole table")
     encoder = Encoder.fit(data.of_used_rows(data.table))
     warn_of_left_out(encoder.left_out)
+    if np.ptp(data.weights):
+        return encoder.weighted(data.of_used_rows(data.table), data.weights)
     return encoder
 
 
@@ -69,12 +71,13 @@ def profile_of(data: RowData) -> ColumnProfile:
     """Note what the used columns of the training rows are like."""
     if not (encoder := data.encoder):
         return ColumnProfile.of(
-            lambda rows: data.X[rows], data.y, [NUMBER] * data.X.shape[1]
+            lambda rows: data.X[rows], data.y, data.weights, [NUMBER] * data.X.shape[1]
         )
     positions = np.flatnonzero(data.used)
     return ColumnProfile.of(
         lambda rows: encoder.read(take(data.table, positions[rows]), quiet=True)[1],
         data.y,
+        data.weights,
         [column.kind for column in encoder.used],
     )
 

@@ -21,7 +21,7 @@ from ..auditing.partition import Partition
 from ..auditing.targets import SoftLabels
 from ..common.outliers import Fences
 from ..encoding.encoder import Encoder
-from .splines import SplineBasis
+from .splines import SplineBasis, shared_values
 
 MOST_TAUGHT = 8000
 """The teacher learns from at most so many rows, and only those get practice rows."""
@@ -159,7 +159,8 @@ def _ranks_and_values(
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """Return the rows with each quantity as its rank; their values; and their places.
 
-    Ranks alone would hide a far tail, where a rare class may lie.
+    Ranks alone would hide a far tail, where a rare class may lie. A value that many
+    rows share also gets a 0 or 1 of its own, as it may be a code.
     """
     splines = SplineBasis.of(X, is_numeric, y)
     if splines is None:
@@ -167,7 +168,12 @@ def _ranks_and_values(
     ranks = splines.fixed(splines.first(), X.shape[1]).apply(X)
     values = X[:, splines.features]
     values = StandardScaler().fit_transform(Fences.of(values).tame(values))
-    return ranks, values.astype(np.float32), splines.features
+    places, flags = list(splines.features), []
+    for feature in splines.features:
+        for value in shared_values(X[:, feature]):
+            places.append(feature)
+            flags.append(X[:, feature] == value)
+    return ranks, np.column_stack([values, *flags]).astype(np.float32), np.array(places)
 
 
 def _neighbours(

@@ -15,6 +15,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 from numpy.typing import NDArray
+from scipy.spatial.distance import cdist
 from scipy.special import softmax
 
 from ..adapter import Adapter
@@ -23,6 +24,8 @@ from .splines import Scales
 
 OFFSET = "(offset)"
 """The name of the feature that holds the offsets."""
+
+SECOND_CURVE = "{} (second curve)"
 
 _TINY = 1e-12
 
@@ -35,12 +38,14 @@ class FittedModel:
         estimator: The toolkit's model.
         has_offsets: Whether the model has one feature more than the rows.
         inverse_temperature: Under the likelihood, the log-odds for a unit of distance.
+        cases: The prototypes as encoded rows, if they are tied to their typical cases.
     """
 
     estimator: Any
     scales: Scales | None = None
     has_offsets: bool = False
     inverse_temperature: float | None = None
+    cases: NDArray[np.float32] | None = None
 
     @cached_property
     def adapter(self) -> Adapter:
@@ -87,17 +92,59 @@ class FittedModel:
 
     def importances(self) -> NDArray[Any] | None:
         weights = self.adapter.importances()
-        return None if weights is None else self._without_offset(weights)
+        return None if weights is None else self._by_feature(weights)
 
     def importances_within(self, basis: NDArray[Any]) -> NDArray[Any] | None:
+        if self.scales is not None:
+            basis = basis[self.scales.sources]
         if self.has_offsets:
             basis = np.pad(basis, ((0, 1), (0, 0)))
         weights = self.adapter.importances_within(basis)
-        return None if weights is None else self._without_offset(weights)
+        return None if weights is None else self._by_feature(weights)
 
     def prototype_distances(self, X: NDArray[Any]) -> NDArray[Any] | None:
         found = self.adapter.prototype_distances(self.model_rows(X))
         return None if found is None else self._unit * found
+
+    def remoteness(self, X: NDArray[Any]) -> NDArray[Any] | None:
+        """Return how far each row is from each prototype, in any respect.
+
+        The metric of typical cases sees only what decides. So they have their own
+        measure, which is the squared Euclidean distance between the encoded rows.
+        """
+        if self.cases is None:
+            return self.prototype_distances(X)
+        return cdist(X, self.cases, "sqeuclidean")
+
+    def sources(self, n_features: int) -> NDArray[np.intp]:
+        """Return the feature that each column of ``model_rows`` reads, but the last."""
+        return np.arange(n_features) if self.scales is None else self.scales.sources
+
+    def slopes(self, n_features: int) -> NDArray[Any] | None:
+        """Under one metric for all, return the scores' slopes over ``model_rows``.
+
+        They have a column for each prototype, and are taken against the first.
+        """
+        winner = np.arange(len(self.adapter.prototype_codes()))
+        zeros = np.zeros_like(self.model_rows(np.zeros((len(winner), n_features))))
+        at_zero, at_one = (
+            self.adapter.split_lead(rows, winner, 0 * winner)
+            for rows in (zeros, zeros + 1)
+        )
+        if at_zero is None or at_one is None:
+            return None
+        return self._unit * (at_one - at_zero).T
+
+    def contributions(
+        self, X: NDArray[Any], winner: NDArray[Any], rival: NDArray[Any]
+    ) -> NDArray[Any] | None:
+        """Return the part of each row's lead that it would lose at a feature's mean."""
+        rows = self.model_rows(X)
+        means = np.broadcast_to(rows.mean(axis=0, dtype=float), rows.shape)
+        own, usual = (self.adapter.split_lead(A, winner, rival) for A in (rows, means))
+        if own is None or usual is None:
+            return None
+        return self._unit * self._by_feature(own - usual)
 
     def split_lead(
         self, X: NDArray[Any], winner: NDArray[Any], rival: NDArray[Any]
@@ -115,12 +162,14 @@ class FittedModel:
         at_winner: Any = self.adapter.split_lead(points[winner], winner, rival)
         at_rival = self.adapter.split_lead(points[rival], winner, rival)
         apart = (at_winner - at_rival)[:, :-1] + _TINY  # They may lie at one point.
-        shares = apart / apart.sum(axis=1, keepdims=True)
-        return self._unit * (parts[:, :-1] + parts[:, -1:] * shares)
+        parts[:, :-1] += parts[:, -1:] * apart / apart.sum(axis=1, keepdims=True)
+        return self._unit * self._by_feature(parts)
 
     def prototypes(self) -> tuple[NDArray[Any], Any] | None:
         if (found := self.adapter.prototypes()) is None:
             return None
+        if self.cases is not None:
+            return self.cases, found[1]
         points, scales = self._without_offset(found[0]), self.scales
         return points if scales is None else scales.undo(points), found[1]
 
@@ -130,7 +179,7 @@ class FittedModel:
             return found
         rows, points, codes = found
         along_offset: Any = self.adapter.embed(
-            np.eye(1, X.shape[1] + 1, X.shape[1], "float32")
+            np.eye(len(points.T), dtype="float32")[-1:]
         )
         direction = along_offset[0][0] / np.linalg.norm(along_offset[0])
         return rows, points - np.outer(points @ direction, direction), codes
@@ -143,6 +192,16 @@ class FittedModel:
     def _unit(self) -> float:
         """Under the likelihood, distances are given in log-odds."""
         return self.inverse_temperature or 1.0
+
+    def _by_feature(self, values: NDArray[Any]) -> NDArray[Any]:
+        """Add up, along the last axis, the values of each feature's curves."""
+        values = self._without_offset(values)
+        if self.scales is None or self.scales.repeated is None:
+            return values
+        n_features = values.shape[-1] - len(self.scales.repeated)
+        sums = values[..., :n_features].copy()
+        sums[..., self.scales.repeated] += values[..., n_features:]
+        return sums
 
     def _without_offset(self, values: NDArray[Any]) -> NDArray[Any]:
         return values[..., :-1] if self.has_offsets else values

@@ -1,34 +1,33 @@
-"""Put a head on a model before training, and store both afterwards."""
+"""Put a head on a model before training."""
 
 from dataclasses import dataclass, replace
-from operator import itemgetter
 from typing import Any
 
 import jax
 import numpy as np
 from numpy.typing import NDArray
 
-from ..adapter import Params, Summary
+from ..adapter import Params
 from ..common.outliers import Fences
-from ..common.samples import stratified_rows, subsample
+from ..common.samples import subsample
 from ..training.plan import Plan
+from .cases import CaseLayout
 from .distillation import Practice
-from .fitted_model import FittedModel
-from .loss import HARDENING, ClassSlots, HeadObjective, Strengths
+from .loss import ClassSlots, HeadObjective, Strengths
 from .splines import SplineBasis
-from .typical_points import ScaledRows, placed_one_by_one, shifted
 
 _RATES = {"steepness": 0.1, "gains": 0.1, "offsets": 0.1, "sharpness": 0.06}
 _RATES_WITH_PRACTICE = _RATES | {"gains": 0.25}
 
+_TURNING_RATE = 0.2
+_TURNING_ROUGHNESS = 0.1
+"""Curves that may turn have further to go, and practice rows keep them smooth."""
+
 _TYPICAL = 0.04
+_TYPICAL_BEFORE_TYING = 0.1
 _TYPICAL_WITHOUT_OFFSETS = 0.001
 """Without offsets, a boundary lies midway between its prototypes. To put it where the
 risk is one half they must leave their centres, so the pull to those is far weaker."""
-
-_ROWS_TO_CENTRE_ON = 8192
-_CLASS_ROWS_TO_CENTRE_ON = 16, 512
-"""The fewest and the most of those rows that one class gives."""
 
 _RARE = 0.01
 """Values beyond the fences are taken for typos if under this share of rows has them."""
@@ -46,6 +45,8 @@ class Head:
         has_likelihood: Whether that takes the place of the model's own loss.
         has_offsets: Whether each prototype gets one, for which the rows gain a feature.
         splines: Those of the scales to learn, if any.
+        layout: That of the typical cases, if the prototypes are to be tied to those.
+        directions: ``monotonic_cst`` for each feature, if any column has one.
         practice: The practice rows, and the part of the soft labels that the loop
             lacks.
         extremes: Each feature's least and largest value.
@@ -57,6 +58,8 @@ class Head:
     has_likelihood: bool
     has_offsets: bool
     splines: SplineBasis | None
+    layout: CaseLayout | None
+    directions: NDArray[np.float32] | None
     practice: Practice | None
     extremes: NDArray[np.float32]
     limits: NDArray[np.float32] | None
@@ -73,15 +76,12 @@ class Head:
 
         The model must have been started on ``first_scales``.
         """
-        earliest_stop = plan.earliest_stop
-        if self.has_likelihood:  # A flat loss means nothing while the scores harden.
-            earliest_stop = max(earliest_stop, int(HARDENING * plan.start.total_steps))
+        objective = self._objective(plan)
         return replace(
             plan,
-            objective=self._objective(plan),
+            objective=objective,
             params=self._first_params(plan),
-            earliest_stop=earliest_stop,
-            model_params=itemgetter("model"),
+            model_params=objective.stored_params,
         )
 
     def first_scales(self, X: NDArray[Any]) -> NDArray[Any]:
@@ -91,7 +91,8 @@ class Head:
         return self.splines.fixed(self.splines.first(), X.shape[1]).apply(X)
 
     def _first_params(self, plan: Plan) -> Params:
-        params = {"model": plan.params, "step": np.float32(0)}
+        n_steps = np.float32(plan.start.total_steps)
+        params = {"model": plan.params, "step": np.float32(0), "n_steps": n_steps}
         if self.splines is not None:
             params["steepness"] = self.splines.first()
         if not self.has_likelihood:
@@ -101,8 +102,16 @@ class Head:
             params["gains"] = np.ones(len(self.spreads), np.float32)
         else:
             params["sharpness"] = np.float32(-np.log(np.sum(self.spreads**2)))
+        codes = plan.adapter.prototype_codes()
+        params["dropped"] = np.zeros(len(codes), np.float32)
+        if self.layout is not None:
+            params["cases"] = np.zeros((len(codes), plan.X.shape[1]), np.float32)
+            params["shift"] = np.zeros((len(codes), len(self.spreads)), np.float32)
+            params["tied_at"] = n_steps
+            if np.bincount(codes).max() > 1:
+                params["cell_slopes"] = params["shift"]
+                params["cell_intercepts"] = params["dropped"]
         if self.has_offsets:
-            codes = plan.adapter.prototype_codes()
             mass = np.bincount(plan.y, plan.start.trusted) + 1
             shares = (mass / mass.sum() / np.bincount(codes))[codes]
             params["offsets"] = np.log(shares).astype(np.float32)
@@ -115,6 +124,9 @@ class Head:
             typical=self._pull_to_centres(plan) if keeps_points_inside else None,
             rates=_RATES_WITH_PRACTICE if self.n_made else _RATES,
         )
+        if self.layout is not None and self.n_made:
+            rates = strengths.rates | {"steepness": _TURNING_RATE}
+            strengths = strengths._replace(rates=rates, roughness=_TURNING_ROUGHNESS)
         classes = None
         if self.has_likelihood:
             classes = ClassSlots.of(plan.adapter.prototype_codes())
@@ -124,67 +136,24 @@ class Head:
             classes=classes,
             practice=self.practice.rows if self.practice else None,
             practice_share=np.float32(self.practice.share if self.practice else 0),
-            extremes=self.extremes if keeps_points_inside else None,
+            extremes=self.extremes
+            if keeps_points_inside and self.layout is None
+            else None,
+            layout=self.layout,
+            directions=self.directions,
             limits=self.limits,
             spreads=self.spreads,
-            total_steps=np.float32(plan.start.total_steps),
             strengths=jax.tree.map(np.float32, strengths),
         )
 
     def _pull_to_centres(self, plan: Plan) -> float | None:
-        """Return None if it may be left to ``store`` to make the prototypes typical.
-
-        The matrix has too few entries for that if they outnumber the features. And
-        without practice rows, the pull to the rows' centres also prevents overfitting.
-        """
+        """Return the strength of the pull, or None where the tie leaves it no work."""
         if not self.has_offsets:
             return _TYPICAL_WITHOUT_OFFSETS
-        are_few = len(plan.adapter.prototype_codes()) <= len(self.spreads)
-        if self.n_made and plan.settings.takes_matrix and are_few:
-            return None
-        return _TYPICAL
-
-
-def store(plan: Plan, params: Params, summary: Summary) -> FittedModel:
-    """Write parameters into the plan's model, and return it with any head's part."""
-    adapter, objective = plan.adapter, plan.objective
-    if not isinstance(objective, HeadObjective):
-        adapter.finish(params, summary)
-        return FittedModel(adapter.model)
-    params = jax.device_get(params)
-    model, scales, inverse_temperature = objective.model_params(params), None, None
-    if objective.splines is not None:
-        scales = objective.splines.fixed(params["steepness"], plan.X.shape[1])
-    if "sharpness" in params:
-        inverse_temperature = float(np.exp(params["sharpness"]))
-    if "offsets" in params and inverse_temperature:
-        further = -params["offsets"] / inverse_temperature
-        if plan.settings.shares_metric:
-            move = placed_one_by_one if plan.settings.takes_matrix else shifted
-            rows = _rows_to_centre_on(plan, objective, params)
-            model, further = move(objective.model, model, further, rows)
-        model, factor = adapter.with_offsets(model, further - further.min())
-        inverse_temperature /= factor
-    adapter.finish(model, summary)
-    return FittedModel(adapter.model, scales, "offsets" in params, inverse_temperature)
-
-
-def _rows_to_centre_on(
-    plan: Plan, objective: HeadObjective, params: Params
-) -> ScaledRows:
-    """Pick some rows of every class, from its trusted ones if it has any."""
-    y, rows = plan.y, np.arange(len(plan.y))
-    if plan.start.trusted is not None:
-        is_trusted = plan.start.trusted > 0
-        rows = rows[is_trusted | (np.bincount(y, is_trusted)[y] == 0)]
-    count = np.clip(_ROWS_TO_CENTRE_ON // (y.max() + 1), *_CLASS_ROWS_TO_CENTRE_ON)
-    rows = rows[stratified_rows(y[rows], count)]
-    return ScaledRows(
-        X=objective.on_scales(params, plan.X[rows]),
-        is_own=plan.adapter.prototype_codes()[:, None] == y[rows],
-        extremes=objective.on_scales(params, extremes_of(plan.X)),
-        on_scales=[] if objective.splines is None else objective.splines.features,
-    )
+        if self.layout is None:
+            return _TYPICAL
+        is_single = np.bincount(plan.adapter.prototype_codes()).max() == 1
+        return None if is_single else _TYPICAL_BEFORE_TYING
 
 
 def extremes_of(X: NDArray[Any]) -> NDArray[np.float32]:

@@ -9,12 +9,22 @@ So the nearest prototype still decides, and the scores are log-odds. This is the
 Robust Soft LVQ (Seo and Obermayer, 2003), with each class's mixture hardened to its
 best component as training goes, and with the inverse temperature β learned.
 
-The parameters are a dict, whose keys paused fits have stored. ``model`` has the model's
-own, and ``step`` counts the steps. Learned scales add ``steepness``. The likelihood
-adds ``sharpness`` (log β), ``gains`` (a factor on each feature in the metric) and
-``offsets``.
+The parameters are a dict. Paused fits have stored its keys.
+
+| Key | Holds |
+|---|---|
+| ``model`` | The model's own |
+| ``step``, ``n_steps`` | The steps taken in the present stage, and its length |
+| ``steepness`` | That of the learned scales |
+| ``sharpness``, ``offsets`` | log β, and each prototype's offset |
+| ``gains`` | A factor on each feature in the metric |
+| ``dropped`` | ``DROPPED`` for a prototype that a search does without, and else 0 |
+| ``cases``, ``tied_at`` | The typical cases, and the step of the first |
+| ``shift`` | 0; or the way from them to their rows' means, if they are too alike |
+| ``cell_slopes``, ``cell_intercepts`` | The scores that gave each its rows |
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -28,6 +38,7 @@ from typing_extensions import override
 
 from ..adapter import Objective, Params, Rows
 from ..common.tables import slots_by_class
+from .cases import CaseLayout
 from .distillation import SoftRows
 from .splines import SplineBasis
 
@@ -38,6 +49,16 @@ _LEAST_SOFTNESS = 0.05
 _SLOWING = 3
 """The steps shrink to nothing over the last third of the run."""
 
+DROPPED = -1e4
+"""Added to a prototype's score, this takes it out of the model."""
+
+_MOVING = 0.25
+"""A prototype takes this share of a stage to move to its typical case."""
+
+_CONSTANTS = (
+    *("step", "n_steps", "dropped"),
+    *("cases", "tied_at", "shift", "cell_slopes", "cell_intercepts"),
+)
 _PRACTICE_BATCH = 2048
 _IMPOSSIBLE = -1e30
 
@@ -48,10 +69,12 @@ class Strengths(NamedTuple):
     Attributes:
         prior: The factor on ``slopes`` and ``roughness``. It falls as the rows grow.
         typical: On the squared distance of each prototype from its rows' centre. None
-            if the prototypes are moved there afterwards.
+            if there is no such pull.
         rates: Adam's rate for each of the head's parameters.
         slopes: On the squared slopes of the log-odds, as in ridge regression.
         roughness: On bends in the scales.
+        hold: On a row that leaves the prototype of whose typical case it is a part.
+        wrong_way: On an effect that runs against ``monotonic_cst``.
         speed: The factor on the steps of the model's own optimizer.
     """
 
@@ -60,6 +83,8 @@ class Strengths(NamedTuple):
     rates: dict[str, float]
     slopes: float = 3.0
     roughness: float = 0.5
+    hold: float = 0.05
+    wrong_way: float = 1.0
     speed: float = 4.0
 
 
@@ -92,6 +117,11 @@ class ClassSlots(NamedTuple):
         return best, shares
 
 
+def _only_gradient(penalty: Array) -> Array:
+    """Return 0 with a penalty's gradient, so that the loss stays the cross-entropy."""
+    return penalty - lax.stop_gradient(penalty)
+
+
 def _margin(class_scores: Array, is_own: Array) -> Array:
     """Return the best rival's chance less the label's, as between those two alone."""
     own = jnp.sum(jnp.where(is_own, class_scores, 0), axis=0)
@@ -110,6 +140,8 @@ class HeadObjective(Objective):
         limits: Those at which each feature is clipped.
         spreads: Each feature's unit, in which its gain, its steps and its penalties are
             measured. So the likelihood learns alike on columns of any scale.
+        layout: That of the typical cases, if the prototypes are tied to those.
+        directions: ``monotonic_cst`` for each feature.
         practice_share: The practice rows' part in the loss.
     """
 
@@ -121,7 +153,8 @@ class HeadObjective(Objective):
     extremes: NDArray[np.float32] | None
     limits: NDArray[np.float32] | None
     spreads: NDArray[np.float32]
-    total_steps: np.float32
+    layout: CaseLayout | None
+    directions: NDArray[np.float32] | None
     strengths: Strengths
 
     @override
@@ -166,15 +199,16 @@ class HeadObjective(Objective):
             return own.init(params["model"]), adam.init(added(params))
 
         def update(gradient: Params, state: Any, params: Params = None) -> Any:
-            pace = jnp.minimum(1, _SLOWING * (1 - params["step"] / self.total_steps))
+            pace = jnp.minimum(1, _SLOWING * (1 - params["step"] / params["n_steps"]))
             speed = 1 if self.classes is None else pace * strengths.speed
             of_model, first = own.update(gradient["model"], state[0], params["model"])
             of_added, second = adam.update(added(gradient), state[1])
             updates = {k: pace * strengths.rates[k] * v for k, v in of_added.items()}
-            if self.extremes is not None:
+            if self.has_points:
                 moves = self.model.points(of_model) * self.spreads[None]
                 of_model = self.model.with_points(of_model, moves)
             updates["model"] = jax.tree.map(lambda u: speed * u, of_model)
+            updates |= jax.tree.map(jnp.zeros_like, self.constants(params))
             return updates | {"step": jnp.ones_like(params["step"])}, (first, second)
 
         return optax.GradientTransformation(init, update)
@@ -186,11 +220,11 @@ class HeadObjective(Objective):
     @override
     def settle(self, average: Params, live: Params) -> Params:
         model = self.model.settle(average["model"], live["model"])
-        return self._within_extremes(average | {"step": live["step"]}, model)
+        return self._within_extremes(average | self.constants(live), model)
 
     @override
     def constants(self, params: Params) -> dict[str, Any]:
-        return {"step": params["step"]}
+        return {name: params[name] for name in _CONSTANTS if name in params}
 
     @override
     def metric_penalty(self, params: Params) -> Array:
@@ -204,11 +238,43 @@ class HeadObjective(Objective):
     def least_sample(self) -> int:
         return self.model.least_sample()
 
-    def model_params(self, params: Params) -> Params:
-        """Return the model's own parameters, with the gains in its metric."""
+    @property
+    def has_points(self) -> bool:
+        """Whether the likelihood trains prototypes that are rows of the table."""
+        return self.extremes is not None or self.layout is not None
+
+    def model_params(
+        self, params: Params, scaled: Callable[[Params, Any], Any] | None = None
+    ) -> Params:
+        """Return the model's own parameters as they decide: tied, and with the gains.
+
+        ``scaled`` puts the typical cases on the scales. By default JAX does.
+        """
+        model = params["model"]
+        if self.layout is not None:
+            tied = (scaled or self._scaled)(params, params["cases"]) + params["shift"]
+            since = (params["step"] - params["tied_at"]) / params["n_steps"]
+            share = (since / _MOVING).clip(0, 1)
+            points = share * tied + (1 - share) * self.model.points(model)
+            model = self.model.with_points(model, points)
         if "gains" not in params:
-            return params["model"]
-        return self.model.with_gains(params["model"], params["gains"] / self.spreads)
+            return model
+        return self.model.with_gains(model, params["gains"] / self.spreads)
+
+    def stored_params(self, params: Params) -> Params:
+        """Do the same outside the loop, where JAX would compile each operation."""
+        return self.model_params(jax.device_get(params), self.on_scales)
+
+    def linear_scores(self, params: Params) -> tuple[NDArray[Any], NDArray[Any]]:
+        """Return the slopes and the intercepts of the scores, under a full matrix.
+
+        Those are the scores of scaled rows, but for a term that all prototypes share.
+        """
+        model = self.stored_params(params)
+        omega = self.model.matrix(model) * np.exp(params["sharpness"] / 2)
+        mapped = np.asarray(self.model.points(model), float) @ omega
+        offsets = params["offsets"] + params["dropped"]
+        return 2 * mapped @ omega.T, offsets - np.sum(mapped**2, axis=1)
 
     def on_scales(self, params: Params, X: NDArray[Any]) -> NDArray[Any]:
         """Return NumPy rows as the model sees them under some parameters."""
@@ -234,7 +300,7 @@ class HeadObjective(Objective):
     def _scores(self, params: Params, X: Array) -> Array:
         """Return each prototype's score, shape (prototypes, rows)."""
         distances = self.model.relative_distances(self.model_params(params), X)
-        scores = -jnp.exp(params["sharpness"]) * distances
+        scores = params["dropped"][:, None] - jnp.exp(params["sharpness"]) * distances
         return scores + params["offsets"][:, None] if "offsets" in params else scores
 
     def _likelihood(
@@ -242,19 +308,36 @@ class HeadObjective(Objective):
     ) -> tuple[Array, Array]:
         """Return each row's cross-entropy, and the class scores, shape (K, rows)."""
         assert self.classes is not None
-        hardened = lax.stop_gradient(params["step"]) / (HARDENING * self.total_steps)
+        hardened = lax.stop_gradient(params["step"] / (HARDENING * params["n_steps"]))
         softness = jnp.maximum(1 - hardened, _LEAST_SOFTNESS)
-        scores, shares = self.classes.class_scores(self._scores(params, X), softness)
+        of_prototypes = self._scores(params, X)
+        scores, shares = self.classes.class_scores(of_prototypes, softness)
         loss = -jnp.sum(targets * jax.nn.log_softmax(scores, axis=0), axis=0)
+        if "cell_slopes" in params:
+            behind = scores[self.classes.codes] - of_prototypes
+            loss += _only_gradient(self._hold(params, X, targets, behind))
         if self.strengths.typical is None:
             return loss, scores
-        # Only the gradient of this pull counts, so the loss stays the cross-entropy.
         points = self.model.points(params["model"]) / self.spreads[None]
         X = lax.stop_gradient(X / self.spreads[None])
         shares = lax.stop_gradient(shares * targets[self.classes.codes])
         products = jnp.dot(points, X.T, precision="highest")
         pull = jnp.sum(shares * (jnp.sum(points**2, axis=1)[:, None] - 2 * products), 0)
-        return loss + self.strengths.typical * (pull - lax.stop_gradient(pull)), scores
+        return loss + _only_gradient(self.strengths.typical * pull), scores
+
+    def _hold(self, params: Params, X: Array, targets: Array, behind: Array) -> Array:
+        """Return the penalty on a row that leaves the prototype that it was given.
+
+        ``behind`` is how far each prototype's score is below that of its class.
+        """
+        assert self.classes is not None
+        codes, slots = self.classes
+        given = jnp.dot(params["cell_slopes"], X.T) + params["cell_intercepts"][:, None]
+        best = jnp.where(slots[..., None] >= 0, given[slots], _IMPOSSIBLE).max(axis=1)
+        cost = jnp.sum(
+            jnp.where(given >= best[codes], targets[codes] * behind, 0), axis=0
+        )
+        return self.strengths.hold * (params["step"] >= params["tied_at"]) * cost
 
     def _added_loss(self, params: Params) -> Array:
         strengths, loss = self.strengths, jnp.zeros(())
@@ -263,8 +346,14 @@ class HeadObjective(Objective):
         if self.splines is not None:
             roughness = self.splines.roughness(params["steepness"])
             loss += strengths.prior * strengths.roughness * roughness
-        if self.extremes is not None:
-            loss += strengths.prior * strengths.slopes * self._steepness_of_odds(params)
+        if self.has_points:
+            centre = jnp.zeros_like(self.spreads)
+            slopes = jax.jacrev(lambda x: self._scores(params, x[None])[:, 0])(centre)
+            loss += strengths.prior * strengths.slopes * self._ridge(params, slopes)
+            if self.directions is not None:
+                loss += strengths.wrong_way * self._wrong_way(
+                    params, slopes[1] - slopes[0]
+                )
         return loss
 
     def _practice_loss(self, params: Params) -> Array:
@@ -275,13 +364,24 @@ class HeadObjective(Objective):
         batch = (lax.dynamic_slice_in_dim(part, first, size) for part in self.practice)
         return self.soft_losses(params, SoftRows(*batch)).mean()
 
-    def _steepness_of_odds(self, params: Params) -> Array:
+    def _ridge(self, params: Params, slopes: Array) -> Array:
         """Return the squared slopes of the scores, as a ridge regression has them."""
-        assert self.classes is not None and self.extremes is not None
-        centre = jnp.zeros_like(self.extremes[0])
-        slopes = jax.jacrev(lambda x: self._scores(params, x[None])[:, 0])(centre)
-        slopes = (slopes - slopes.mean(axis=0, keepdims=True)) * self.spreads[None]
-        return jnp.sum(slopes**2) * len(self.classes.slots) / len(slopes)
+        assert self.classes is not None
+        is_used = params["dropped"] == 0
+        share = (is_used / jnp.sum(is_used))[:, None]
+        slopes = (slopes - jnp.sum(share * slopes, axis=0)[None]) * self.spreads[None]
+        return jnp.sum(share * slopes**2) * len(self.classes.slots)
+
+    def _wrong_way(self, params: Params, slope: Array) -> Array:
+        """Return how far the log-odds run against the directions, in all."""
+        directions = jnp.asarray(self.directions)
+        straight = jax.nn.relu(-directions * slope[: len(directions)])
+        if self.splines is None:
+            return straight.sum()
+        features = self.splines.features
+        rises = self.splines.effects(params["steepness"], slope)
+        curved = jax.nn.relu(-directions[features][:, None] * rises)
+        return straight.at[features].set(0).sum() + curved.sum()
 
     def _within_extremes(self, params: Params, model: Params) -> Params:
         if self.extremes is None:

@@ -1,10 +1,13 @@
-"""Learned scales: a monotone linear spline for each numeric feature.
+"""Learned scales: linear splines through which the numeric features go.
 
     f(x) = Σᵣ hᵣ · clip((x − kᵣ) / (kᵣ₊₁ − kᵣ), 0, 1) − a constant
 
-The knots k are quantiles of the feature. Each piece rises by hᵣ > 0, so f can be
-undone. ``SplineBasis`` is the form in which the heights are learned. ``Scales`` is the
-result.
+The knots k are values of the feature, and each piece rises by hᵣ. Where a prototype is
+a typical case, it is given in the user's units. The heights may then have any sign, and
+a feature gets two curves, which lets classes and prototypes differ in shape. Elsewhere
+it gets one, which only rises, so that a prototype can be read back through it.
+
+``SplineBasis`` is the form in which the heights are learned. ``Scales`` is the result.
 """
 
 from typing import Any, NamedTuple, Self
@@ -16,9 +19,16 @@ from numpy.typing import NDArray
 
 from ..common.samples import subsample
 
-N_PIECES = 12
-_LEAST_PIECES = 4
-"""Where most rows share a value, the knots come from the distinct values too."""
+N_PIECES = 14
+_FEWEST_QUANTILES = 3
+_TAIL = 0.01
+"""Each tail has a knot at this share of the rows."""
+
+_SHARED = 0.02
+_TIMES_AS_COMMON = 3
+_MOST_SHARED_VALUES = 3
+"""A value stands apart, between its neighbours as knots, if this share of the rows has
+it and it is so many times as common as is usual. Codes such as −8 are like that."""
 
 _SHARP_THRESHOLD = 0.4
 """A cut that explains so much of the labels' variance gets a piece of its own."""
@@ -26,62 +36,90 @@ _SHARP_THRESHOLD = 0.4
 _STEP_REACH = 0.004
 """That piece reaches over this share of the rows on either side."""
 
-_PULL_TO_RANK = 0.1
-"""How much a piece's own change is penalised, beside that from one piece to the
-next."""
+_PULL_TO_START = 0.1
+"""How much a piece's own change is penalised, beside that from one to the next."""
+
+_TINY = 1e-9
 
 
 class Scales(NamedTuple):
-    """Feature j is mapped to ``levels[:, j]`` at ``knots[:, j]``, and linearly between.
+    """Curve j has the value ``levels[:, j]`` at ``knots[:, j]``, and is linear between.
 
-    The knots span the training rows, beyond which the encoder lets no value go. For
-    other points the scale goes on with the slope 1, so that it can always be undone.
-    A feature that needs fewer knots repeats its last.
+    There is a curve for each feature, and then the second ones. A curve that needs
+    fewer knots repeats its last. A feature whose knots are all 0 stays as it is.
+
+    Attributes:
+        repeated: The feature that each second curve reads. Curves that have a second
+            are flat beyond their knots. Without any, a curve goes on with the slope 1,
+            so that it can always be undone.
     """
 
     knots: NDArray[np.float32]
     levels: NDArray[np.float32]
+    repeated: NDArray[np.int32] | None = None
+
+    @property
+    def sources(self) -> NDArray[np.intp]:
+        """The feature that each curve reads."""
+        second = np.zeros(0, int) if self.repeated is None else self.repeated
+        return np.append(np.arange(self.knots.shape[1] - len(second)), second)
+
+    @property
+    def _outer_slopes(self) -> NDArray[np.float32]:
+        if self.repeated is None:
+            return np.ones(self.knots.shape[1], np.float32)
+        return (np.ptp(self.knots, axis=0) == 0).astype(np.float32)
 
     def apply(self, X: NDArray[Any]) -> NDArray[np.float32]:
         """Return rows on these scales."""
-        return _interpolate(X, self.knots, self.levels).astype(np.float32)
+        read = X if self.repeated is None else X[:, self.sources]
+        scaled = _interpolate(read, self.knots, self.levels, self._outer_slopes)
+        return scaled.astype(np.float32)
 
     def undo(self, points: NDArray[Any]) -> NDArray[Any]:
-        """Return the features that some points on these scales stand for."""
-        return _interpolate(points, self.levels, self.knots)
+        """Return the features that some points on rising scales stand for."""
+        return _interpolate(points, self.levels, self.knots, self._outer_slopes)
 
     def trace(self, X: Array) -> Array:
         """Do what ``apply`` does, in operations that can be exported.
 
         It needs room for every piece of every cell, which ``apply`` does not.
         """
+        if self.repeated is not None:
+            again = [X[:, j : j + 1] for j in self.repeated.tolist()]
+            X = jnp.concatenate([X, *again], axis=1)
         widths, rises = np.diff(self.knots, axis=0), np.diff(self.levels, axis=0)
         slopes = np.divide(rises, widths, where=widths > 0, out=np.zeros_like(rises))
         inside = jnp.minimum(jnp.maximum(X, self.knots[:1]), self.knots[-1:])
         along = jnp.maximum(X[:, None] - self.knots[None, :-1], 0)
         risen = jnp.sum(jnp.minimum(along, widths[None]) * slopes[None], axis=1)
-        return risen + self.levels[:1] + (X - inside)
+        return risen + self.levels[:1] + (X - inside) * self._outer_slopes[None]
 
 
-def _interpolate(X: NDArray[Any], old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
-    found = X - np.clip(X, old[0], old[-1]).astype(float)
-    for j, values in enumerate(np.transpose(X)):
-        found[:, j] += np.interp(values, old[:, j], new[:, j])
+def _interpolate(
+    X: NDArray[Any], old: NDArray[Any], new: NDArray[Any], outer_slopes: NDArray[Any]
+) -> NDArray[Any]:
+    found = (X - np.clip(X, old[0], old[-1]).astype(float)) * outer_slopes
+    for j in np.flatnonzero(np.ptp(old, axis=0)):
+        found[:, j] += np.interp(X[:, j], old[:, j], new[:, j])
     return found
 
 
 class SplineBasis(NamedTuple):
-    """The fixed part of the scales. What is learned is each piece's log-steepness.
+    """The fixed part of the scales. What is learned is each piece's *steepness*.
 
-    A scale starts as its feature's rank, and always has the mean 0 and the variance 1.
-    Categories, and features of only two values, stay as they are.
+    The first curve starts as its feature's rank, and the second as an arch. Each always
+    has the mean 0 and the variance 1. Categories, and features of only two values, stay
+    as they are.
 
     Attributes:
-        features: The positions of the m features that have a scale.
-        knots: Shape (pieces + 1, m). A feature with fewer repeats its last.
-        rises: Shape (pieces, m): how far each piece rises at first.
+        features: The positions of the m features that have curves.
+        knots: Shape (m, pieces + 1). A feature with fewer repeats its last.
+        rises: Shape (m, pieces): the share of the rows that each piece spans.
         means: The pieces' means over the rows, where each runs from 0 to 1.
         covariances: Theirs, shape (m, pieces, pieces).
+        first_slopes: Shape (m, 2, pieces), if the curves may turn: their slopes over
+            the rank, to which the steepness is added. Else it is the slope's logarithm.
     """
 
     features: NDArray[np.int32]
@@ -89,10 +127,15 @@ class SplineBasis(NamedTuple):
     rises: NDArray[np.float32]
     means: NDArray[np.float32]
     covariances: NDArray[np.float32]
+    first_slopes: NDArray[np.float32] | None
 
     @classmethod
     def of(
-        cls, X: NDArray[Any], is_numeric: NDArray[np.bool_], y: NDArray[Any]
+        cls,
+        X: NDArray[Any],
+        is_numeric: NDArray[np.bool_],
+        y: NDArray[Any],
+        may_turn: bool = False,
     ) -> Self | None:
         """Place the knots. Return None if no feature needs a scale."""
         sample = subsample(X)
@@ -107,56 +150,103 @@ class SplineBasis(NamedTuple):
         found = (_pieces_of(ordered[:, j], labels[order[:, j]]) for j in features)
         parts = zip(*found, strict=True)
         knots, rises, means, covariances = (np.array(p, np.float32) for p in parts)
-        return cls(features.astype(np.int32), knots.T, rises.T, means.T, covariances)
+        first_slopes = None
+        if may_turn:
+            arch = np.cos(np.pi * (np.cumsum(rises, axis=1) - rises / 2))
+            first_slopes = np.stack([np.ones_like(arch), arch], axis=1)
+        positions = features.astype(np.int32)
+        return cls(positions, knots, rises, means, covariances, first_slopes)
+
+    def first(self) -> NDArray[np.float32]:
+        """Return the steepness at the start, shape (m, curves, pieces)."""
+        n_curves = 1 if self.first_slopes is None else 2
+        return np.zeros((len(self.features), n_curves, N_PIECES), np.float32)
 
     def heights(self, steepness: Any) -> Any:
         """Return how far each piece rises. It takes NumPy or JAX arrays."""
         xp = steepness.__array_namespace__()
-        rises = self.rises * xp.exp(steepness)
-        products = rises.T[:, :, None] * rises.T[:, None] * self.covariances
-        return rises / xp.sqrt(xp.sum(products, axis=(1, 2)))[None]
+        if self.first_slopes is None:
+            rises = self.rises[:, None] * xp.exp(steepness)
+        else:
+            rises = self.rises[:, None] * (self.first_slopes + steepness)
+        variances = xp.sum(rises @ self.covariances * rises, axis=2, keepdims=True)
+        return rises / xp.sqrt(variances + _TINY)
 
     def apply(self, steepness: Array, X: Array) -> Array:
         """Return rows on the scales as they are now."""
-        heights, widths = self.heights(steepness), self.knots[1:] - self.knots[:-1]
+        heights, widths = (
+            self.heights(steepness),
+            self.knots[:, 1:] - self.knots[:, :-1],
+        )
         slopes = 1 / jnp.where(widths > 0, widths, 1)
         # With the rows last, both this and its gradient are quick matrix products.
-        along = X.T[self.features][:, None] - self.knots[:-1].T[..., None]
-        climbed = jnp.clip(along * slopes.T[..., None], 0, 1)
-        scaled = jnp.einsum("mrn,rm->mn", climbed, heights, precision="highest")
-        scaled -= jnp.sum(self.means * heights, axis=0)[:, None]
-        return X.T.at[self.features].set(scaled, unique_indices=True).T
+        along = X.T[self.features][:, None] - self.knots[:, :-1, None]
+        climbed = jnp.clip(along * slopes[..., None], 0, 1)
+        # One product for each curve is three times as quick as one for both.
+        first, *second = (
+            jnp.einsum("mrn,mr->mn", climbed, own, precision="highest")
+            - jnp.sum(self.means * own, axis=1)[:, None]
+            for own in heights.swapaxes(0, 1)
+        )
+        first = X.T.at[self.features].set(first, unique_indices=True)
+        return jnp.concatenate([first, *second]).T
+
+    def effects(self, steepness: Any, slope: Any) -> Any:
+        """Return how far a linear score of the scaled rows rises along each piece."""
+        xp = steepness.__array_namespace__()
+        of_curves = xp.stack(
+            [slope[self.features], slope[-len(self.features) :]], axis=1
+        )
+        return xp.sum(of_curves[..., None] * self.heights(steepness), axis=1)
+
+    def first_steepness_for(self, heights: NDArray[Any]) -> NDArray[Any]:
+        """Return the steepness that gives each first curve, which may turn, a shape."""
+        largest = heights.max(axis=1, keepdims=True)
+        shape = np.where(largest > 0, heights / np.maximum(largest, _TINY), self.rises)
+        return shape / np.where(self.rises > 0, self.rises, 1) - 1
 
     def roughness(self, steepness: Array) -> Array:
         """Return the penalty that keeps the scales smooth."""
-        bends = (steepness[1:] - steepness[:-1]) * (self.rises[1:] > 0)
-        return jnp.sum(bends**2) + _PULL_TO_RANK * jnp.sum(steepness**2)
+        bends = (steepness[..., 1:] - steepness[..., :-1]) * (
+            self.rises[:, None, 1:] > 0
+        )
+        return jnp.sum(bends**2) + _PULL_TO_START * jnp.sum(steepness**2)
 
     def fixed(self, steepness: NDArray[Any], n_features: int) -> Scales:
         """Return the scales of all features, as a classifier keeps them."""
         heights = self.heights(np.asarray(steepness, float))
+        risen = np.cumsum(np.pad(heights, ((0, 0), (0, 0), (1, 0))), axis=2)
+        curves = risen - np.sum(self.means[:, None] * heights, axis=2, keepdims=True)
         knots, levels = np.zeros((2, N_PIECES + 1, n_features), np.float32)
-        knots[:, self.features] = self.knots
-        risen = np.cumsum(np.pad(heights, ((1, 0), (0, 0))), axis=0)
-        levels[:, self.features] = risen - np.sum(self.means * heights, axis=0)
-        return Scales(knots, levels)
+        knots[:, self.features], levels[:, self.features] = self.knots.T, curves[:, 0].T
+        if self.first_slopes is None:
+            return Scales(knots, levels)
+        levels = np.hstack([levels, curves[:, 1].T], dtype=np.float32)
+        return Scales(np.hstack([knots, self.knots.T]), levels, self.features)
 
-    def first(self) -> NDArray[np.float32]:
-        """Return the steepness at which each scale is its feature's rank."""
-        return np.zeros(self.rises.shape, np.float32)
+
+def shared_values(feature: NDArray[Any]) -> NDArray[Any]:
+    """Return the few values that so many rows share that they may be codes."""
+    values, counts = np.unique(feature, return_counts=True)
+    commonest = np.argsort(-counts, kind="stable")[:_MOST_SHARED_VALUES]
+    least = max(_SHARED * len(feature), _TIMES_AS_COMMON * np.median(counts))
+    return values[commonest[counts[commonest] > least]]
 
 
 def _knots_of(ordered: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
-    """Return quantiles, and two knots round a threshold that parts the classes."""
-
-    def quantiles(values: NDArray[Any], count: int) -> NDArray[Any]:
-        return values[np.linspace(0, len(values) - 1, count + 1).round().astype(int)]
-
-    steps = _round_threshold(ordered, y)
-    knots = np.union1d(quantiles(ordered, N_PIECES - len(steps)), steps)
-    if len(knots) <= _LEAST_PIECES:
-        return np.union1d(knots, quantiles(np.unique(ordered), _LEAST_PIECES))
-    return knots
+    """Return the ends, the values that stand apart, and quantiles of all the others."""
+    values = np.unique(ordered)
+    if len(values) <= N_PIECES + 1:
+        return values
+    shared = np.searchsorted(values, shared_values(ordered))
+    rest = ordered[~np.isin(ordered, values[shared])]
+    beside = np.clip([shared - 1, shared, shared + 1], 0, len(values) - 1).ravel()
+    knots = np.union1d(values[[0, -1, *beside]], _round_threshold(ordered, y))
+    n_free = N_PIECES + 1 - len(knots)
+    shares = np.linspace(0, 1, n_free + 2)[1:-1]
+    if n_free >= _FEWEST_QUANTILES + 2:
+        shares = np.array([_TAIL, *np.linspace(0, 1, n_free)[1:-1], 1 - _TAIL])
+    return np.union1d(knots, np.quantile(rest, shares, method="nearest"))
 
 
 def _round_threshold(ordered: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:

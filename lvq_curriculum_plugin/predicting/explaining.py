@@ -8,7 +8,9 @@ from numpy.typing import NDArray
 
 from ..common.tables import finite
 from ..encoding.cells import read_columns
+from ..encoding.columns import Column
 from ..encoding.encoder import Encoder
+from ..encoding.kinds import CATEGORY
 from ..likelihood.fitted_model import FittedModel
 from .explanation import Explanation
 
@@ -25,7 +27,12 @@ class RowSummary(NamedTuple):
         wins: For each prototype, how many rows it is the nearest to.
         nearest_row: The position of its nearest row, and ``nearest_index`` its name.
         usual_distance: That within which nearly all rows have a prototype.
-        shares_of_class: How often each prototype is the nearest of its class.
+        shares_of_class: How often each prototype is the nearest of its class, where
+            the scorecard goes by that.
+        typical_numbers: The typical cases' medians in the user's units, for each used
+            column. NaN stands where a case has a share.
+        listed_numbers: Those of each used column that the scorecard lists.
+        mean_scores: The classes' over all rows, and then at each of its lines.
     """
 
     importances: NDArray[Any] | None = None
@@ -35,6 +42,9 @@ class RowSummary(NamedTuple):
     usual_distance: float | None = None
     mean_row: NDArray[Any] | None = None
     shares_of_class: NDArray[Any] | None = None
+    typical_numbers: NDArray[Any] | None = None
+    listed_numbers: list[NDArray[Any]] | None = None
+    mean_scores: NDArray[Any] | None = None
 
 
 class Explainer(NamedTuple):
@@ -52,7 +62,11 @@ class Explainer(NamedTuple):
                 f"The prototypes of {self.model.name} do not have the table's columns."
             )
         points, codes = found
-        frame = self.encoder.decode(points).rename_axis("prototype")
+        frame = self.prototype_values(points).rename_axis("prototype")
+        for place, shares in reversed(list(enumerate(self.shares(points)))):
+            for what, values in shares.items():
+                name = f"{self.encoder.used[place].name} ({what})"
+                frame.insert(place + 1, name, values, allow_duplicates=True)
         frame.columns = [f"{n} (table)" if n in _OURS else n for n in frame.columns]
         ours: dict[str, Any] = {"label": None if codes is None else self.classes[codes]}
         if self.summary.wins is not None:
@@ -60,6 +74,47 @@ class Explainer(NamedTuple):
             nearest = self.summary.nearest_row if names is None else list(names)
             ours |= {"wins": self.summary.wins, "nearest_row": nearest}
         return pd.concat([pd.DataFrame(ours, frame.index), frame], axis=1)
+
+    def prototype_values(self, points: NDArray[Any]) -> pd.DataFrame:
+        """Return the used columns of the prototypes, in the user's units."""
+        frame, numbers = self.encoder.decode(points), self.summary.typical_numbers
+        if numbers is None:
+            return frame
+        for place, (column, features) in enumerate(self._by_column(points)):
+            if column.kind == CATEGORY:
+                continue
+            own = numbers[:, place]
+            if np.isnan(own).all():  # It has two values, and shows the commoner.
+                own = np.where(
+                    _share_of_higher(column, features) > 0.5, *column.limits[::-1]
+                )
+            is_blank = frame.iloc[:, place].isna().to_numpy()
+            frame.isetitem(place, column.in_own_units(np.where(is_blank, np.nan, own)))
+        return frame
+
+    def shares(self, points: NDArray[Any]) -> list[dict[str, NDArray[Any]]]:
+        """Return for each used column the shares that a typical case has of it.
+
+        ``"share"`` is that of the value shown, and ``"blanks"`` that of a number's
+        blanks.
+        """
+        numbers, found = self.summary.typical_numbers, []
+        for place, (column, features) in enumerate(self._by_column(points)):
+            shares = {}
+            if numbers is not None and column.marks_blanks:
+                shares["blanks"] = features[:, -1]
+            if numbers is not None and column.kind == CATEGORY:
+                shares["share"] = features[:, : len(column.categories)].max(axis=1)
+            elif numbers is not None and np.isnan(numbers[:, place]).all():
+                higher = _share_of_higher(column, features)
+                shares["share"] = np.maximum(higher, 1 - higher)
+            found.append({what: values.round(3) for what, values in shares.items()})
+        return found
+
+    def _by_column(self, points: NDArray[Any]) -> list[tuple[Column, NDArray[Any]]]:
+        cuts = np.flatnonzero(np.diff(self.encoder.owners)) + 1
+        parts = np.split(np.asarray(points, float), cuts, axis=1)
+        return list(zip(self.encoder.used, parts, strict=True))
 
     def explain(
         self, X: Any, rows: NDArray[Any], cheapest: NDArray[Any] | None = None
@@ -93,20 +148,21 @@ class Explainer(NamedTuple):
             lead=lead,
             by_costs=predicted != nearest,
             contributions=contributions,
-            unusual=self._unusual(X, distances),
+            unusual=self._unusual(X, rows),
             values=values,
-            prototypes=None if points is None else self.encoder.decode(points[0]),
+            prototypes=None if points is None else self.prototype_values(points[0]),
         )
 
-    def _unusual(self, X: Any, distances: NDArray[Any]) -> NDArray[np.bool_] | None:
+    def _unusual(self, X: Any, rows: NDArray[Any]) -> NDArray[np.bool_] | None:
         """An extreme value counts in full here, although the prediction limits it."""
         if (usual := self.summary.usual_distance) is None:
             return None
-        is_unusual = distances.min(axis=1) > usual
+        remoteness: Any = self.model.remoteness(rows)
+        is_unusual = remoteness.min(axis=1) > usual
         if self.encoder.has_limits:
             rows = self.encoder.transform(X, quiet=True, limited=False)
             rows = rows.clip(-_FARTHEST, _FARTHEST).astype(np.float32)
-            in_full: Any = self.model.prototype_distances(rows)
+            in_full: Any = self.model.remoteness(rows)
             is_unusual |= in_full.min(axis=1) > usual
         return is_unusual
 
@@ -118,3 +174,9 @@ class Explainer(NamedTuple):
         if names != wanted and self.encoder.goes_by_name(X):
             return frame.loc[:, ~frame.columns.duplicated()].reindex(columns=wanted)
         return frame.set_axis(wanted, axis=1)
+
+
+def _share_of_higher(column: Column, features: NDArray[Any]) -> NDArray[Any]:
+    """Of a column of two values, a typical case has the mean."""
+    low, high = column.limits
+    return ((column.unscaled(features[:, 0]) - low) / (high - low or 1)).clip(0, 1)

@@ -1,18 +1,21 @@
 """The scorecard: what each value of each column adds to each class's score."""
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ..encoding.columns import RADIANS_A_SECOND, Column
+from ..encoding.encoder import Encoder
 from ..encoding.kinds import BOOLEAN, CATEGORY
 from ..inputs.drift import ColumnProfile
 from .explaining import Explainer
 
-BLANK, OTHER, TIME_OF_DAY = "(blank)", "(any other)", " (time of day)"
+BLANK = "(blank)"
+OTHER = "(any other)"
+TIME_OF_DAY = " (time of day)"
 EXACT = (
     "A row's scores are exactly the base plus one effect for each column. Between two "
     "listed numbers, an effect follows a straight line."
@@ -25,85 +28,153 @@ AT_THE_MEAN = (
     "In this model the columns act together. Each effect is that on an average "
     "training row, and may be quite different for another."
 )
+_FLAT_ENDS = (
+    "A number beyond the first or the last that is listed has the effect of that one. "
+    "A code far from all other values, such as -999, also stands for those near it."
+)
+_OPEN_ENDS = "Beyond the first and the last listed number, an effect goes on changing."
 _HOURS = np.arange(0, 24, 3)
 _HOUR = 3600
 _OURS = "column", "value"
 
-Lines = tuple[str, list[Any], NDArray[Any]]
-"""What to call a column, some of its values, and its features for each of those."""
+
+class Lines(NamedTuple):
+    """Some values of a column.
+
+    Attributes:
+        positions: Those of the features that a value sets.
+        features: Theirs for each value, shape (values, positions).
+    """
+
+    name: str
+    values: list[Any]
+    positions: NDArray[np.intp]
+    features: NDArray[Any]
+
+
+def lines_of(
+    encoder: Encoder, numbers: Sequence[NDArray[Any]], lists_unseen: bool
+) -> Iterator[Lines]:
+    """Yield the lines of all used columns.
+
+    Args:
+        encoder: The columns.
+        numbers: For each used column, those to list, in the user's units.
+        lists_unseen: Whether to list a blank and another category that training lacked.
+    """
+    for j, listed in zip(np.unique(encoder.owners), numbers, strict=True):
+        column, positions = encoder.columns[j], np.flatnonzero(encoder.owners == j)
+        if column.kind == CATEGORY:
+            yield _of_category(column, positions, lists_unseen)
+            continue
+        yield _of_numbers(column, positions, listed, lists_unseen)
+        if column.has_time_of_day:
+            angles = _HOURS * _HOUR * RADIANS_A_SECOND
+            dial = np.column_stack([np.sin(angles), np.cos(angles)])
+            hours = [f"{hour:02}:00" for hour in _HOURS]
+            yield Lines(column.name + TIME_OF_DAY, hours, positions[1:3], dial)
+
+
+def _of_category(column: Column, positions: NDArray[Any], lists_unseen: bool) -> Lines:
+    values = [text or BLANK for text in column.known]
+    if lists_unseen and BLANK not in values:
+        values.append(BLANK)
+    if lists_unseen or column.rare_share:
+        values.append(OTHER)
+    in_table = np.minimum(np.arange(len(values)), len(column.known))
+    return Lines(column.name, values, positions, column.table[in_table])
+
+
+def _of_numbers(
+    column: Column, positions: NDArray[Any], numbers: NDArray[Any], lists_unseen: bool
+) -> Lines:
+    numbers = np.array([0.0, 1.0]) if column.kind == BOOLEAN else numbers
+    values, n_numbers = list(column.in_own_units(numbers)), len(numbers)
+    if lists_unseen or column.marks_blanks:
+        values, numbers = [*values, BLANK], np.append(numbers, column.fill)
+    scaled = (numbers.clip(*column.limits) - column.centre) / column.scale
+    if not column.marks_blanks:
+        return Lines(column.name, values, positions[:1], scaled[:, None])
+    is_blank = np.arange(len(values)) == n_numbers
+    return Lines(column.name, values, positions[[0, -1]], np.c_[scaled, is_blank])
 
 
 def scorecard(
     explainer: Explainer, profile: ColumnProfile, is_encoded: bool
 ) -> pd.DataFrame:
-    """Return the frame. A number is listed at its knots, or else at its quantiles."""
-    encoder, mean_row = explainer.encoder, explainer.summary.mean_row
-    assert mean_row is not None  # Any fit that has a profile has this too.
-    scales, quantiles = explainer.model.scales, profile.quantiles
-    if is_encoded:  # The profile is then in the user's units.
-        limits = np.array([column.limits for column in encoder.used]).T
-        centre, scale = np.array([(c.centre, c.scale) for c in encoder.used]).T
-        quantiles = (np.vstack([limits, quantiles.clip(*limits)]) - centre) / scale
-    used = [j for j, column in enumerate(encoder.columns) if column.is_used]
-    base, frames = _scores(explainer, mean_row[None])[0], []
+    """Return the frame."""
+    summary, encoder = explainer.summary, explainer.encoder
+    numbers = _numbers(explainer, profile, is_encoded)
+    lists_unseen = is_encoded and summary.listed_numbers is not None
+    lines = list(lines_of(encoder, numbers, lists_unseen))
+    scores = summary.mean_scores
+    if scores is None:
+        scores = _scores_at_the_mean(explainer, lines)
+    scores = scores - scores.mean(axis=1, keepdims=True)  # Only differences decide.
+
     classes = [f"{k} (class)" if k in _OURS else k for k in explainer.classes.tolist()]
-    for j, points in zip(used, quantiles.T, strict=True):
-        (own,) = np.nonzero(encoder.owners == j)
-        if scales is not None and np.ptp(scales.knots[:, own[0]]):
-            points = scales.knots[:, own[0]]
-        for name, values, features in _lines(encoder.columns[j], points, mean_row[own]):
-            rows = np.tile(mean_row, (len(values), 1))
-            rows[:, own] = features
-            frame = pd.DataFrame(_scores(explainer, rows) - base, columns=classes)
-            frame.insert(0, "value", pd.Series(values, dtype=object))
-            frame.insert(0, "column", name)
-            frames.append(frame)
-    card = pd.concat(frames, ignore_index=True)
-    card.attrs = {"base": dict(zip(classes, base.tolist(), strict=True))}
-    card.attrs["note"] = _note(explainer)
+    card = pd.DataFrame(scores[1:] - scores[0], columns=classes)
+    values = [value for some in lines for value in some.values]
+    card.insert(0, "value", pd.Series(values, dtype=object))
+    card.insert(0, "column", [some.name for some in lines for _ in some.values])
+    card.attrs = {
+        "base": dict(zip(classes, scores[0].tolist(), strict=True)),
+        "note": _note(explainer),
+        "ends": _FLAT_ENDS if is_encoded else _OPEN_ENDS,
+    }
     return card
 
 
+def _numbers(
+    explainer: Explainer, profile: ColumnProfile, is_encoded: bool
+) -> list[NDArray[Any]]:
+    """Return the numbers to list. Files before format 5 did not keep them."""
+    encoder, scales = explainer.encoder, explainer.model.scales
+    listed = explainer.summary.listed_numbers or list(profile.quantiles.T)
+    if not is_encoded:  # These are as the model saw them, after any scaler.
+        pairs = zip(encoder.used, listed, strict=True)
+        return [column.unscaled(np.unique(points)) for column, points in pairs]
+    if explainer.summary.listed_numbers is not None:
+        return listed
+    numbers, (_, firsts) = [], np.unique(encoder.owners, return_index=True)
+    for column, quantiles, first in zip(encoder.used, listed, firsts, strict=True):
+        if scales is not None and np.ptp(scales.knots[:, first]):
+            numbers.append(
+                column.unscaled(np.unique(scales.knots[:, first]).astype(float))
+            )
+        else:
+            numbers.append(np.union1d(column.limits, quantiles.clip(*column.limits)))
+    return numbers
+
+
 def _note(explainer: Explainer) -> str:
-    if (shares := explainer.summary.shares_of_class) is None:
+    summary = explainer.summary
+    if summary.mean_scores is None and summary.shares_of_class is None:
         return AT_THE_MEAN
-    return EXACT if len(shares) == len(explainer.classes) else MEAN
+    n_prototypes = len(explainer.model.adapter.prototype_codes())
+    return EXACT if n_prototypes == len(explainer.classes) else MEAN
+
+
+def _scores_at_the_mean(explainer: Explainer, lines: list[Lines]) -> NDArray[Any]:
+    """Return the classes' scores for the mean row, and then for it with each value."""
+    mean_row = explainer.summary.mean_row
+    assert mean_row is not None  # Any fit that has a profile has this too.
+    scores = [_scores(explainer, mean_row[None])]
+    for some in lines:
+        rows = np.tile(mean_row, (len(some.values), 1))
+        rows[:, some.positions] = some.features
+        scores.append(_scores(explainer, rows))
+    return np.vstack(scores)
 
 
 def _scores(explainer: Explainer, rows: NDArray[Any]) -> NDArray[Any]:
-    """Return the classes' scores less their mean, as only their differences decide."""
-    model, classes = explainer.model, np.arange(len(explainer.classes))
+    model, shares = explainer.model, explainer.summary.shares_of_class
     distances = model.prototype_distances(rows.astype(np.float32))
     if distances is None:
-        scores = model.class_scores(rows.astype(np.float32)).astype(float)
-    elif (shares := explainer.summary.shares_of_class) is not None:
-        scores = -(distances * shares) @ (
-            model.adapter.prototype_codes()[:, None] == classes
-        )
-    else:
-        codes = model.adapter.prototype_codes()
-        scores = -np.column_stack(
-            [distances[:, codes == k].min(axis=1) for k in classes]
-        )
-    return scores - scores.mean(axis=1, keepdims=True)
-
-
-def _lines(column: Column, points: NDArray[Any], mean: NDArray[Any]) -> Iterator[Lines]:
-    if column.kind == CATEGORY:
-        values = [text or BLANK for text in column.known] + [OTHER]
-        is_listed = slice(None if column.rare_share else -1)
-        yield column.name, values[is_listed], column.table[is_listed]
-        return
-    points = np.unique([0, 1] if column.kind == BOOLEAN else points).astype(float)
-    values = list(column.in_own_units(column.unscaled(points)))
-    features = np.tile(mean, (len(points) + column.marks_blanks, 1))
-    features[: len(points), 0] = points
-    if column.marks_blanks:
-        features[:, -1] = np.arange(len(features)) == len(points)
-        features[-1, 0] = (column.fill - column.centre) / column.scale
-    yield column.name, values + [BLANK] * column.marks_blanks, features
-    if column.has_time_of_day:
-        features = np.tile(mean, (len(_HOURS), 1))
-        angles = _HOURS * _HOUR * RADIANS_A_SECOND
-        features[:, 1], features[:, 2] = np.sin(angles), np.cos(angles)
-        yield column.name + TIME_OF_DAY, [f"{h:02}:00" for h in _HOURS], features
+        return model.class_scores(rows.astype(np.float32)).astype(float)
+    is_own = model.adapter.prototype_codes()[:, None] == np.arange(
+        len(explainer.classes)
+    )
+    if shares is not None:
+        return -(distances * shares) @ is_own
+    return -np.column_stack([distances[:, own].min(axis=1) for own in is_own.T])

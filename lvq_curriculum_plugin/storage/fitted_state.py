@@ -56,6 +56,7 @@ def flatten(fitted: Fitted, to_file: bool) -> Plain:
         "estimator_": model.estimator,
         "head": {
             "scales": _fields(model.scales),
+            "cases": model.cases,
             "has_offsets": model.has_offsets,
             "inverse_temperature": model.inverse_temperature,
         },

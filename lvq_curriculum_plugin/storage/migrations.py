@@ -124,6 +124,12 @@ def _checkpoint_with_decisions(result: dict[str, Any]) -> dict[str, Any]:
     if notes["pacing"].startswith("left out"):
         choices["start"] = 1.0
     choices |= {part: choice for part, choice, _ in old.get("additions") or ()}
+    if (
+        choices.get("objective") == "likelihood"
+        or choices.get("practice")
+        or choices.get("scales") == "learned"
+    ):
+        old = old | {"progress": None}  # Those have other parameters now.
     size, preset = old.get("size"), old["preset"]
     # A focus that the user typed is absent here. It must still count as asked for.
     old = old | {"preset": preset | {"choices": {"focus": 0.0} | preset["choices"]}}

@@ -51,6 +51,7 @@ OPTIONS = [
     *_each("encode prototypes shrinkage", ANY, 3, optional=True),
     *_each("objective scales practice weighting", ANY, 4, optional=True),
     *_each("max_columns costs", ANY, 4, optional=True),
+    Field("monotonic_cst", ANY, 5, optional=True),
     *_each("devices random_state progress", ANY),
 ]
 _HISTORY = [
@@ -108,7 +109,7 @@ _CHECKPOINT = [
     Field("ranking", _RANKING),
     Field("teacher", _TEACHER, 5),
     Field("counts", list | None, 5),
-    Field("progress", _PROGRESS),
+    Field("progress", _PROGRESS, optional=True),
 ]
 _EXHIBIT = [*_each("rows distances columns", ARRAY, 2), Field("names", list, 2)]
 _INDEX = _each("levels dtypes names", list, 2)
@@ -117,6 +118,8 @@ _SUMMARY = [
     Field("nearest_index", _INDEX, 3, optional=True),
     Field("usual_distance", float, 3, optional=True),
     *_each("mean_row shares_of_class", ARRAY, 4, optional=True),
+    *_each("typical_numbers mean_scores", ARRAY, 5, optional=True),
+    Field("listed_numbers", list, 5, optional=True),
 ]
 COLUMN = [
     *_each("name kind", str, 3),
@@ -146,8 +149,10 @@ _CALIBRATION = [
     Field("class_factors", ARRAY, 3, optional=True),
     Field("usual_lead", float, 4, optional=True),
 ]
+_SCALES = [*_each("knots levels", ARRAY, 4), Field("repeated", ARRAY, 5, optional=True)]
 _HEAD = [
-    Field("scales", _each("knots levels", ARRAY, 4), 4, optional=True),
+    Field("cases", ARRAY, 5, optional=True),
+    Field("scales", _SCALES, 4, optional=True),
     Field("has_offsets", bool, 4),
     Field("sharpness", float, 4, "inverse_temperature", optional=True),
 ]

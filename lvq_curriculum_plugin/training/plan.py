@@ -1,7 +1,7 @@
 """The plan: all that a trainer needs, fixed before the first step."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -54,6 +54,7 @@ class Plan:
         weight: Sample weight times class weight, times the trust in the label.
         earliest_stop: The step before which a flat loss does not mean convergence.
         model_params: Picks the toolkit's own parameters, which its callbacks get.
+        interludes: By step, a change that NumPy makes to the parameters before it.
         steer: False if the validation data is only watched.
         remeasured: The scorer that gives the ranking's ``"latest"`` difficulties.
     """
@@ -71,6 +72,7 @@ class Plan:
     ranking: Ranking
     validation: tuple[NDArray[Any], NDArray[Any]] | None = None
     steer: bool = True
+    interludes: Mapping[int, Callable[[Params], Params]] = field(default_factory=dict)
     model_params: Callable[[Params], Params] = _as_they_are
     remeasured: Any = None
 

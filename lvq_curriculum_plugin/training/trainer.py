@@ -90,6 +90,10 @@ class Trainer:
                     n_steps = min(n_steps, scorer.every - first % scorer.every)
                     if first % scorer.every == 0:
                         state = self._remeasured()
+                if first in self.plan.interludes:
+                    state = self._after_interlude(state)
+                later = [step - first for step in self.plan.interludes if step > first]
+                n_steps = min([n_steps, *later])
                 state, records = self._stepper.advance(state, n_steps)
                 self.progress = Progress(state, (*self.progress.records, records))
                 self._check()
@@ -102,6 +106,19 @@ class Trainer:
                 bar.update(self.step - first)
                 if classes is not None and self.step % per_pass == 0:
                     self.notify("iteration", classes, state.params)
+
+    def _after_interlude(self, state: State) -> State:
+        """Change the parameters, and forget what was measured on the former ones."""
+        state = resized(jax.device_get(state), *[len(self.plan.y)] * 2)
+        params = self.plan.interludes[self.step](state.params)
+        worst, snapshot = np.float32(np.inf), state.snapshot
+        return state._replace(
+            params=params,
+            slow=None if state.slow is None else params,
+            average=None if state.average is None else params,
+            stopping=state.stopping._replace(best_loss=worst, stale=np.int32(0)),
+            snapshot=None if snapshot is None else snapshot._replace(due=state.step),
+        )
 
     def _scorer(self) -> Any:
         """Return the scorer that is called between steps, if there is one."""

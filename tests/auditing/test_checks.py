@@ -44,7 +44,7 @@ def test_the_regression_equals_scikit_learns():
     rows, y, _ = gaussians(200, gap=2)
     design = Regression.of([Term(np.zeros((200, 2)), 0, 0)], rows)
     found = design.chances(design.fit(np.eye(2)[y]))
-    expected = LogisticRegression(C=2, fit_intercept=False).fit(rows, y)
+    expected = LogisticRegression(fit_intercept=False).fit(rows, y, np.full(200, 2))
     np.testing.assert_allclose(found, expected.predict_proba(rows), atol=2e-3)
 
 
@@ -266,16 +266,12 @@ def test_checks_are_routed_with_the_rows(index):
 def test_compare_tests_on_true_labels_that_no_fit_has_seen(plug):
     X, y, truth = faulty_rule(400)
     seen = []
-    plug(
-        lvq_curriculum_fit_end=lambda classifier: seen.append(
-            vars(classifier).get("audit_")
-        )
-    )
+    plug(lvq_curriculum_fit_end=lambda classifier: seen.append(classifier))
     model = glvq(n_prototypes_per_class=2)
     result = lvq.compare(
         model, X, y, checked=truth[:100], seeds=2, test_size=0.5, objective="host"
     )
-    assert result.sizes == (350, 50) and seen[0].checked.sum() == 50
+    assert result.sizes == (350, 50) and seen[0].audit_.checked.sum() == 50
     assert result.scores["auto"].mean() > 0.95
     assert result.classifier.audit_.checked.sum() == 100
 

@@ -78,7 +78,10 @@ def test_values_that_tell_the_classes_apart_are_shown(tmp_path):
             "stage": np.array(["early", "late"])[TRUTH ^ (ROWS % 7 == 0)],
             "income": (30_000 + 2_000 * SIZE).round(-2).astype(int),
             "level": [f"{size + 10:.2f}" for size in SIZE],
-            "seen": [str(np.datetime64("2024-01-01") + i % 97) for i in ROWS],
+            "seen": [
+                str(np.datetime64("2024-01-01") + np.timedelta64(i % 97, "D"))
+                for i in ROWS
+            ],
         }
     )
     found = lvq.audit(table, Y)

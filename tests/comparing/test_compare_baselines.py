@@ -105,7 +105,8 @@ def test_baselines_train_on_the_checks_and_the_weights():
 def test_a_search_gets_the_weights_and_the_groups(path):
     given = {"sample_weight": 1 + 9.0 * Y, "groups": np.arange(240) % 12}
     folds = list(GroupKFold(2).split(X, Y, given["groups"]))
-    model = GridSearchCV(LogisticRegression(), {"C": [0.01, 1]}, cv=GroupKFold(2))
+    grid = {"fit_intercept": [False, True]}
+    model = GridSearchCV(LogisticRegression(), grid, cv=GroupKFold(2))
     model = make_pipeline(StandardScaler(), model) if path else model
     result = compare(glvq(), X, Y, "soft", cv=folds, baselines={"it": model}, **given)
     params = {path + name: values for name, values in given.items()}

@@ -43,7 +43,7 @@ def test_it_keeps_the_columns_that_matter_and_needs_no_others(tmp_path):
     )
     assert [i.name for i in clf.export_onnx().graph.input] == kept
     assert set(clf.scorecard()["column"]) == set(clf.drift(X[kept]).index) == set(kept)
-    assert list(clf.prototype_frame().columns[3:]) == kept
+    assert list(clf.prototype_frame().columns[3:]) == [*kept, "site (share)"]
     assert clf.audit_.noise_rate == lvq.audit(X, Y, random_state=42).noise_rate
 
 

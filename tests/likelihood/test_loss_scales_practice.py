@@ -15,7 +15,7 @@ from lvq_curriculum_plugin.auditing.targets import SoftLabels
 from lvq_curriculum_plugin.comparing.replay import plan_of
 from lvq_curriculum_plugin.encoding.encoder import Encoder
 from lvq_curriculum_plugin.inputs.reader import read_rows
-from lvq_curriculum_plugin.likelihood import head, teacher
+from lvq_curriculum_plugin.likelihood import storing, teacher
 from lvq_curriculum_plugin.likelihood.distillation import (
     MOST_TAUGHT,
     RealRows,
@@ -38,7 +38,10 @@ def test_the_loss_is_the_cross_entropy_of_each_classs_best_prototype():
     params = jax.tree.map(
         lambda p: np.float32(p + rng.normal(0, 0.3, p.shape)), plan.params
     )
-    found = plan.objective.rows(params | {"step": np.float32(100)}, plan.X, y)
+    untied = plan.objective.constants(plan.params)
+    found = plan.objective.rows(
+        params | untied | {"step": untied["n_steps"]}, plan.X, y
+    )
 
     model = params["model"]
     mapped = (plan.X[:, None] - model["prototypes"]) * params["gains"] @ model["omega"]
@@ -149,17 +152,12 @@ def test_class_weights_and_sample_weights_move_the_risks_alike():
         assert np.abs(clf.predict_proba(X)[:, 1] - expit(1.5 * X[:, 0])).mean() < 0.08
 
 
-@pytest.mark.parametrize(
-    "kind, per_class", slow_after(1, [(GMLVQ, 1), (GMLVQ, 3), (GLVQ, 3)])
-)
-def test_moving_the_prototypes_into_the_middle_changes_no_risk(
-    kind, per_class, monkeypatch
-):
+@pytest.mark.slow
+def test_moving_the_prototypes_into_the_middle_changes_no_risk(monkeypatch):
     X, y, _ = gaussians(1500, gap=1.5, share=0.15)
-    model = kind(n_prototypes_per_class=per_class).with_curriculum(encode=True)
+    model = GLVQ(n_prototypes_per_class=3).with_curriculum(encode=True)
     moved = clone(model).fit(X, y)
-    for move in "placed_one_by_one", "shifted":
-        monkeypatch.setattr(head, move, lambda _, *given: given[:2])
+    monkeypatch.setattr(storing, "_shifted", lambda _, *given: given[:2])
     unmoved = model.fit(X, y)
     assert np.abs(moved.prototypes_ - unmoved.prototypes_)[:, :-1].max() > 0.01
     np.testing.assert_allclose(

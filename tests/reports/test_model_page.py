@@ -60,7 +60,7 @@ def test_with_one_prototype_a_class_the_card_adds_up_exactly(options):
     assert "exactly" in card.attrs["note"]
 
 
-def test_with_more_it_is_the_mean_slope_over_the_training_rows():
+def test_with_more_it_is_the_mean_score_over_the_training_rows():
     X, y = clouds(300)
     scaler = StandardScaler().fit(10 * X)
     rows = scaler.transform(10 * X)
@@ -69,11 +69,15 @@ def test_with_more_it_is_the_mean_slope_over_the_training_rows():
         clf.scorecard(scaler=scaler),
         np.asarray(clf.prototypes_).reshape(3, 2, 4),
     )
-    nearest = ((rows[:, None, None] - points) ** 2).sum(axis=3).argmin(axis=2)
-    slopes = 2 * points[range(3), nearest].mean(axis=0) / scaler.scale_
-    lines = card[card["column"] == "x1"]
-    found = np.polyfit(lines["value"].astype(float), lines[[0, 1, 2]], 1)[0]
-    np.testing.assert_allclose(found, (slopes - slopes.mean(axis=0))[:, 1], atol=1e-4)
+    lines, expected = card[card["column"] == "x1"], []
+    for value in lines["value"]:
+        rows[:, 1] = (value - scaler.mean_[1]) / scaler.scale_[1]
+        scores = (
+            -((rows[:, None, None] - points) ** 2).sum(axis=3).min(axis=2).mean(axis=0)
+        )
+        expected.append(scores - scores.mean())
+    found = lines[[0, 1, 2]] + list(card.attrs["base"].values())
+    np.testing.assert_allclose(found, expected, atol=1e-4)
     assert "mean over the training rows" in card.attrs["note"]
 
 

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import ROOT, assert_same_model, clouds, glvq, slow
+from sklearn.base import clone
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.fitting.fitted import Fitted
@@ -23,6 +24,8 @@ FITS = sorted(
 )
 # Each of these compiles loops that no other test shares.
 SLOW_TO_RESUME = "format_1/paused_no_loss", "format_4/paused_encoded"
+# Its parameters are of no use to today's method, which takes the first steps again.
+RETRAINED = "format_4/paused_encoded"
 X, Y = clouds()
 
 
@@ -48,8 +51,12 @@ def test_a_saved_fit_opens_resumes_and_can_be_saved_again(name, tmp_path):
         }
         if path.stem.startswith("paused"):
             clf.fit(rows, known["y"], resume=True)
-        found |= {"prototypes": clf.prototypes_, "weights": clf.sample_weights_}
-        for key, value in (found | {"loss": clf.history_["loss"]}).items():
+        if name.startswith(RETRAINED):
+            assert_same_model(clf, clone(clf).fit(rows, known["y"]), 0)
+        else:
+            found |= {"prototypes": clf.prototypes_, "weights": clf.sample_weights_}
+            found["loss"] = clf.history_["loss"]
+        for key, value in found.items():
             np.testing.assert_allclose(value, known[f"{path.stem}/{key}"], atol=1e-4)
 
 

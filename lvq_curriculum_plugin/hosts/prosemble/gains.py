@@ -25,7 +25,7 @@ def with_gains(family: Family, params: Params, gains: Array) -> Params:
     name = GAIN_ENTRIES[str(family.metric)]
     if name == "relevances":  # Their softmax adds up to 1, so only the ratios change.
         return params | {name: params[name] + jnp.log(gains**2 + _LEAST_SQUARE)}
-    factors = jnp.expand_dims(gains[:, None], tuple(range(params[name].ndim - 2)))
+    factors = gains.reshape(*[1] * (params[name].ndim - 2), -1, 1)
     return params | {name: params[name] * factors}
 
 

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from ...adapter import Params, Start
 from ...errors import warn
-from ...fitting.centres import class_centres
+from ...likelihood.centres import class_centres
 from . import keys
 from .families import ANNEALED, Family, overrides
 from .labels import in_either_labels

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from ...encoding.encoder import Encoder
 from ...encoding.kinds import NOT_CHOSEN
 from ...fitting.fitted import Fitted
+from ...predicting.explaining import Explainer
 from ...predicting.scorecard import EXACT, TIME_OF_DAY
 from ..markup import figure, html_table, paragraphs, shown, write_page
 from ..risks import rarer_of_two
@@ -111,12 +112,12 @@ def _label_changes(fitted: Fitted) -> list[str]:
 
 
 def _prototypes(fitted: Fitted, ranked: list[str], scaler: Any) -> str:
-    if fitted.model.prototypes() is None:
+    if (found := fitted.model.prototypes()) is None:
         return ""
     explainer = fitted.explainer(scaler)
     frame = explainer.prototype_frame()
     names = [column.name for column in explainer.encoder.used]
-    values = frame.iloc[:, -len(names) :].set_axis(names, axis=1)
+    values = pd.DataFrame(_with_shares(explainer, found[0])).set_axis(names, axis=1)
     values = values.loc[:, ~values.columns.duplicated()][ranked[:_MOST_COLUMNS]]
     wins = frame["wins"].to_numpy() if "wins" in frame else np.ones(len(frame))
     chosen = np.sort(np.argsort(-wins, kind="stable")[:_MOST_PROTOTYPES])
@@ -138,9 +139,20 @@ def _prototypes(fitted: Fitted, ranked: list[str], scaler: Any) -> str:
             lines.append(
                 ["Training rows nearest to it", *(f"{n:,}" for n in wins[some])]
             )
-        lines += [[name, *map(shown, values[name].iloc[some])] for name in values]
+        lines += [[name, *values[name].iloc[some]] for name in values]
         html += f"<section>{html_table(lines)}</section>"
     return html
+
+
+def _with_shares(explainer: Explainer, points: NDArray[Any]) -> dict[int, list[str]]:
+    """Return each used column's values as text, and a category's with its share."""
+    values, cells = explainer.prototype_values(points), {}
+    for place, shares in enumerate(explainer.shares(points)):
+        cells[place] = list(map(shown, values.iloc[:, place]))
+        if "share" in shares:
+            pairs = zip(cells[place], shares["share"], strict=True)
+            cells[place] = [f"{text} ({share:.0%})" for text, share in pairs]
+    return cells
 
 
 def _effects(fitted: Fitted, card: pd.DataFrame, ranked: dict[str, float]) -> str:
@@ -163,6 +175,7 @@ def _effects(fitted: Fitted, card: pd.DataFrame, ranked: dict[str, float]) -> st
             said.append(f"Only the {len(commonest)} commonest classes are drawn.")
     said += [
         _ADDS_UP if card.attrs["note"] == EXACT else card.attrs["note"],
+        card.attrs["ends"],
         "Numbers are spaced by how common they are, and not by their size.",
         "These show what the model goes by, and not what causes what.",
     ]

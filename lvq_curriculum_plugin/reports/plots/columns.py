@@ -89,33 +89,46 @@ def plot_profiles(model: Any, ax: "Axes | None" = None, *, top: int = 20) -> "Ax
         flags = features[: len(encoder.columns[j].categories) or 1]
         columns.append(flags[np.ptp(prototypes[:, flags], axis=0).argmax()])
         titles.append(encoder.features[columns[-1]] if is_category else names[j])
+    values = reader.prototype_values(prototypes)
+    places = np.searchsorted(np.unique(encoder.owners), ranked)
+    drawn = prototypes[:, columns].astype(float)
+    for line, (j, place) in enumerate(zip(ranked, places, strict=True)):
+        if encoder.columns[j].kind != CATEGORY:  # A blank is not drawn as the median.
+            drawn[values.iloc[:, place].isna(), line] = np.nan
     ax, classes = axes(ax), fitted.classes
     colours, named = class_colours(len(classes)), set()
-    for i, prototype in enumerate(prototypes):
+    for i, prototype in enumerate(drawn):
         name = "component" if codes is None else literal(classes[codes[i]])
         colour = BLUE if codes is None else colours[codes[i]]
         look: dict[str, Any] = {"color": colour, "lw": 1, "ms": 4}
         label = None if name in named else name
-        ax.plot(prototype[columns], range(len(columns)), "o-", label=label, **look)
+        ax.plot(prototype, range(len(columns)), "o-", label=label, **look)
         named.add(name)
     if len(named) <= MOST_NAMED:
         legend_beside(ax, fontsize="small")
     if is_encoded or scaler is not None:
-        for line, (j, feature) in enumerate(zip(ranked, columns, strict=True)):
-            _write_ends(ax, line, encoder.columns[j], prototypes[:, feature])
+        for line, (j, place) in enumerate(zip(ranked, places, strict=True)):
+            _write_ends(
+                ax, line, encoder.columns[j], drawn[:, line], values.iloc[:, place]
+            )
         ax.margins(x=0.18)
     ax.set(xlabel="Scaled value, as the model sees it")
     ax.grid(axis="y", color="0.92")
     return _name_columns(ax, titles, len(weights), "The prototypes")
 
 
-def _write_ends(ax: "Axes", line: int, column: Column, values: NDArray[Any]) -> None:
-    """Write the lowest and the highest value in the user's units, or as a share."""
-    ends = np.array([values.min(), values.max()], float)
+def _write_ends(
+    ax: "Axes", line: int, column: Column, drawn: NDArray[Any], values: Any
+) -> None:
+    """Write the lowest and the highest value as in the frame, or as a share."""
+    if np.isnan(drawn).all():
+        return
+    extremes = [np.nanargmin(drawn), np.nanargmax(drawn)]
+    ends = drawn[extremes]
     if column.kind == CATEGORY:
         texts = [f"{share:.0%}" for share in ends.clip(0, 1)]
     else:
-        texts = list(map(shown, column.in_own_units(column.unscaled(ends))))
+        texts = list(map(shown, values.iloc[extremes]))
     for text, end, side, shift in zip(
         texts, ends, ("right", "left"), (-6, 6), strict=True
     ):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.decomposition import PCA
+from sklearn.linear_model import LinearRegression
 
 from ...common.samples import subsample
 from ...common.tables import encode
@@ -165,6 +166,14 @@ def draw_prototypes(
     embedded = fitted.model.embed(X[rows])
     points, prototypes, owners = embedded or (X[rows], X[:0], None)
     points, prototypes, shares = _flatten(points, prototypes)
+    cases = fitted.model.cases
+    has_one_axis = cases is not None and len(cases) == 2
+    if cases is not None and has_one_axis:
+        both = np.vstack([X[rows], cases])
+        heights = _largest_other_direction(
+            both, np.append(points[:, 0], prototypes[:, 0])
+        )
+        points[:, 1], prototypes[:, 1] = np.split(heights, [len(rows)])
     ax, colours = axes(ax), class_colours(n_classes)
 
     sizes, doubted = np.full(len(rows), 20), np.zeros(len(rows), bool)
@@ -190,6 +199,8 @@ def draw_prototypes(
     first, second = (
         f"Axis {i} ({s:.0%} of the variance)" for i, s in enumerate(shares, 1)
     )
+    if has_one_axis:
+        second = "What varies most among all that the model ignores"
     space = "in the learned metric" if embedded else "as given"
     title = f"Rows {space}, sized by weight" if trained else f"Rows {space}"
     ax.set(xlabel=first, ylabel=second, title=title)
@@ -215,6 +226,13 @@ def _rows_and_labels(
         )
     rows = subsample(np.arange(len(X)))
     return rows, encode(y[rows], fitted.classes, "y"), False
+
+
+def _largest_other_direction(X: NDArray[Any], first: NDArray[Any]) -> NDArray[Any]:
+    """Return the main axis of what is left of some rows, once one axis is known."""
+    left = X - LinearRegression().fit(first[:, None], X).predict(first[:, None])
+    with np.errstate(invalid="ignore"):
+        return PCA(1, random_state=0).fit_transform(left)[:, 0]
 
 
 def _flatten(points: NDArray[Any], prototypes: NDArray[Any]) -> tuple[Any, Any, Any]:
