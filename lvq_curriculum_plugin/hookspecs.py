@@ -30,7 +30,7 @@ def lvq_curriculum_schedules() -> Mapping[str, Callable[..., Any]] | None:
     Returns:
         ``name -> schedule(progress, start, end)``. ``progress`` is a JAX scalar
             in [0, 1], possibly traced. The result is the share of rows to admit,
-            or the threshold.
+            or the threshold. It usually rises from ``start`` to ``end``, but may fall.
     """
 
 
@@ -73,6 +73,12 @@ def lvq_curriculum_scorers() -> Mapping[str, Callable[..., Any]] | None:
 def lvq_curriculum_weightings() -> Mapping[str, Any] | None:
     """Name weightings with a memory (API 2). Fires once, when the plugin is loaded.
 
+    A weighting multiplies the weights of the strategy that it is used with.
+    ``with_curriculum(weighting=...)`` lays it on ``"auto"``, and
+    ``Strategy(weighting=...)`` on ``"hard"``, which can do much harm. To have it alone,
+    use ``with_curriculum("vanilla", weighting=...)``, or give the ``Strategy``
+    ``start=1``.
+
     Returns:
         ``name -> weighting``, an object with two pure functions. ``init(n_rows)`` gives
             a state, which is any pytree of arrays. ``update(state, progress, rows)``
@@ -85,6 +91,9 @@ def lvq_curriculum_weightings() -> Mapping[str, Any] | None:
 @hookspec
 def lvq_curriculum_strategies() -> Mapping[str, Any] | None:
     """Name strategies. Fires once, when the plugin is loaded.
+
+    What a ``Strategy`` leaves unsaid is as in ``"hard"``, which shuts out the rows of
+    highest loss at first, and can do much harm. Give ``start=1`` for no pacing.
 
     Returns:
         ``name -> Strategy``, or a dict of ``Strategy``'s keywords. The names of

@@ -20,6 +20,8 @@ from .estimator import CurriculumClassifier
 from .plugins.contract import check_contract
 from .plugins.registry import adapt, label, lookup
 from .strategies.curriculum import Curriculum
+from .strategies.presets import Strategy
+from .strategies.recipe import resolve
 from .training.plan import Plan
 
 __all__ = [
@@ -30,6 +32,9 @@ __all__ = [
     "check_weight_mode",
     "check_weighting",
 ]
+
+_STEPS = 101
+"""The length of the run for which ``check_schedule`` works a schedule out."""
 
 _LOOKS = 12
 """How often ``check_weighting`` lets a weighting look at the rows."""
@@ -42,17 +47,12 @@ def check_plugin(plugin: object) -> None:
 
 
 def check_schedule(schedule: str | Callable[..., Any]) -> None:
-    """Check that a schedule can be traced, and rises from ``start`` to ``end``."""
+    """Check a schedule as a fit does: it can be traced, and gives a share in [0, 1].
+
+    It may fall, or go in cycles. It is tried with ``start=0.3`` and ``end=1``.
+    """
     with _checking("schedule", schedule):
-        function = lookup("schedule", schedule)
-        traced = jax.jit(jax.vmap(function, (0, None, None)), static_argnums=(1, 2))
-        for start, end in (0.3, 1.0), (0.04, 0.8), (0.5, 0.5):
-            values = np.asarray(traced(jnp.linspace(0, 1, 101), start, end))
-            _require(values.shape == (101,), "it must return one number")
-            _require(np.isfinite(values).all(), "it must be finite")
-            _require(abs(values[0] - start) < 1e-3, "it must begin at start")
-            _require(abs(values[-1] - end) < 1e-6, "it must finish at end")
-            _require(np.diff(values).min() > -1e-6, "it must never fall")
+        resolve(Strategy(schedule=schedule), {}).levels(_STEPS)
 
 
 def check_weight_mode(mode: str | Callable[..., Any]) -> None:
@@ -74,7 +74,11 @@ def check_weight_mode(mode: str | Callable[..., Any]) -> None:
 
 
 def check_weighting(weighting: object) -> None:
-    """Check that a weighting can be compiled, gives valid weights, and is pure."""
+    """Check that a weighting can be compiled, gives valid weights, and is pure.
+
+    It is tried alone, on ``"vanilla"``. ``Strategy(weighting=...)`` lays it on the
+    pacing of ``"hard"`` instead, unless you add ``start=1``.
+    """
     with _checking("weighting", weighting):
         curriculum = Curriculum("vanilla", weighting=weighting)
 

@@ -1,5 +1,6 @@
 """``lvq_curriculum_plugin.testing`` passes the built-ins and fails broken parts."""
 
+from contextlib import nullcontext
 from dataclasses import dataclass
 from types import SimpleNamespace
 
@@ -9,7 +10,7 @@ import numpy as np
 import optax
 import pytest
 from cases import CASES
-from helpers import slow_but_for
+from helpers import clouds, glvq, slow_but_for
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin import testing
@@ -44,10 +45,6 @@ def scribble(model, X, y, *, key):
 @pytest.mark.parametrize(
     ("kind", "part", "message"),
     [
-        ("schedule", lambda u, a, b: u * b, "must begin at start"),
-        ("schedule", lambda u, a, b: a + (b - a) * u / 2, "must finish at end"),
-        ("schedule", lambda u, a, b: a + (b - a) * u * (2 * u - 1), "never fall"),
-        ("schedule", lambda u, a, b: a if u < 1 else b, "traced"),
         ("weight mode", lambda loss, limit, s: (limit - loss) / s, "not be negative"),
         ("weight mode", lambda loss, limit, s: jnp.exp(-loss / s), "must be finite"),
         ("weight mode", lambda loss, limit, s: 1.0 + (loss > limit), "not rise"),
@@ -61,6 +58,25 @@ def scribble(model, X, y, *, key):
 def test_broken_parts_fail(kind, part, message):
     with pytest.raises(AssertionError, match=message):
         CHECKS[kind](part)
+
+
+@pytest.mark.parametrize(
+    ("schedule", "fault"),
+    [
+        (lambda u, a, b: a + (b - a) * jnp.sin(9 * u) ** 2, None),
+        (lambda u, a, b: b - (b - a) * u, None),
+        (lambda u, a, b: u / 2, None),
+        (lambda u, a, b: a + u, "outside"),
+        (lambda u, a, b: jnp.log(u), "not finite"),
+        (lambda u, a, b: jnp.ones(2) * u, "one number"),
+        (lambda u, a, b: a if u < 1 else b, "traced"),
+    ],
+)
+def test_a_schedule_passes_exactly_if_a_fit_takes_it(schedule, fault):
+    clf = glvq().with_curriculum("hard", schedule=schedule)
+    for attempt in lambda: clf.fit(*clouds()), lambda: testing.check_schedule(schedule):
+        with pytest.raises(Exception, match=fault) if fault else nullcontext():
+            attempt()
 
 
 def test_a_module_is_checked_whole():

@@ -48,4 +48,8 @@ def lvq_curriculum_scorers() -> dict[str, Any]:
 
 @hookimpl
 def lvq_curriculum_strategies() -> dict[str, Strategy]:
-    return {"patient": Strategy(difficulty="neighbours", schedule="cubic", start=0.5)}
+    return {
+        "patient": Strategy(difficulty="neighbours", schedule="cubic", start=0.5),
+        # Without start=1, the weighting would lie on the pacing of "hard".
+        "give_up": Strategy(weighting="give_up", start=1),
+    }

@@ -17,8 +17,13 @@ USUAL_START = 0.3
 class Strategy:
     """A set of choices. The fields are ``CurriculumClassifier``'s keywords.
 
-    The defaults make the strategy ``hard``, but for its ``sampling``. They name their
-    source, so that they stand when another plugin claims the same name.
+    **The defaults are not plain training.** They make the strategy ``hard``, but for
+    its ``sampling``: it starts with the 30% of the rows that have the lowest loss, and
+    can do much harm. ``Strategy(weighting=mine)`` lays a weighting on top of that.
+    For the weighting alone, write ``Strategy(weighting=mine, start=1)``.
+
+    The defaults name their source, so that they stand when another plugin claims the
+    same name.
     """
 
     difficulty: Any = f"{OWN}:loss"
