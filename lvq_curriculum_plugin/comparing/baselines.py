@@ -17,7 +17,8 @@ from ..common.tables import take
 from ..errors import warn
 from ..inputs.costs import cost_matrix
 from ..plugins.registry import adapt
-from .contenders import BASELINE, CONTROL_ORDERS
+from .bases import BASELINE
+from .contenders import CONTROL_ORDERS
 from .paired_fits import TestedFit, Trial, as_seen_by, tested
 from .pipelines import last_step, requested
 from .splits import Split

@@ -1,24 +1,19 @@
 """``compare``: run every contender on the same splits, and weigh the evidence."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from numbers import Real
 from os import PathLike
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
-from sklearn import config_context, get_config
 from sklearn.utils import check_scalar
 
 from ..auditing.teachers.lookup import as_scorer
 from ..auditing.teachers.teacher import Teacher
-from ..common.progress import progress_bar
 from ..common.tables import encode
-from ..errors import Notice
 from ..estimator import CurriculumClassifier
 from ..fitting.scorers import teacher_for
 from ..fitting.task import Options
@@ -32,13 +27,15 @@ from ..plugins.registry import adapt
 from ..reports.comparison_page import write_comparison_page
 from ..reports.markup import html_table, text_table
 from .baselines import check_baselines, fit_and_test_baseline
-from .contenders import BASELINE, contenders_of
+from .bases import BASELINE
+from .contenders import CONTROL_ORDERS, contenders_of
 from .figures import ComparisonFigures
 from .notices import holding_warnings, warn_once
-from .paired_fits import TestedFit, Trial
+from .paired_fits import Trial
 from .pipelines import last_step
-from .scores import Score
-from .splits import Design, Split, SplittableRows, design
+from .running import Contender, run_all
+from .scores import COST, Score, scores_of
+from .splits import SplittableRows, design
 from .summaries import (
     importances_of,
     lines_of,
@@ -49,8 +46,6 @@ from .summaries import (
 )
 from .tuning import candidates, check_tune, commonest, tune_and_test, with_settings
 from .verdicts import Interval
-
-Contender = Callable[[Trial, Split], TestedFit]
 
 
 class Comparison(ComparisonFigures):
@@ -63,9 +58,10 @@ class Comparison(ComparisonFigures):
     def to_frame(self) -> pd.DataFrame:
         """Return a pandas frame with a line for each strategy and run.
 
-        It has the ``strategy``, the ``split``, the ``seed``, the score under its name,
-        each class's recall, ``n_prototypes``, the ``seconds`` of the last fit, and each
-        tuned setting under its name. The shuffled twins of all strategies are in it.
+        It has the ``strategy``, the ``split``, the ``seed``, each score under its name,
+        each class's recall, ``n_prototypes``, the ``n_steps`` and ``seconds`` of the
+        last fit, and each tuned setting under its name. All controls are in it, with
+        the shuffled twins of all strategies.
         A pickle of format 3 or before has only the scores.
         """
         only_scores = (
@@ -111,11 +107,16 @@ def compare(
 ) -> Comparison:
     """Test strategies against plain training and two controls, on your data.
 
-    Within a run all fits have the same split, steps and random start (unless the
-    strategy brings its own). ``anti`` and ``random`` are the first strategy with its
-    order reversed and shuffled, and all else equal. Each further strategy is also run
-    in a shuffled order, to be judged "against random". Test rows never
-    reach a teacher or a pipeline's fit, nor steer early stopping.
+    Within a run all fits have the same split and random start (unless the strategy
+    brings its own). Where their numbers of steps differ, the table says so. ``anti``
+    and ``random`` are the first strategy with its order reversed and shuffled, and all
+    else equal. Each further strategy is also run in a shuffled order, to be judged
+    "against random". Test rows never reach a teacher or a pipeline's fit, nor steer
+    early stopping.
+
+    An entry gets credit only for what it adds. A dict of keywords is built on the
+    strategy that it changes, and any other entry with a weighting on itself without
+    that. Such a base is run too, and the entry's gain and verdict are over it.
 
     Args:
         model: A model, a ``CurriculumClassifier`` whose options to use, or a
@@ -123,16 +124,20 @@ def compare(
         X: The rows.
         y: Their labels.
         strategies: Names, or a dict from a name of your choice to a strategy or to
-            a dict of ``with_curriculum``'s keywords. Default: ``"auto"``.
+            a dict of ``with_curriculum``'s keywords. Default: the model's own
+            strategy, or else ``"auto"``. Keywords change that default, unless they
+            name another ``strategy``.
         baselines: A dict from a name of your choice to any scikit-learn classifier.
             Each is run on the same splits, and is compared with the first strategy.
             It gets ``X`` as it is, so give it a ``Pipeline`` if it needs scaling.
         tune: A dict from the names of ``set_params``, such as ``estimator__lr``, to the
             values to try. In each split, each strategy and control takes those that
             score best on 30% of its training rows. Baselines are not tuned.
-        scoring: One of scikit-learn's names or scorers. Default: accuracy, or
-            balanced accuracy if a model has a ``class_weight``. With ``costs`` it is
-            ``neg_cost``, minus the mean cost, and baselines decide by those costs too.
+        scoring: One of scikit-learn's names or scorers; or a list of them, or a dict
+            from names of your choice. The first gives the verdicts and steers ``tune``.
+            Default: accuracy, or balanced accuracy if a model has a ``class_weight``.
+            With ``costs`` it is ``"neg_cost"``, minus the mean cost, and baselines
+            decide by those costs too.
         groups: Each row's subject. It stays on one side of a split, and the teacher
             is told of it. Without groups, a row's exact copies stay with it.
         cv: A number of folds, a splitter or a list of splits, as in scikit-learn.
@@ -178,7 +183,10 @@ def compare(
         lined_up = contenders_of(model, strategies, options)
         tune = check_tune(tune)
         found = lined_up.models
-        tried = {k: candidates(v, tune, k[1] == BASELINE) for k, v in found.items()}
+        tried = {
+            name: candidates(found[name], tune, strategy == BASELINE)
+            for name, (_, strategy) in lined_up.keys.items()
+        }
         data = read_rows(
             X,
             y,
@@ -193,106 +201,97 @@ def compare(
         if test_data is not None:
             test_data = read_pair(test_data, "test_data")
         _check_columns(data, test_data, found.values())
-        usable = {key: _usable(last_step(rival), data) for key, rival in found.items()}
+        usable = {name: _usable(last_step(one), data) for name, one in found.items()}
         rows = SplittableRows.of(data)
         plan = design(X, rows, seeds, test_size, cv, test_data is not None)
     for name in "difficulty", "teacher_features", "votes":
         unused = all(getattr(taken, name) is None for taken in usable.values())
         if unused and getattr(data, name) is not None:
             raise ValueError(f"No strategy has a teacher that {name} could serve.")
-    score = _usual_score(found.values(), data) if scoring is None else Score.of(scoring)
+    score, *further = scores_of(scoring, partial(_usual_score, found.values(), data))
 
     metadata = {"sample_weight": data.sample_weight, "groups": rows.users_groups}
     metadata = {k: v for k, v in metadata.items() if v is not None}
-    trial = Trial(X, data.labels, rows, test_data, metadata, score)
-    names = {"".join(key): key for key in found}
-    baselines = check_baselines(baselines, names, trial)
-    first_key, first = next(iter(found.items()))
+    trial = Trial(X, data.labels, rows, test_data, metadata, score, further)
+    baselines = check_baselines(baselines, found, trial)
+    first_name, first = next(iter(found.items()))
 
     # The baselines go first, so that a mistake in one shows at once.
     contenders: dict[str, Contender] = {
         name: partial(fit_and_test_baseline, name, baseline, first)
         for name, baseline in baselines.items()
     } | {
-        name: partial(tune_and_test, found[key], usable[key], tried[key])
-        for name, key in names.items()
+        name: partial(tune_and_test, rival, usable[name], tried[name])
+        for name, rival in found.items()
     }
-    all_fits = _run_all(contenders, trial, plan, notices, n_jobs, progress)
-    all_fits = {name: all_fits[name] for name in (*names, *baselines)}
-    names = {"".join(key): key for key in lined_up.shown}
+    # With tuning, a fit that ends with no order may have tried settings that had one.
+    reordered = {} if tune else lined_up.reordered
+    all_fits, noted = run_all(contenders, reordered, trial, plan.runs, n_jobs, progress)
+    warn_once(notices + noted)
+    all_fits = {name: all_fits[name] for name in (*found, *baselines)}
+    names = lined_up.shown
     fits = {name: all_fits[name] for name in (*names, *baselines)}
-    ours, first_name = {name: fits[name] for name in names}, "".join(first_key)
+    ours = {name: fits[name] for name in names}
 
     def gain(name: str, control: str) -> Interval:
         return paired_gain(fits[name], all_fits[control], plan, confidence)
 
-    over_plain = {name: gain(name, key[0] + BASELINE) for name, key in names.items()}
-    twins = {"".join(key): "".join(twin) for key, twin in lined_up.twins.items()}
-    twins = {k: v for k, v in twins.items() if any(fit.is_paced for fit in fits[k])}
+    def is_paced(name: str) -> bool:
+        return any(fit.is_paced for fit in fits[name])
+
+    over_base = {
+        name: gain(name, lined_up.built_on.get(name, prefix + BASELINE))
+        for name, (prefix, _) in names.items()
+    }
+    twins = {name: twin for name, twin in lined_up.twins.items() if is_paced(name)}
+    judged = [name for name in names if name not in lined_up.added_bases]
     of_baselines = {name: gain(name, first_name) for name in baselines}
     first = with_settings(first, commonest(fits[first_name]))
     last_step(first).set_params(random_state=plan.runs[0].seed)
-    n_test = int(sum(count for _, count in fits[first_name][0].hits.values()))
-    n_tested = n_test
+    n_train = [len(trial.train_rows(run)) for run in plan.runs]
+    n_test = [int(sum(n for _, n in fit.hits.values())) for fit in fits[first_name]]
+    n_tested = n_test[0]
     if plan.overlap is not None:
         n_tested = len(np.unique(np.concatenate([run.test for run in plan.runs])))
     return Comparison(
         scores={n: np.array([t.parts.mean() for t in ts]) for n, ts in fits.items()},
-        intervals=over_plain | of_baselines,
+        intervals=over_base | of_baselines,
         over_random={
             name: gain(name, twins[name]) if name in twins else Interval(0.0, 0.0, 0.0)
-            for name in names
+            for name in judged
         },
-        unordered=tuple(name for name in names if name not in twins),
+        unordered=tuple(name for name in judged if name not in twins),
+        built_on={k: v for k, v in lined_up.built_on.items() if k in names},
+        added_bases=tuple(lined_up.added_bases),
+        reordered={k: v for k, v in lined_up.reordered.items() if k in names},
+        mere_repeats=tuple(
+            name
+            for name, (_, strategy) in names.items()
+            if strategy in CONTROL_ORDERS and not is_paced(name)
+        ),
+        further_scores=tuple(one.name for one in further),
         runs=lines_of(all_fits, plan, score.name),
         tuned=tuple(tune),
         recalls={name: recalls_of(ts) for name, ts in fits.items()},
         curves={name: stacked([t.curve for t in ts]) for name, ts in ours.items()},
         importances={name: importances_of(ts) for name, ts in ours.items()},
         n_prototypes=where_known(ours, "n_prototypes"),
+        n_steps=where_known(ours, "n_steps"),
         risks=where_known(fits, "risks"),
         baselines=tuple(baselines),
         scoring=score.name,
         confidence=confidence,
-        sizes=(len(plan.runs[0].train), n_test),
+        sizes=(n_train[0], n_test[0]),
+        all_sizes=(n_train, n_test),
         n_tested=n_tested,
         fixed_test_set=plan.overlap is None,
         design=plan.words,
         tested="verified test" if rows.known_by and test_data is None else "test",
         names=names,
         example=(first_name, first),
-        data=usable[first_key],
+        data=usable[first_name],
         metadata=metadata,
     )
-
-
-def _run_all(
-    contenders: dict[str, Contender],
-    trial: Trial,
-    plan: Design,
-    notices: list[Notice],
-    n_jobs: int | None,
-    progress: bool | None,
-) -> dict[str, list[TestedFit]]:
-    """Fit each contender in each run, and then give all warnings.
-
-    scikit-learn's own ``Parallel`` would swap the warning filters round each task.
-    """
-    task = partial(delayed(_run_one), trial, get_config())
-    tasks = [task(fit, run) for fit in contenders.values() for run in plan.runs]
-    running = Parallel(n_jobs, return_as="generator")(tasks)
-    bar = progress_bar(progress, iterable=running, total=len(tasks), desc="Comparing")
-    done = list(bar)
-    warn_once(notices + [notice for _, noted in done for notice in noted])
-    fits = (fit for fit, _ in done)
-    return {name: list(islice(fits, len(plan.runs))) for name in contenders}
-
-
-def _run_one(
-    trial: Trial, config: dict[str, Any], contender: Contender, run: Split
-) -> tuple[TestedFit, list[Notice]]:
-    with config_context(**config), holding_warnings() as notices:
-        return contender(trial, run), notices
 
 
 def _check_columns(data: RowData, test_data: Any, rivals: Collection[Any]) -> None:
@@ -309,7 +308,7 @@ def _usual_score(rivals: Collection[Any], data: RowData) -> Score:
     if matrices := [cost_matrix(c, data.classes) for c in costs if c is not None]:
         if np.ptp(matrices, axis=0).any():
             raise ValueError("The strategies have different costs, so give a scoring.")
-        return Score("neg_cost", None, (data.classes, matrices[0]))
+        return Score(COST, None, (data.classes, matrices[0]))
     options = (adapt(last_step(rival).estimator).get_params() for rival in rivals)
     weighted = any(found.get("class_weight") is not None for found in options)
     return Score.of("balanced_accuracy" if weighted else "accuracy")

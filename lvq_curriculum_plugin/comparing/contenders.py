@@ -1,6 +1,6 @@
 """Build the classifiers that a comparison runs: strategies and their controls."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -12,90 +12,161 @@ from ..plugins.registry import OWN
 from ..strategies import orders
 from ..strategies.presets import Strategy
 from ..strategies.recipe import KEYWORDS, resolve
+from .bases import BASELINE, Base, name_among, without_settings, without_weighting
 from .pipelines import ending_in, last_step
 
 Key = tuple[str, str]
-BASELINE = "vanilla"
+Classifiers = dict[str, CurriculumClassifier]
 CONTROL_ORDERS = {"anti": f"{OWN}:hard_first", "random": f"{OWN}:random"}
+_CONTROLS = BASELINE, *CONTROL_ORDERS
 _SHUFFLED = "{} in a random order"
+STAND_IN = "transfer"
+"""The controls reorder this strategy, if none of the user's has an order."""
 
 
 class Contenders(NamedTuple):
-    """What to fit. A key is the prefix of a model and the name of a strategy.
+    """What to fit, by name. With several models, a name begins with the model's.
 
     Attributes:
+        keys: Each name's two parts: the prefix of its model, and its strategy.
         twins: For each strategy that has an order, the control that shuffles it.
+        reordered: For each control that is a strategy in another order, that strategy.
+        built_on: For each entry that adds to another strategy, that base.
+        added_bases: The bases that the user did not ask for.
     """
 
-    models: dict[Key, Any]
-    twins: dict[Key, Key]
+    models: dict[str, Any]
+    keys: dict[str, Key]
+    twins: dict[str, str]
+    reordered: dict[str, str]
+    built_on: dict[str, str]
+    added_bases: list[str]
 
     @property
-    def shown(self) -> list[Key]:
+    def shown(self) -> dict[str, Key]:
         """All but the twins that serve only for "against random"."""
-        hidden = {key for key in self.twins.values() if key[1] not in CONTROL_ORDERS}
-        return [key for key in self.models if key not in hidden]
+        return {
+            name: key
+            for name, key in self.keys.items()
+            if name not in self.reordered or key[1] in CONTROL_ORDERS
+        }
 
 
 def contenders_of(
     models: Any, strategies: Any, options: Mapping[str, Any]
 ) -> Contenders:
-    """Return the strategies and the controls of each model."""
+    """Return the strategies, their bases and the controls of each model."""
     prefixed = {"": models}
     if isinstance(models, Mapping):
         prefixed = {f"{name}: ": model for name, model in models.items()}
     if not prefixed:
         raise ValueError("The dict of models is empty.")
-    found = Contenders({}, {})
+    found = Contenders({}, {}, {}, {}, {}, [])
     for prefix, model in prefixed.items():
-        classifiers, twins = _for_one_model(last_step(model), strategies, options)
-        for name, classifier in classifiers.items():
-            found.models[prefix, name] = ending_in(model, classifier)
-        found.twins.update({(prefix, k): (prefix, v) for k, v in twins.items()})
+        _add_model(found, prefix, model, strategies, options)
     return found
 
 
-def _for_one_model(
-    model: Any, strategies: Any, options: Mapping[str, Any]
-) -> tuple[dict[str, CurriculumClassifier], dict[str, str]]:
-    """Return a classifier for each strategy and control, and the strategies' twins."""
-    usual = "auto"
+def _add_model(
+    found: Contenders,
+    prefix: str,
+    whole: Any,
+    strategies: Any,
+    options: Mapping[str, Any],
+) -> None:
+    """Add the contenders of one model. ``whole`` may be a pipeline that ends in it."""
+    model, usual = last_step(whole), "auto"
     if isinstance(model, CurriculumClassifier):
         own = {k: v for k, v in model.get_params(deep=False).items() if v is not None}
         model, usual = own.pop("estimator"), own.pop("strategy")
         options = own | dict(options)
-    shared = {name: value for name, value in options.items() if name not in KEYWORDS}
-    found = {}
-    for name, strategy in _named(usual if strategies is None else strategies).items():
-        if isinstance(strategy, Mapping):
-            keywords = {"strategy": usual, **options, **strategy}
-            found[name] = with_curriculum(model, **keywords)
-        elif name not in (BASELINE, *CONTROL_ORDERS):
-            found[name] = with_curriculum(model, strategy, **options)
-
-    ordered = [name for name, rival in found.items() if _has_order(rival)]
-    reversible = (
-        n for n in ordered if Options.of(found[n]).recipe().measure != "absolute"
-    )
-    if (first := next(reversible, None)) is None:
-        unclaimed = {} if found else {k: v for k, v in options.items() if k in KEYWORDS}
-        pattern = with_curriculum(model, f"{OWN}:transfer", **shared, **unclaimed)
-    else:
-        pattern = found[first]
-    twins = {
-        name: "random" if name == first else _SHUFFLED.format(name) for name in ordered
-    }
-    controls = {BASELINE: with_curriculum(model, f"{OWN}:{BASELINE}", **shared)}
-    controls |= {
-        name: _in_order(pattern, order) for name, order in CONTROL_ORDERS.items()
-    }
-    for name in ordered:
-        controls.setdefault(
-            twins[name], _in_order(found[name], CONTROL_ORDERS["random"])
-        )
-    if taken := found.keys() & controls.keys():
+    named = _named(usual if strategies is None else strategies)
+    entries, added_bases, built_on = _entries(model, named, usual, options)
+    controls, reordered = _controls(model, entries, options)
+    if taken := entries.keys() & controls.keys():
         raise ValueError(f"{taken.pop()!r} is the name of a control. Choose another.")
-    return {name: clone(rival) for name, rival in (found | controls).items()}, twins
+
+    for name, classifier in (entries | added_bases | controls).items():
+        found.models[prefix + name] = ending_in(whole, clone(classifier))
+        found.keys[prefix + name] = prefix, name
+    for control, strategy in reordered.items():
+        found.reordered[prefix + control] = prefix + strategy
+        if control != "anti":
+            found.twins[prefix + strategy] = prefix + control
+        if strategy in built_on:  # So that their gains can be read side by side.
+            built_on[control] = built_on[strategy]
+    found.built_on.update({prefix + k: prefix + v for k, v in built_on.items()})
+    found.added_bases.extend(prefix + name for name in added_bases)
+
+
+def _entries(
+    model: Any, named: dict[str, Any], usual: Any, options: Mapping[str, Any]
+) -> tuple[Classifiers, Classifiers, dict[str, str]]:
+    """Return the user's entries, the bases to run beside them, and each one's base."""
+    entries: Classifiers = {}
+    unchanged: Classifiers = {}
+    bases: dict[str, Base | None] = {}
+    for name, strategy in named.items():
+        if name in _CONTROLS:
+            continue
+        settings = {}
+        if isinstance(strategy, Mapping):
+            settings = dict(strategy)
+            strategy = settings.pop("strategy", usual)
+        entries[name] = with_curriculum(model, strategy, **{**options, **settings})
+        if settings:
+            base = with_curriculum(model, strategy, **options)
+            bases[name] = without_settings(name, base)
+        else:
+            unchanged[name] = entries[name]
+            bases[name] = without_weighting(name, entries[name])
+
+    added: Classifiers = {}
+    built_on = {}
+    for name, found in bases.items():
+        if found is None:
+            continue
+        base_name = name_among(found, unchanged | added)
+        if base_name is None:
+            base_name = _first_free(found.names, [*entries, *added, *_CONTROLS])
+            added[base_name] = found.classifier
+        built_on[name] = base_name
+    return entries, added, built_on
+
+
+def _first_free(names: list[str], taken: Collection[str]) -> str:
+    for name in names:
+        if name not in taken:
+            return name
+    raise ValueError(f"{names[-1]!r} is the name of a base. Choose another.")
+
+
+def _controls(
+    model: Any, entries: Classifiers, options: Mapping[str, Any]
+) -> tuple[Classifiers, dict[str, str]]:
+    """Return the controls, and the entry of which each is another order."""
+    shared = {name: value for name, value in options.items() if name not in KEYWORDS}
+    ordered = [name for name, entry in entries.items() if _has_order(entry)]
+    reversible = (
+        n for n in ordered if Options.of(entries[n]).recipe().measure != "absolute"
+    )
+    first = next(reversible, None)
+    if first is None:
+        pattern = with_curriculum(
+            model, f"{OWN}:{STAND_IN}", **(shared if entries else options)
+        )
+        reordered = {}
+    else:
+        pattern, reordered = entries[first], dict.fromkeys(CONTROL_ORDERS, first)
+    controls = {BASELINE: with_curriculum(model, f"{OWN}:{BASELINE}", **shared)}
+    for name, order in CONTROL_ORDERS.items():
+        controls[name] = _in_order(pattern, order)
+    for name in ordered:
+        if name != first:
+            twin = _SHUFFLED.format(name)
+            controls[twin] = _in_order(entries[name], CONTROL_ORDERS["random"])
+            reordered[twin] = name
+    return controls, reordered
 
 
 def _has_order(classifier: CurriculumClassifier) -> bool:
@@ -118,7 +189,7 @@ def _in_order(classifier: CurriculumClassifier, order: str) -> CurriculumClassif
 
 def _named(strategies: Any) -> dict[str, Any]:
     if isinstance(strategies, Mapping):
-        for name in strategies.keys() & {BASELINE, *CONTROL_ORDERS}:
+        for name in strategies.keys() & set(_CONTROLS):
             raise ValueError(f"{name!r} is the name of a control. Choose another.")
         return dict(strategies)
     names = [strategies] if isinstance(strategies, str | Strategy) else list(strategies)

@@ -34,6 +34,7 @@ class Trial(NamedTuple):
         y: The labels as given.
         test_data: The user's, if any.
         metadata: ``sample_weight`` and ``groups``, as far as the user gave them.
+        score: The one that the verdicts go by. ``further_scores`` are only shown.
     """
 
     X: Any
@@ -42,6 +43,7 @@ class Trial(NamedTuple):
     test_data: Any
     metadata: dict[str, Any]
     score: Score
+    further_scores: list[Score]
 
     def train_rows(self, run: Split) -> NDArray[Any]:
         """Return a run's training rows that have any weight."""
@@ -59,11 +61,12 @@ class Trial(NamedTuple):
 
 
 class TestedFit(NamedTuple):
-    """How a fit did on its test rows. A baseline has no more than the first three.
+    """How a fit did on its test rows. A baseline has no more than the first four.
 
     Attributes:
         parts: Values whose mean is the score, as from ``Score.parts``.
         hits: For each label, how many of its rows were found, and how many there are.
+        further_scores: The value of each, by name.
         curve: The score after each step.
         is_paced: Whether the order of the rows had any part in the fit.
         settings: Those that were chosen by tuning.
@@ -72,9 +75,11 @@ class TestedFit(NamedTuple):
     parts: NDArray[Any]
     hits: dict[Any, tuple[int, int]]
     risks: Risks | None
+    further_scores: dict[str, float]
     curve: Any = None
     importances: dict[str, float] | None = None
     n_prototypes: int | None = None
+    n_steps: int | None = None
     is_paced: bool = False
     seconds: float = np.nan
     settings: dict[str, Any] | None = None
@@ -86,7 +91,8 @@ def tested(model: Any, trial: Trial, run: Split, X: Any, y: NDArray[Any]) -> Tes
     right = np.asarray(model.predict(X)) == y
     hits = {k: (right[y == k].sum(), np.sum(y == k)) for k in np.unique(y).tolist()}
     parts = trial.score.parts(model, X, y, units)
-    return TestedFit(parts, hits, _risks(model, X, y))
+    further = {score.name: score(model, X, y) for score in trial.further_scores}
+    return TestedFit(parts, hits, _risks(model, X, y), further)
 
 
 def _risks(model: Any, X: Any, y: NDArray[Any]) -> Risks | None:
@@ -124,7 +130,8 @@ def fit_and_test(model: Any, data: RowData, trial: Trial, run: Split) -> TestedF
     else:
         recipe = _fit(model, data, trial, run, observers=[measure] * _TIMES_SCORED)
     seconds = perf_counter() - begun
-    measure(len(classifier.history_["loss"]))
+    n_steps = len(classifier.history_["loss"])
+    measure(n_steps)
     found = tested(model, trial, run, X_test, _truth(model, y_test))
     steps = np.arange(max(score_at_step)) + 1
     curve = np.interp(steps, list(score_at_step), list(score_at_step.values()), np.nan)
@@ -133,6 +140,7 @@ def fit_and_test(model: Any, data: RowData, trial: Trial, run: Split) -> TestedF
         curve=classifier.history_.get("val_accuracy", curve),
         importances=named_importances(model),
         n_prototypes=None if prototypes is None else len(prototypes),
+        n_steps=n_steps,
         is_paced=recipe.paced,
         seconds=seconds,
     )

@@ -1,6 +1,6 @@
 """The score that a comparison goes by, and each test row's part in it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -12,6 +12,8 @@ from ..common.tables import encode, take
 from .notices import holding_warnings
 
 _BLOCKS = 12
+COST = "neg_cost"
+_OTHER_COLUMNS = {"strategy", "split", "seed", "n_prototypes", "n_steps", "seconds"}
 
 
 class Score(NamedTuple):
@@ -33,7 +35,7 @@ class Score(NamedTuple):
         if not callable(scoring):
             raise TypeError(
                 "scoring must be one of scikit-learn's names or a scorer "
-                f"(estimator, X, y), got {scoring!r}. A verdict goes by one score."
+                f"(estimator, X, y), or a list or a dict of those, got {scoring!r}."
             )
         scorer = get_scorer(scoring)
         inner = getattr(scorer, "_score_func", scorer)
@@ -99,3 +101,32 @@ class Score(NamedTuple):
                 return self(model, X, y)
         except (ValueError, UndefinedMetricWarning):
             return default
+
+
+def scores_of(scoring: Any, usual: Callable[[], Score]) -> list[Score]:
+    """Read ``compare``'s ``scoring``. ``usual`` gives the default, or the costs."""
+
+    def read(one: Any) -> Score:
+        if not isinstance(one, str) or one != COST:
+            return Score.of(one)
+        if usual().name != COST:
+            raise ValueError(f"The score {COST} needs costs.")
+        return usual()
+
+    if scoring is None:
+        return [usual()]
+    if isinstance(scoring, Mapping):
+        scores = [Score(str(k), read(one).__call__) for k, one in scoring.items()]
+    elif isinstance(scoring, list | tuple):
+        scores = [read(one) for one in scoring]
+    else:
+        scores = [read(scoring)]
+    names = [score.name for score in scores]
+    if not names:
+        raise ValueError("scoring is empty. Give at least one score.")
+    if len(set(names) - _OTHER_COLUMNS) < len(names):
+        raise ValueError(
+            f"Each of the scores {names} needs a name that no other column of the "
+            "results has. Give a dict from names of your choice to the scorers."
+        )
+    return scores

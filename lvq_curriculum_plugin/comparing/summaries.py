@@ -20,8 +20,10 @@ def lines_of(fits: dict[str, list[TestedFit]], plan: Design, scoring: str) -> li
             "split": 0 if is_one_split else i // plan.repeats,
             "seed": run.seed,
             scoring: float(fit.parts.mean()),
+            **fit.further_scores,
             **{f"recall of {k}": hit / count for k, (hit, count) in fit.hits.items()},
             "n_prototypes": fit.n_prototypes,
+            "n_steps": fit.n_steps,
             "seconds": fit.seconds,
             **(fit.settings or {}),
         }

@@ -4,7 +4,8 @@ from functools import partial
 from html import escape
 from os import PathLike
 
-from ..comparing.figures import ComparisonFigures
+from ..comparing.bases import BASELINE
+from ..comparing.figures import ComparisonFigures, reference_of
 from ..comparing.pipelines import fitted_end, last_step
 from .markup import figure, html_table, write_page
 from .plots.comparison import plot_learning_curves, plot_recall, plot_reliability
@@ -24,7 +25,7 @@ def write_comparison_page(
     parts = [["Part", "What it did"], *map(list, fitted.notes.items())]
     curves = figure(
         partial(plot_learning_curves, comparison),
-        "The anti and random controls differ from their strategy only in the order.",
+        "Any anti and random controls differ from their strategy only in the order.",
     )
     if comparison.recalls:
         caption = "A score can rise while a rare class is found less often."
@@ -61,13 +62,15 @@ def _verdicts(comparison: ComparisonFigures) -> str:
             continue
         mean, verdict = comparison.number(gain.mean, "+"), comparison.verdicts[name]
         is_baseline = name in comparison.baselines
-        against = comparison.example[0] if is_baseline else "plain training"
+        against = reference_of(comparison, name)
+        if comparison.parts_of(against)[1] == BASELINE:
+            against = "plain training"
+        elif not is_baseline:
+            against += ", on which it is built"
         text = f"{mean} {unit} test {comparison.score_name} against {against}"
         text += f" (interval: {comparison.limits(name)})."
-        if comparison.over_random and not is_baseline:
-            text += (
-                f" Against itself in a random order: {comparison.against_random(name)}."
-            )
+        if shuffled := comparison.against_random(name):
+            text += f" Against itself in a random order: {shuffled}."
         if cost := comparison.recall_cost(name):
             text += f" But the {cost}."
         kind = "" if is_baseline else "costly" if cost else verdict

@@ -25,7 +25,7 @@ def any_fits(request, trained, monkeypatch):
         trained.append(trial.X[rows].astype("float32"))
         dummy = DummyClassifier().fit(trial.X[rows], trial.y[rows])
         found = paired_fits.tested(dummy, trial, run, *trial.test_set(run))
-        return found._replace(curve=np.zeros(1))
+        return found._replace(curve=np.zeros(1), is_paced=True)
 
     if request.param == "stand-in":
         monkeypatch.setattr(comparison, "tune_and_test", stand_in)

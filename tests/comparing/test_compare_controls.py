@@ -1,5 +1,7 @@
 """Controls that differ only in the order, settings chosen inside a split, every run."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from helpers import clouds, glvq, mislabelled
@@ -10,6 +12,7 @@ from sklearn.preprocessing import StandardScaler
 
 import lvq_curriculum_plugin as lvq
 from lvq_curriculum_plugin.comparing import tuning
+from lvq_curriculum_plugin.strategies.recipe import own_choices
 
 X, Y, _ = mislabelled()
 TEST = clouds(300, seed=1)
@@ -32,15 +35,26 @@ def test_each_control_is_its_strategy_in_another_order():
     means = scores.mean()
     gain = means["focused"] - means["focused in a random order"]
     assert result.over_random["focused"].mean == pytest.approx(gain)
-    assert list(result.scores) == ["auto", "focused", "vanilla", "anti", "random"]
+    assert list(result.scores) == [*strategies, "soft", "vanilla", "anti", "random"]
 
 
-def test_a_strategy_with_no_order_is_said_to_have_none():
+def test_a_strategy_with_no_order_is_said_to_have_none(trained):
     strategies = {"auto": {}, "shuffled": {"order": "random"}, "unpaced": {"start": 1}}
-    result = lvq.compare(glvq(), *clouds(spread=0.3), strategies, seeds=2)
-    # On clean labels auto leaves out its pacing, and so must its controls.
+    rows, y = clouds(spread=0.3)
+    result = lvq.compare(glvq(), rows, y, strategies, seeds=2, test_data=TEST)
     assert {result.against_random(name) for name in strategies} == {"has no order"}
-    np.testing.assert_array_equal(result.curves["auto"], result.curves["anti"])
+    # On clean labels auto leaves out its pacing, so its controls need no fits.
+    assert len(trained) == 2 * 4
+    hardest_first = replace(own_choices("auto"), order="hard_first")
+    clf = glvq().with_curriculum(hardest_first, random_state=0)
+    clf.fit(rows, y, validation_data=TEST)
+    np.testing.assert_array_equal(
+        result.curves["anti"][0], clf.history_["val_accuracy"]
+    )
+    assert {"anti", "random"} <= result.verdicts.keys() & {*result.to_frame().strategy}
+    assert [row[0] for row in result.rows()[1:]] == [*strategies, "vanilla"]
+    assert result.recall_rows()[0][1:] == [*strategies, "vanilla"]
+    assert "not shown" in result.method
 
 
 @pytest.mark.slow

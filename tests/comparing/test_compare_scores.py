@@ -5,8 +5,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from helpers import clouds, gaussians, glvq, slow, subjects
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import f1_score, get_scorer, make_scorer, recall_score
-from sklearn.model_selection import KFold, StratifiedKFold
+from sklearn.model_selection import (
+    KFold,
+    StratifiedKFold,
+    TimeSeriesSplit,
+    cross_validate,
+)
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -33,6 +39,46 @@ def test_scores_and_recalls_are_scikit_learns(scoring):
     recalls = list(result.recalls["soft"].values())
     np.testing.assert_allclose(recalls, recall_score(Y, predicted, average=None))
     assert result.score_name.lower() in repr(result).lower()
+
+
+@pytest.mark.parametrize(
+    "scoring",
+    [
+        ["balanced_accuracy", "roc_auc", "neg_brier_score"],
+        {"right": "accuracy", "specificity": make_scorer(recall_score, pos_label=0)},
+    ],
+)
+def test_of_several_scores_the_first_gives_the_verdict(scoring):
+    model = LogisticRegression()
+    options = {"cv": FOLDS, "baselines": {"logistic": model}}
+    result = compare(glvq(), X, Y, "soft", scoring=scoring, **options)
+    expected = cross_validate(model, X, Y, scoring=scoring, cv=FOLDS)
+    frame = result.to_frame().set_index("strategy")
+    (line,) = [row for row in result.rows() if row[0] == "logistic (baseline)"]
+    for name, cell in zip(scoring, line[1:], strict=False):
+        values = expected[f"test_{name}"]
+        np.testing.assert_allclose(frame.loc["logistic", name], values)
+        unit, digits = (1, 3) if name.startswith("neg_") else (100, 1)
+        assert cell.startswith(f"{unit * values.mean():.{digits}f} ±")
+    means = frame[next(iter(scoring))].groupby("strategy").mean()
+    assert result.intervals["soft"].mean == pytest.approx(means.soft - means.vanilla)
+
+
+@pytest.mark.usefixtures("any_fits")
+def test_the_cost_may_be_one_of_the_scores():
+    options = {"scoring": ["accuracy", "neg_cost"], "costs": {0: 2, 1: 2}}
+    frame = compare(glvq(), X, Y, "soft", cv=FOLDS, **options).to_frame()
+    np.testing.assert_allclose(frame["neg_cost"], 2 * (frame["accuracy"] - 1))
+
+
+@pytest.mark.usefixtures("any_fits")
+def test_the_caption_counts_the_rows_that_each_split_really_has():
+    weight = np.ones(120)
+    weight[[0, -1]] = 0
+    rows, y = clouds(120)
+    cv = TimeSeriesSplit(2)
+    result = compare(glvq(), rows, y, "soft", cv=cv, sample_weight=weight)
+    assert "(39 to 79 training and 39 to 40 test rows)" in result.method
 
 
 def test_class_weight_makes_the_score_balanced_and_a_cost_is_on_the_same_line():
@@ -104,7 +150,11 @@ def test_each_of_several_models_has_its_own_baseline(tmp_path):
     ("options", "message"),
     [
         ({"scoring": "acuracy"}, "not a valid scoring"),
-        ({"scoring": ["accuracy", "f1"]}, "goes by one score"),
+        ({"scoring": {"accuracy", "f1"}}, "or a list or a dict"),
+        ({"scoring": []}, "scoring is empty"),
+        ({"scoring": ["f1", make_scorer(f1_score)]}, "Give a dict from names"),
+        ({"scoring": {"seed": "f1"}}, "no other column"),
+        ({"scoring": ["f1", "neg_cost"]}, "needs costs"),
         ({"cv": 3, "test_size": 0.2}, "test_size or cv, not both"),
         ({"verified": np.zeros(120, bool)}, "two verified rows"),
     ],

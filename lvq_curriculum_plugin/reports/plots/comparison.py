@@ -9,7 +9,7 @@ from scipy.stats import beta
 from sklearn.utils import check_scalar
 
 from ...comparing.contenders import CONTROL_ORDERS
-from ...comparing.figures import ComparisonFigures
+from ...comparing.figures import ComparisonFigures, shown_names
 from ..risks import Bins, rarer_of_two
 from .canvas import (
     BLUE,
@@ -96,7 +96,7 @@ def _line_styles(comparison: ComparisonFigures) -> dict[str, tuple[str, str, str
     """Return each name's colour, line and mark. Several models differ in colour."""
     colours = cycle((BLUE, GREEN, PINK, SKY, "#7B3294", "#8C6D31"))
     styles, colour = {}, BLUE
-    for name in comparison.scores:
+    for name in shown_names(comparison):
         prefix, strategy = comparison.parts_of(name)
         if name in comparison.baselines:
             styles[name] = next(colours), "-.", "D"
