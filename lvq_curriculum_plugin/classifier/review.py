@@ -15,8 +15,9 @@ from ..common.devices import own_jax_settings
 from ..common.tables import encode
 from ..encoding.columns import Column
 from ..encoding.kinds import CATEGORY
-from ..errors import silenced
+from ..errors import silenced, warn
 from ..inputs.labels import read_pair
+from ..predicting.overlap import MOSTLY
 from ..predicting.referral import Referral
 from ..predicting.scorecard import scorecard
 from .predictions import PredictingModel, fitted_state
@@ -34,7 +35,8 @@ class ReviewedModel(PredictingModel):
         lacks.
 
         Args:
-            X: Rows that the classifier did not train on.
+            X: Rows that the classifier did not train on. A table is refused if most
+                of its rows are training rows, in any order.
             y: Their true labels.
             max_error: A share between 0 and 1.
         """
@@ -43,11 +45,16 @@ class ReviewedModel(PredictingModel):
         check_scalar(max_error, "max_error", Real, **bounds)
         X, labels = read_pair((X, y), "(X, y)")
         codes = fitted.model.adapter.merge_labels(encode(labels, fitted.classes, "y"))
-        if fitted.was_trained_on(fitted.columns.features_and_numbers(X, quiet=True)[0]):
-            raise ValueError(
-                "These are the training rows, on which a model is too sure of itself, "
-                "so the guarantee would not hold. Give rows that it did not train on."
+        overlap = fitted.overlap(fitted.columns.features_and_numbers(X, quiet=True)[0])
+        if overlap:
+            share = "All" if overlap == 1 else f"About {overlap:.0%}"
+            message = (
+                f"{share} of these are training rows, on which a model is too sure of "
+                "itself. The guarantee holds only for rows that it did not train on."
             )
+            if overlap > MOSTLY:
+                raise ValueError(message)
+            warn(message)
         with self._working_on(X):
             referral = Referral.of(fitted.log_chances(X), codes, float(max_error))
         referral.warn_of_rare_classes(fitted.classes)
@@ -76,8 +83,10 @@ class ReviewedModel(PredictingModel):
 
         Returns:
             A pandas frame with a line for each column that the model reads. ``change``
-                is the share of the rows that has moved, from 0 to 1; on n sound rows
-                it is about 1/√n. ``broken`` says what is grossly wrong, if anything.
+                is the largest difference between training and now in the share of the
+                rows below some value, of some categories, or of blanks. It runs from 0
+                to 1, and on n sound rows it is about 1/√n. ``broken`` says what is
+                grossly wrong, if anything.
                 ``usual`` and ``now`` are the median or the commonest category, and
                 ``usual_blanks`` and ``blanks`` the shares that are blank or unknown.
         """
@@ -119,16 +128,18 @@ class ReviewedModel(PredictingModel):
         explainer, profile = fitted.explainer(scaler), fitted.known_profile()
         return scorecard(explainer, profile, fitted.columns.encoder is not None)
 
+    @own_jax_settings()
     def to_html(
         self, path: str | PathLike[str], X: Any, y: Any, *, scaler: Any = None
     ) -> None:
         """Write the model on one page, for a reviewer who does not program.
 
-        The page needs no other file, no script and no network, and shows no row.
+        The page needs no other file, no script and no network. It shows no prototype,
+        category or extreme value that fewer than five training rows have.
 
         Args:
             path: The file.
-            X: Rows to test on. The page says so if they are the training rows.
+            X: Rows to test on. The page says so if many are training rows.
             y: Their true labels.
             scaler: As in ``explain``.
         """
@@ -138,22 +149,27 @@ class ReviewedModel(PredictingModel):
 
         fitted = fitted_state(self)
         X, labels = read_pair((X, y), "(X, y)")
-        card = self.scorecard(scaler=scaler)
+        profile, columns = (
+            fitted.known_profile(),
+            fitted.columns.as_encoder(scaler).used,
+        )
         y = fitted.model.adapter.merge_labels(encode(labels, fitted.classes, "y"))
         X = X if scaler is None else scaler.transform(X)
-        drift, predicted = self.drift(X), self.predict(X)
+        features, numbers = fitted.columns.features_and_numbers(X, quiet=True)
+        predicted = self.predict(X)
         with silenced():  # The rows have had their warnings.
             test = TestResults(
                 classes=fitted.classes,
+                features=features,
                 y=y,
                 predicted=encode(predicted, fitted.classes, "y"),
                 chances=self.predict_proba(X),
                 referred=None if fitted.referral is None else self.refers(X),
-                broken=drift.index[drift["broken"] != ""].tolist(),
-                is_training=fitted.was_trained_on(fitted.features(X)),
+                broken=[columns[j].name for j in sorted(profile.breaks(numbers))],
+                overlap=fitted.overlap(features),
                 costs=self.costs,
             )
-        write_model_page(path, fitted, test, card, scaler)
+        write_model_page(path, fitted, test, scaler)
 
 
 def _usual_value(column: Column, median: float) -> Any:

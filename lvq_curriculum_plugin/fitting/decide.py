@@ -54,6 +54,7 @@ class Decisions:
         trusted: With ``init="trusted"``, each row's weight in placing the prototypes.
         soft_labels: The chances that the model's risks are to match.
         counts: Each class's number of prototypes, once ``prototypes="auto"`` has them.
+        n_synthetic: How many practice rows there are, once they have been made.
         progress: The state of the loop, if the fit is resumed.
     """
 
@@ -66,6 +67,7 @@ class Decisions:
     teacher: TeacherView
     soft_labels: SoftLabels
     counts: list[int] | None = None
+    n_synthetic: int = 0
     progress: dict[str, Any] | None = None
 
 

@@ -1,6 +1,7 @@
 """Step 5: from the loop's last state to the classifier's fitted state."""
 
 from functools import cache
+from importlib.metadata import version
 from typing import Any
 
 import jax
@@ -26,7 +27,7 @@ from ..training.trainer import Trainer
 from . import label_issues, notes
 from .calibrating import calibrate
 from .decide import Decisions
-from .fitted import Arrays, Fitted
+from .fitted import Arrays, Fitted, Provenance
 from .resuming import Checkpoint, plain_choices
 from .row_summary import summarise_rows
 from .task import Task
@@ -76,6 +77,7 @@ def finish(task: Task, run: Run) -> Fitted:
         stop_reason=stop_reason,
         issues=label_issues.find(task, decisions.audit, model),
         identity=task.identity,
+        provenance=_provenance(task, decisions),
         audit=decisions.audit,
         row_history=None if memory is None else _row_history(memory, data),
         weighting_state=None if memory is None else _weighting_state(memory),
@@ -93,6 +95,16 @@ def predictor_so_far(task: Task, run: Run) -> Predictor:
         columns=task.data.columns,
         calibration=cache(lambda: calibrate(task, run.decisions, model, run.trainer)()),
         summary=cache(lambda: summarise_rows(model, task, run.trainer.plan.y)),
+    )
+
+
+def _provenance(task: Task, decisions: Decisions) -> Provenance:
+    trust = decisions.ranking.trust
+    return Provenance(
+        version=version("lvq-curriculum-plugin"),
+        seed=task.seed,
+        n_synthetic=decisions.n_synthetic,
+        doubts_labels=trust is not None and bool(np.any(trust < 1)),
     )
 
 

@@ -157,6 +157,10 @@ class Identity(NamedTuple):
         )
         return cls(*({k: _describe(v) for k, v in group.items()} for group in groups))
 
+    def has(self, name: str) -> bool:
+        """Tell whether the run was given an argument or an option, other than None."""
+        return (self.data | self.options | self.once).get(name, "None") != "None"
+
     def has_rows(self, X: NDArray[np.float32]) -> bool:
         """Tell whether these are the rows that the run used, in the same order."""
         return self.data["X"] == _describe(X)

@@ -3,8 +3,10 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
+from ..auditing.copies import number_cases
 from ..common.collectives import gather
 from ..common.rows import fill_rows
 from ..common.samples import rows_by_weight, subsample
@@ -12,7 +14,9 @@ from ..common.shards import ShardedRows
 from ..encoding.encoder import Encoder
 from ..inputs.row_data import RowData
 from ..likelihood.fitted_model import FittedModel
+from ..predicting.disclosure import inner_range
 from ..predicting.explaining import RowSummary
+from ..predicting.overlap import RowSketch, row_hashes
 from ..predicting.scorecard import lines_of
 from .effects import listed_numbers, mean_scores, typical_numbers
 from .task import Task
@@ -30,6 +34,8 @@ _CELLS_FOR_CONTRIBUTIONS = 2**19
 _ROWS_FOR_CONTRIBUTIONS = 100, 2000
 _CELLS_FOR_DIRECTIONS = 2**21
 _ROWS_FOR_DIRECTIONS = 1000, 20_000
+_CELLS_FOR_RANGES = 2**20
+_ROWS_FOR_RANGES = 1000, 20_000
 
 
 def summarise_rows(model: FittedModel, task: Task, y: NDArray[Any]) -> RowSummary:
@@ -40,7 +46,13 @@ def summarise_rows(model: FittedModel, task: Task, y: NDArray[Any]) -> RowSummar
     data = task.data
     rows = data.X[rows_by_weight(data.weights)]
     weights = _by_contribution(model, rows, data.encoder)
-    summary = _places(model, data, np.where(y == task.given_labels, y, -1))._replace(
+    hashes = row_hashes(data.X)
+    subjects = _subjects(data, hashes)
+    own_labels = np.where(y == task.given_labels, y, -1)
+    summary = _places(model, data, own_labels, subjects, hashes)._replace(
+        class_sizes=_count_subjects(subjects, data.y, len(data.classes)),
+        inner_range=_inner_range(data, subjects),
+        sketch=RowSketch.of(hashes, data.weights),
         importances=_by_metric(model, data) if weights is None else weights,
         mean_row=rows.mean(axis=0, dtype=float),
         typical_numbers=typical_numbers(model, data),
@@ -55,6 +67,28 @@ def summarise_rows(model: FittedModel, task: Task, y: NDArray[Any]) -> RowSummar
     lines = list(lines_of(encoder, numbers, lists_unseen=data.encoder is not None))
     scores = mean_scores(model, rows, lines) if is_linear else None
     return summary._replace(listed_numbers=numbers, mean_scores=scores)
+
+
+def _subjects(data: RowData, hashes: NDArray[np.uint64]) -> NDArray[Any]:
+    """Return numbers from 0, which the rows of a group or a record's copies share."""
+    if data.groups is not None:
+        return data.groups
+    distinct, copy = np.unique(hashes, return_inverse=True)
+    return copy if len(distinct) == len(copy) else number_cases(data.X, copy)
+
+
+def _count_subjects(
+    subjects: NDArray[Any], sets: NDArray[Any], n_sets: int
+) -> NDArray[Any]:
+    """Count the different subjects in each set of rows. −1 stands for no set."""
+    pairs = (subjects.astype(np.int64) * n_sets + sets)[sets >= 0]
+    return np.bincount(pd.unique(pairs) % n_sets, minlength=n_sets)
+
+
+def _inner_range(data: RowData, subjects: NDArray[Any]) -> NDArray[Any]:
+    (one_of_each,) = np.nonzero(~pd.Index(subjects).duplicated())
+    n_rows = np.clip(_CELLS_FOR_RANGES // data.X.shape[1], *_ROWS_FOR_RANGES)
+    return inner_range(data.X[np.sort(subsample(one_of_each, n_rows))], data.encoder)
 
 
 def _by_contribution(
@@ -116,8 +150,14 @@ def _importances(model: FittedModel, X: NDArray[Any]) -> NDArray[Any] | None:
     return model.importances_within(basis)
 
 
-def _places(model: FittedModel, data: RowData, y: NDArray[Any]) -> RowSummary:
-    """Return each prototype's wins and nearest row, and the rows' usual distance.
+def _places(
+    model: FittedModel,
+    data: RowData,
+    y: NDArray[Any],
+    subjects: NDArray[Any],
+    hashes: NDArray[np.uint64],
+) -> RowSummary:
+    """Return each prototype's wins, size and nearest row, and the usual distance.
 
     Its nearest row is one of its own; or, if it has none, one of its class.
     """
@@ -126,9 +166,10 @@ def _places(model: FittedModel, data: RowData, y: NDArray[Any]) -> RowSummary:
         return RowSummary()
     codes = model.adapter.prototype_codes()
     winners, least = np.zeros(len(X), np.int32), np.zeros(len(X), first.dtype)
+    owners = np.zeros(len(X), np.int32)
     nearest, row = np.full(len(codes), np.inf), np.zeros(len(codes), int)
 
-    def measure(values: NDArray[Any], rows: NDArray[Any]) -> tuple[Any, Any]:
+    def measure(values: NDArray[Any], rows: NDArray[Any]) -> tuple[Any, Any, Any]:
         distances: Any = model.prototype_distances(values)
         remoteness: Any = distances if model.cases is None else model.remoteness(values)
         is_of_class = y[rows, None] == codes
@@ -140,13 +181,18 @@ def _places(model: FittedModel, data: RowData, y: NDArray[Any]) -> RowSummary:
         is_nearer = found < nearest
         row[is_nearer] = rows[ranks[:, is_nearer].argmin(axis=0)]
         np.fmin(nearest, found, out=nearest)
-        return distances.argmin(axis=1), remoteness.min(axis=1)
+        owner[~is_of_class.any(axis=1)] = -1
+        return distances.argmin(axis=1), remoteness.min(axis=1), owner
 
-    fill_rows((winners, least), measure, X, at_once=_ROWS_AT_ONCE)
+    fill_rows((winners, least, owners), measure, X, at_once=_ROWS_AT_ONCE)
     if isinstance(X, ShardedRows):
         row = gather(row)[gather(nearest).argmin(axis=0), np.arange(len(row))]
     row = np.flatnonzero(data.used)[row]
+    sizes = _count_subjects(subjects, owners, len(row))
+    if model.cases is None and (found := model.prototypes()) is not None:
+        sizes[np.isin(row_hashes(found[0]), hashes)] = 1  # Such as median LVQ's.
     return RowSummary(
+        prototype_sizes=sizes,
         wins=np.bincount(winners, minlength=len(row)),
         nearest_row=row,
         nearest_index=None if data.index is None else data.index[row],

@@ -72,4 +72,7 @@ def first_plan(task: Task, decisions: Decisions) -> tuple[Plan, Decisions]:
         recipe = recipe.noted(sampling=note)
     elif recipe.choices.sampling:
         recipe = recipe.without("sampling", "it would save nothing on so few rows")
+    decisions = replace(
+        decisions, n_synthetic=planner.head.n_made if planner.head else 0
+    )
     return plan, replace(decisions, recipe=recipe, ranking=plan.ranking, counts=counts)

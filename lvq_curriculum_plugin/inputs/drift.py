@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import bdtrc
+from scipy.special import bdtrc, bdtri
 
 from ..common.samples import USUAL_SAMPLE, rows_by_weight, stratified_rows
 from ..common.tables import with_reasons
@@ -28,7 +28,8 @@ _MOSTLY = 0.7
 
 _NEARLY_ALL = 0.9  # So much of a column must lie outside its bounds.
 _LEAST_ROWS = 5
-_BY_CHANCE = 1e-6  # So seldom does a sound batch seem to have too many blanks.
+_BY_CHANCE = 1e-6  # So seldom does a sound batch seem to be blank or stuck.
+_UNDERSTATED = 0.01  # So seldom is a value's share in a class above its upper bound.
 _CHECKED_ROWS = 256  # A prediction looks at so many rows, and fewer if they are wide.
 _CHECKED_CELLS = 2**13
 _LEAST_CHECKED_ROWS = 16
@@ -47,6 +48,9 @@ class ColumnProfile(NamedTuple):
         blanks: The share of blanks, and ``most_blanks`` the highest of any class.
         bounds: The values, and ``sizes`` the absolute values but for 0, beyond which a
             column looks broken.
+        commonest: The value that fills most of some class, if any does.
+        most_alike: The highest share that it can have in a class, and that which any
+            other value can. Files before format 5 lack these two.
     """
 
     quantiles: NDArray[Any]
@@ -56,6 +60,8 @@ class ColumnProfile(NamedTuple):
     most_blanks: NDArray[Any]
     bounds: NDArray[Any]
     sizes: NDArray[Any]
+    commonest: NDArray[Any] | None = None
+    most_alike: NDArray[Any] | None = None
 
     @classmethod
     def of(
@@ -85,6 +91,8 @@ class ColumnProfile(NamedTuple):
         quantiles = _quantiles(usual, LEVELS)
         # One blank more and one cell more allow for what a small class has not shown.
         blanks = [(np.isnan(t).sum(axis=0) + 1) / (len(t) + 2) for t in by_class]
+        commonest, most_alike = _most_alike(by_class)
+        may_be_stuck = np.isin(kinds, (*_WITH_UNITS, CATEGORY))
         return cls(
             quantiles,
             *_shares_below(usual, quantiles),
@@ -92,10 +100,13 @@ class ColumnProfile(NamedTuple):
             most_blanks=np.max(blanks, axis=0),
             bounds=has_units * [2 * low - high, 2 * high - low],
             sizes=has_units * [least / _OTHER_SIZE, most * _OTHER_SIZE],
+            commonest=commonest,
+            most_alike=np.where(may_be_stuck, most_alike, 1),
         )
 
-    def breaks(self, numbers: NDArray[Any]) -> dict[int, str]:
+    def breaks(self, table: NDArray[Any], stride: int = 1) -> dict[int, str]:
         """Say which used columns are grossly unlike those of training, and how."""
+        numbers = table[::stride]
         n_rows = len(numbers)
         if n_rows < _LEAST_ROWS:
             return {}
@@ -112,15 +123,32 @@ class ColumnProfile(NamedTuple):
             "far outside its usual range": is_outside.sum(axis=0) >= nearly_all,
             "far smaller than usual": n_small >= many,
             "far larger than usual": (size > self.sizes[1]).sum(axis=0) >= many,
+            "stuck at one value": self._is_stuck(table, numbers),
             "mostly blank or unknown": is_blank,
         }
         return {int(j): how for how, has in signs.items() for j in np.flatnonzero(has)}
+
+    def _is_stuck(self, table: NDArray[Any], sample: NDArray[Any]) -> NDArray[np.bool_]:
+        """Tell where more cells have a single value than any one class would."""
+        if self.most_alike is None:
+            return np.zeros(table.shape[1], bool)
+        value = np.fmax.reduce(sample)
+        share = np.where(value == self.commonest, *self.most_alike)
+        is_stuck = (np.fmin.reduce(sample) == value) & (
+            share ** len(table) < _BY_CHANCE
+        )
+        if is_stuck.any():  # The sample may have met only one phase of a cycle.
+            cells = table[:, is_stuck]
+            n_alike = np.sum(cells == value[is_stuck], axis=0)
+            is_alone = n_alike == np.sum(~np.isnan(cells), axis=0)
+            is_stuck[is_stuck] = is_alone & (share[is_stuck] ** n_alike < _BY_CHANCE)
+        return is_stuck
 
     def warn_of_breaks(self, numbers: NDArray[Any], names: Callable[[], Any]) -> None:
         """Look at a few of the rows, evenly spread. ``names`` gives the columns'."""
         most = min(_CHECKED_ROWS, _CHECKED_CELLS // numbers.shape[1])
         stride = max(1, len(numbers) // max(most, _LEAST_CHECKED_ROWS))
-        broken = sorted(self.breaks(numbers[::stride]).items())
+        broken = sorted(self.breaks(numbers, stride).items())
         if broken:
             used = names()
             said = with_reasons({str(used[j]): how for j, how in broken})
@@ -131,7 +159,10 @@ class ColumnProfile(NamedTuple):
             )
 
     def changes(self, numbers: NDArray[Any], columns: Sequence[Column]) -> NDArray[Any]:
-        """Return the largest share of the rows that has moved, from 0 to 1."""
+        """Return each column's largest difference in a share of the rows, from 0 to 1.
+
+        For a number that is the Kolmogorov-Smirnov distance, at the kept quantiles.
+        """
         below, up_to = _shares_below(numbers, self.quantiles)
         moved = np.maximum(np.abs(below - self.below), np.abs(up_to - self.up_to))
         found = np.nan_to_num(moved).max(axis=0)
@@ -139,6 +170,25 @@ class ColumnProfile(NamedTuple):
             if column.kind == CATEGORY:
                 found[j] = _change_of_categories(numbers[:, j], column)
         return np.maximum(found, np.abs(np.isnan(numbers).mean(axis=0) - self.blanks))
+
+
+def _most_alike(by_class: list[NDArray[Any]]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return ``commonest`` and ``most_alike``, from the numbers of each class.
+
+    Only a class's median can fill over half of it. The bound on its share is that of
+    Clopper and Pearson, as a small class may by chance show less than it has.
+    """
+    medians = np.array([_quantiles(table, np.array([0.5]))[0] for table in by_class])
+    pairs = zip(by_class, medians, strict=True)
+    n_alike = np.array([np.sum(table == median, axis=0) for table, median in pairs])
+    n_filled = np.array([np.sum(~np.isnan(table), axis=0) for table in by_class])
+    shares, is_common = np.full(medians.shape, 0.5), n_alike >= _LEAST_ROWS
+    bounds = bdtri(n_alike[is_common], n_filled[is_common], _UNDERSTATED)
+    shares[is_common] = np.nan_to_num(bounds, nan=1).clip(min=0.5)
+    values = np.where(shares > 0.5, medians, np.nan)
+    commonest = values[shares.argmax(axis=0), np.arange(values.shape[1])]
+    of_others = np.where(values == commonest, 0.5, shares).max(axis=0)
+    return commonest, np.array([shares.max(axis=0), of_others])
 
 
 def _change_of_categories(positions: NDArray[Any], column: Column) -> float:

@@ -13,6 +13,7 @@ from ..encoding.encoder import Encoder
 from ..encoding.kinds import CATEGORY
 from ..likelihood.fitted_model import FittedModel
 from .explanation import Explanation
+from .overlap import RowSketch
 
 _OURS = "label", "wins", "nearest_row"
 _FARTHEST = 1e6
@@ -33,6 +34,10 @@ class RowSummary(NamedTuple):
             column. NaN stands where a case has a share.
         listed_numbers: Those of each used column that the scorecard lists.
         mean_scores: The classes' over all rows, and then at each of its lines.
+        class_sizes: How many different subjects each class has.
+        prototype_sizes: How many are among each prototype's own rows.
+        inner_range: Each feature's, without its four lowest and highest values.
+        sketch: What it takes to know the rows again.
     """
 
     importances: NDArray[Any] | None = None
@@ -45,6 +50,10 @@ class RowSummary(NamedTuple):
     typical_numbers: NDArray[Any] | None = None
     listed_numbers: list[NDArray[Any]] | None = None
     mean_scores: NDArray[Any] | None = None
+    class_sizes: NDArray[Any] | None = None
+    prototype_sizes: NDArray[Any] | None = None
+    inner_range: NDArray[Any] | None = None
+    sketch: RowSketch | None = None
 
 
 class Explainer(NamedTuple):

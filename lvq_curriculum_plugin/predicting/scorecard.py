@@ -103,11 +103,8 @@ def scorecard(
     explainer: Explainer, profile: ColumnProfile, is_encoded: bool
 ) -> pd.DataFrame:
     """Return the frame."""
-    summary, encoder = explainer.summary, explainer.encoder
-    numbers = _numbers(explainer, profile, is_encoded)
-    lists_unseen = is_encoded and summary.listed_numbers is not None
-    lines = list(lines_of(encoder, numbers, lists_unseen))
-    scores = summary.mean_scores
+    lines = listed_lines(explainer, profile, is_encoded)
+    scores = explainer.summary.mean_scores
     if scores is None:
         scores = _scores_at_the_mean(explainer, lines)
     scores = scores - scores.mean(axis=1, keepdims=True)  # Only differences decide.
@@ -123,6 +120,15 @@ def scorecard(
         "ends": _FLAT_ENDS if is_encoded else _OPEN_ENDS,
     }
     return card
+
+
+def listed_lines(
+    explainer: Explainer, profile: ColumnProfile, is_encoded: bool
+) -> list[Lines]:
+    """Return the scorecard's lines, column by column."""
+    numbers = _numbers(explainer, profile, is_encoded)
+    lists_unseen = is_encoded and explainer.summary.listed_numbers is not None
+    return list(lines_of(explainer.encoder, numbers, lists_unseen))
 
 
 def _numbers(

@@ -26,9 +26,9 @@ caption, figcaption { caption-side: bottom; text-align: left; color: #555;
 figure { margin: 1.5rem 0; max-width: 52rem } svg { width: 100%; height: auto }
 .pairs { display: grid; grid-template-columns: repeat(auto-fit, minmax(19rem, 1fr));
          gap: 0 2rem }
-.pairs figure { display: flex; flex-direction: column-reverse; justify-content: start;
-                margin: .6rem 0; max-width: 30rem }
-.pairs figcaption { color: #222; font-weight: 600 }
+.pairs figure { margin: .6rem 0; max-width: 30rem }
+.pairs figcaption { color: #222; font-weight: 600 } small { color: #555 }
+.legend { position: sticky; top: 0; padding: .4rem 0; background: #fff }
 @media print { body { font-size: 11pt; margin: 0 }
                figure, .table { break-inside: avoid }
                h2 { break-after: avoid } .table { overflow: visible } }

@@ -7,7 +7,7 @@ from ..auditing.audit import Audit
 from ..auditing.neighbours import SuspectNeighbours
 from ..auditing.votes.raters import RaterFigures
 from ..encoding.encoder import Encoder
-from ..fitting.fitted import Fitted
+from ..fitting.fitted import Fitted, Provenance
 from ..fitting.resuming import Checkpoint, Identity, Preset, TeacherView
 from ..inputs.drift import ColumnProfile
 from ..inputs.model_columns import ModelColumns
@@ -15,6 +15,7 @@ from ..likelihood.fitted_model import FittedModel
 from ..likelihood.splines import Scales
 from ..predicting.calibration import Calibration
 from ..predicting.explaining import RowSummary
+from ..predicting.overlap import RowSketch
 from ..predicting.referral import Referral
 from ..strategies.ranking import Ranking
 from . import schema
@@ -66,11 +67,15 @@ def flatten(fitted: Fitted, to_file: bool) -> Plain:
         "is_chosen": columns.is_chosen,
         "calibration": _fields(fitted.calibration()),
         "summary": summary._asdict()
-        | {"nearest_index": flatten_index(summary.nearest_index, to_file)},
+        | {
+            "nearest_index": flatten_index(summary.nearest_index, to_file),
+            "sketch": _fields(summary.sketch),
+        },
         "profile": _fields(fitted.profile),
         "referral": _fields(fitted.referral),
         "issues": fitted.issues(),
         "identity": _fields(fitted.identity),
+        "provenance": _fields(fitted.provenance),
         "audit": audit,
         "checkpoint": checkpoint,
     }
@@ -80,7 +85,10 @@ def rebuild(stored: Plain) -> Fitted:
     """Undo ``flatten``. What is optional may be absent."""
     head, summary = stored.get("head") or {}, stored.get("summary") or {}
     head = head | {"scales": _record(Scales, head.get("scales"))}
-    summary = summary | {"nearest_index": rebuild_index(summary.get("nearest_index"))}
+    summary = summary | {
+        "nearest_index": rebuild_index(summary.get("nearest_index")),
+        "sketch": _record(RowSketch, summary.get("sketch")),
+    }
     calibration = _record(Calibration, stored.get("calibration"))
     row_summary, encoder = RowSummary(**summary), None
     if columns := stored.get("encoder"):
@@ -101,6 +109,7 @@ def rebuild(stored: Plain) -> Fitted:
         referral=_record(Referral, stored.get("referral")),
         issues=stored["issues"].copy,
         identity=Identity(**stored["identity"]),
+        provenance=_record(Provenance, stored.get("provenance")),
         audit=_record(_rebuild_audit, stored.get("audit")),
         checkpoint=_record(_rebuild_checkpoint, stored.get("checkpoint")),
     )

@@ -113,6 +113,7 @@ _CHECKPOINT = [
 ]
 _EXHIBIT = [*_each("rows distances columns", ARRAY, 2), Field("names", list, 2)]
 _INDEX = _each("levels dtypes names", list, 2)
+_SKETCH = [*_each("bits checksum", ARRAY, 5), Field("repeated_share", float, 5)]
 _SUMMARY = [
     *_each("importances wins nearest_row", ARRAY, 3, optional=True),
     Field("nearest_index", _INDEX, 3, optional=True),
@@ -120,6 +121,8 @@ _SUMMARY = [
     *_each("mean_row shares_of_class", ARRAY, 4, optional=True),
     *_each("typical_numbers mean_scores", ARRAY, 5, optional=True),
     Field("listed_numbers", list, 5, optional=True),
+    *_each("class_sizes prototype_sizes inner_range", ARRAY, 5, optional=True),
+    Field("sketch", _SKETCH, 5, optional=True),
 ]
 COLUMN = [
     *_each("name kind", str, 3),
@@ -156,7 +159,15 @@ _HEAD = [
     Field("has_offsets", bool, 4),
     Field("sharpness", float, 4, "inverse_temperature", optional=True),
 ]
-_PROFILE = _each("quantiles below up_to blanks most_blanks bounds sizes", ARRAY, 4)
+_PROFILE = [
+    *_each("quantiles below up_to blanks most_blanks bounds sizes", ARRAY, 4),
+    *_each("commonest most_alike", ARRAY, 5, optional=True),
+]
+_PROVENANCE = [
+    Field("version", str, 5),
+    *_each("seed n_synthetic", Integral, 5),
+    Field("doubts_labels", bool, 5),
+]
 _REFERRAL = [Field("max_error", float, 4), *_each("least_odds counts", ARRAY, 4)]
 _ROW_HISTORY = _each("mean_margin variability", ARRAY, 4)
 RESULT = [
@@ -180,6 +191,7 @@ RESULT = [
     Field("stop_reason_", str, 1, "stop_reason"),
     Field("_issues", _each("row label suggested score", ARRAY), 1, "issues"),
     Field("_identity", _each("data options once", dict), 1, "identity"),
+    Field("_provenance", _PROVENANCE, 5, "provenance", optional=True),
     Field("audit_", _AUDIT, 2, "audit", optional=True),
     Field("row_history_", _ROW_HISTORY, 4, "row_history", optional=True),
     Field("weighting_state_", dict, 4, "weighting_state", optional=True),

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.stats import binomtest
+from sklearn.metrics import log_loss, roc_auc_score
 
 from ...inputs.costs import cost_matrix
 from ...predicting.referral import Referral
 from ..markup import html_table, paragraphs
-from ..risks import Bins, Risks, rarer_of_two
+from ..risks import Bins, Risks
 
 _MOST_BINS = 8
 _ROWS_A_BIN = 30
@@ -21,19 +22,34 @@ class TestResults(NamedTuple):
     """What the model made of the test rows. Labels are codes.
 
     Attributes:
+        features: The rows, as the model read them.
         referred: Which rows it leaves to a person, if it has a rule for that.
         broken: The columns that are grossly unlike those of training.
+        overlap: The share of them that are training rows.
         costs: The classifier's option, by which it decided.
     """
 
     classes: NDArray[Any]
+    features: NDArray[np.float32]
     y: NDArray[Any]
     predicted: NDArray[Any]
     chances: NDArray[Any]
     referred: NDArray[np.bool_] | None
     broken: list[str]
-    is_training: bool
+    overlap: float
     costs: Any
+
+
+def class_at_risk(test: TestResults, counts: NDArray[Any]) -> int:
+    """Return the class that costs most to miss, or else the rarest in training.
+
+    ``counts`` are the classes' in training. A tie goes to the last class.
+    """
+    of_a_miss = np.zeros(len(counts))
+    if test.costs is not None:
+        costs = cost_matrix(test.costs, test.classes)
+        of_a_miss = costs.max(axis=1) - np.diag(costs)
+    return int(np.lexsort((-counts, of_a_miss, counts > 0))[-1])
 
 
 def summary(test: TestResults, n_columns: int) -> str:
@@ -49,10 +65,16 @@ def summary(test: TestResults, n_columns: int) -> str:
     if test.costs is not None:
         text += " It accepts more cheap mistakes, in order to make fewer costly ones."
     doubts = []
-    if test.is_training:
+    if test.overlap:
+        share = "All" if test.overlap == 1 else f"About {test.overlap:.0%}"
         doubts.append(
-            "The test rows are the very rows that it learned from. So all results on "
-            "this page are too good. Ask for a test on other rows."
+            f"{share} of the test rows are rows that it learned from. So the results "
+            "on this page are too good. Ask for a test on other rows."
+        )
+    if np.count_nonzero(counts) == 1:
+        doubts.append(
+            f"All test rows are of the class '{test.classes[counts.argmax()]}'. So "
+            "this page cannot show how well the model tells the classes apart."
         )
     if test.broken:
         doubts.append(
@@ -63,7 +85,31 @@ def summary(test: TestResults, n_columns: int) -> str:
     return f'<p class="verdict">{escape(text)}</p>{"".join(boxes)}'
 
 
-def performance(test: TestResults) -> str:
+def scores(test: TestResults, counts: NDArray[Any]) -> str:
+    """Return the AUC and the log-loss, beside those of the training ``counts``."""
+    tested, codes = np.unique(test.y), np.arange(len(counts))
+    base_rates = np.tile(counts / counts.sum(), (len(test.y), 1))
+    aucs = ["not tested"] * 2
+    if len(tested) > 1:
+        auc = np.mean([roc_auc_score(test.y == k, test.chances[:, k]) for k in tested])
+        aucs = [f"{auc:.3f}", "0.500"]
+    losses = (log_loss(test.y, p, labels=codes) for p in (test.chances, base_rates))
+    lines = [
+        ["Measure", "This model", "Base rate"],
+        ["AUC (higher is better)", *aucs],
+        ["Log-loss (lower is better)", *(f"{loss:.3f}" for loss in losses)],
+    ]
+    averaged = ", on average over the classes" if len(tested) > 2 else ""
+    said = (
+        "The AUC is the chance that a row of a class gets a higher risk of that class "
+        f"than another row does{averaged}. "
+        "The log-loss is small if high chances were stated for what came true. The "
+        "base rate reads no column: it gives every row the classes' shares in training."
+    )
+    return paragraphs([said]) + html_table(lines)
+
+
+def recalls(test: TestResults) -> str:
     """Return how often each class is found, and what it is taken for."""
     lines = [
         ["True class", "Test rows", "Found", "Likely range", "Most often taken for"]
@@ -89,28 +135,35 @@ def performance(test: TestResults) -> str:
     return paragraphs([intro]) + html_table(lines, caption)
 
 
-def reliability(test: TestResults, class_factors: NDArray[Any] | None) -> str:
+def reliability(
+    test: TestResults, at_risk: int, class_factors: NDArray[Any] | None
+) -> str:
     """Return the stated risks beside what came true, in groups of rows."""
-    label, what = None, "the chance that it stated for their likeliest class"
-    if len(test.classes) == 2:
-        label = rarer_of_two(np.bincount(test.y, minlength=2))
-        what = f"the risk of '{test.classes[label]}' that it stated"
-    risks = Risks(np.arange(len(test.classes)), test.chances, None, test.y)
-    count = int(np.clip(len(test.y) // _ROWS_A_BIN, 1, _MOST_BINS))
-    bins = Bins.of([risks], label, count)
-    lines = [["Test rows", "Stated on average", "Came true", "Likely range"]]
-    for stated, seen, size in zip(bins.stated, bins.observed, bins.sizes, strict=True):
-        lines.append([f"{size:,}", f"{stated:.1%}", *_share(round(seen * size), size)])
     said = [
-        f"The test rows are grouped by {what}. In a trustworthy model, what was stated "
-        "lies within the likely range of what came true."
+        f"The test rows are grouped by the risk of '{test.classes[at_risk]}' that it "
+        "stated. In a trustworthy model, what was stated lies within the likely range "
+        "of what came true."
     ]
     if class_factors is not None and np.ptp(class_factors):
         said.append(
             "This model was told to give some classes more weight. So it overstates "
             "their risks on purpose."
         )
-    return paragraphs(said) + html_table(lines)
+    html = paragraphs(said) + _stated_and_seen(test, at_risk)
+    if len(test.classes) > 2:
+        said = ["Here they are grouped by the chance of their likeliest class."]
+        html += paragraphs(said) + _stated_and_seen(test, None)
+    return html
+
+
+def _stated_and_seen(test: TestResults, label: int | None) -> str:
+    risks = Risks(np.arange(len(test.classes)), test.chances, None, test.y)
+    count = int(np.clip(len(test.y) // _ROWS_A_BIN, 1, _MOST_BINS))
+    bins = Bins.of([risks], label, count)
+    lines = [["Test rows", "Stated on average", "Came true", "Likely range"]]
+    for stated, seen, size in zip(bins.stated, bins.observed, bins.sizes, strict=True):
+        lines.append([f"{size:,}", f"{stated:.1%}", *_share(round(seen * size), size)])
+    return html_table(lines)
 
 
 def by_costs(test: TestResults) -> str:

@@ -13,6 +13,7 @@ from ...comparing.pipelines import final_names, fitted_end, last_step
 from ...encoding.columns import Column
 from ...encoding.kinds import CATEGORY
 from ...encoding.scalers import is_plain_scaler
+from ...predicting.disclosure import FEWEST_ROWS, TOO_FEW, with_rounded_cases
 from ...predicting.explanation import Explanation
 from ..markup import shown
 from .canvas import (
@@ -69,12 +70,12 @@ def plot_profiles(model: Any, ax: "Axes | None" = None, *, top: int = 20) -> "Ax
 
     The axis has the scaled values that the model sees. With ``encode=True``, or behind
     a plain scaler, each line's ends are also written in your own units. A category is
-    drawn by the value in which the prototypes differ most. The arguments are those of
-    ``plot_importances``.
+    drawn by the value in which the prototypes differ most. A prototype of fewer than
+    five rows is not drawn. The arguments are those of ``plot_importances``.
     """
     fitted, scaler = fitted_end(model), _only_scaler(model)
     is_encoded = fitted.columns.encoder is not None
-    reader = fitted.explainer(None if is_encoded else scaler)
+    reader = with_rounded_cases(fitted.explainer(None if is_encoded else scaler))
     if (found := reader.model.prototypes()) is None:
         name = type(fitted.model.estimator).__name__
         raise ValueError(f"The prototypes of {name} do not have the table's columns.")
@@ -82,16 +83,22 @@ def plot_profiles(model: Any, ax: "Axes | None" = None, *, top: int = 20) -> "Ax
     weights = np.asarray(last_step(model).feature_importances_)
     names = names_or_default(final_names(model), len(encoder.columns))
     ranked = [j for j in _ranked(weights, top) if encoder.columns[j].is_used]
-    columns, titles = [], []
+    is_shown = fitted.prototype_sizes() >= FEWEST_ROWS
+    inner, columns, titles = reader.summary.inner_range, [], []
     for j in ranked:
         (features,) = np.nonzero(encoder.owners == j)
         is_category = encoder.columns[j].kind == CATEGORY
         flags = features[: len(encoder.columns[j].categories) or 1]
-        columns.append(flags[np.ptp(prototypes[:, flags], axis=0).argmax()])
-        titles.append(encoder.features[columns[-1]] if is_category else names[j])
+        is_rare = np.zeros(len(flags), bool)
+        if is_category and inner is not None:
+            is_rare = inner[1, flags] != 1
+        spreads = np.ptp(prototypes[:, flags], axis=0)
+        columns.append(flags[np.where(is_rare, -1, spreads).argmax()])
+        is_named = is_category and not is_rare.all()
+        titles.append(encoder.features[columns[-1]] if is_named else names[j])
     values = reader.prototype_values(prototypes)
     places = np.searchsorted(np.unique(encoder.owners), ranked)
-    drawn = prototypes[:, columns].astype(float)
+    drawn = np.where(is_shown[:, None], prototypes[:, columns].astype(float), np.nan)
     for line, (j, place) in enumerate(zip(ranked, places, strict=True)):
         if encoder.columns[j].kind != CATEGORY:  # A blank is not drawn as the median.
             drawn[values.iloc[:, place].isna(), line] = np.nan
@@ -101,6 +108,8 @@ def plot_profiles(model: Any, ax: "Axes | None" = None, *, top: int = 20) -> "Ax
         name = "component" if codes is None else literal(classes[codes[i]])
         colour = BLUE if codes is None else colours[codes[i]]
         look: dict[str, Any] = {"color": colour, "lw": 1, "ms": 4}
+        if not is_shown[i]:
+            name, look["alpha"] = f"{name}: {TOO_FEW}", 0
         label = None if name in named else name
         ax.plot(prototype, range(len(columns)), "o-", label=label, **look)
         named.add(name)
@@ -120,7 +129,7 @@ def plot_profiles(model: Any, ax: "Axes | None" = None, *, top: int = 20) -> "Ax
 def _write_ends(
     ax: "Axes", line: int, column: Column, drawn: NDArray[Any], values: Any
 ) -> None:
-    """Write the lowest and the highest value as in the frame, or as a share."""
+    """Write the lowest and the highest value in the user's units, or as a share."""
     if np.isnan(drawn).all():
         return
     extremes = [np.nanargmin(drawn), np.nanargmax(drawn)]
