@@ -113,7 +113,7 @@ def test_the_scorecard_has_the_models_own_mean_score_at_values_that_occur(size):
     card = clf.scorecard()
     base = card.attrs["base"][1] - card.attrs["base"][0]
     unseen = {"(blank)": np.nan, "(any other)": "west"}
-    with pytest.warns(lvq.CurriculumWarning, match="blank|new"):
+    with pytest.warns(lvq.CurriculumWarning, match="blank|new|stuck"):
         for _, (name, value, *effects) in card.iterrows():
             assert value in unseen or (X[name] == value).any()
             rows = X.assign(**{name: unseen.get(value, value)})
