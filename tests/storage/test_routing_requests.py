@@ -12,6 +12,7 @@ from sklearn.exceptions import UnsetMetadataPassedError
 from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+from sklearn.utils.metadata_routing import get_routing_for_object
 
 from lvq_curriculum_plugin import CurriculumClassifier
 from lvq_curriculum_plugin.storage import snapshots
@@ -38,7 +39,7 @@ def asking():
 
 
 def requests(estimator):
-    return repr(estimator.get_metadata_routing())
+    return repr(get_routing_for_object(estimator))
 
 
 @pytest.mark.parametrize("is_fitted", [False, True])
@@ -55,9 +56,11 @@ def test_a_loaded_classifier_is_routed_to_as_before(is_fitted, tmp_path):
         make_pipeline(loaded).fit(X, Y, difficulty=cost)
 
 
-def test_a_teacher_keeps_its_requests(tmp_path):
+@pytest.mark.parametrize("wanted", [False, None])
+def test_a_teacher_keeps_its_requests(wanted, tmp_path):
+    """From 1.10, scikit-learn itself requests the weights for ``score``."""
     teacher = make_pipeline(
-        StandardScaler().set_fit_request(sample_weight=False),
+        StandardScaler().set_fit_request(sample_weight=wanted),
         LogisticRegression().set_fit_request(sample_weight=True),
     )
     loaded = through_a_file(glvq().with_curriculum(difficulty=teacher), tmp_path)
