@@ -19,11 +19,28 @@ PRINTED_BLANKS = ("None", "NaT")
 
 TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 
+LONG_INTEGERS = "Int128", "UInt128"
+"""The types of polars that NumPy lacks. ``read_csv`` gives them to long IDs."""
+
 _LEAST_CODE = 10**12
 """Whole numbers this long are not made floats for the sake of a blank among them."""
 
 Cells = Any
 """One column: a NumPy array of any kind, or a ``pd.Categorical``."""
+
+
+def as_readable(X: Any) -> Any:
+    """Return a table in a form that narwhals and NumPy can read, if it is in none.
+
+    Arrow's batch becomes a table, and polars' integers of 128 bits become text.
+    """
+    arrow = nw.dependencies.get_pyarrow()
+    if arrow and isinstance(X, arrow.RecordBatch):
+        return arrow.Table.from_batches([X])
+    if nw.dependencies.is_polars_dataframe(X):
+        long = [name for name, kind in X.schema.items() if str(kind) in LONG_INTEGERS]
+        return X.cast(dict.fromkeys(long, str)) if long else X
+    return X
 
 
 def read_columns(X: Any) -> tuple[list[str], list[Cells]]:
@@ -34,7 +51,7 @@ def read_columns(X: Any) -> tuple[list[str], list[Cells]]:
         raise ValueError("X has no rows.")
     columns = [
         np.asarray(cells.to_timestamp()) if _has_periods(cells) else cells
-        for cells in _unpack(X)
+        for cells in _unpack(as_readable(X))
     ]
     return column_names(X, len(columns)), columns
 
@@ -46,7 +63,8 @@ def values_at(X: Any, rows: NDArray[np.intp], columns: list[int]) -> NDArray[Any
     """
     values = np.empty((len(rows), len(columns)), object)
     if values.size:
-        for place, cells in enumerate(_unpack(_part_of(X, rows, columns))):
+        part = _part_of(as_readable(X), rows, columns)
+        for place, cells in enumerate(_unpack(part)):
             values[:, place] = np.fromiter(map(_plain, cells), object)
     return values
 
@@ -96,8 +114,11 @@ def _of_narwhals(column: nw.Series[Any]) -> Cells:
         # Before 1.32, polars calls every Categorical ordered, by first appearance.
         is_plain = column.implementation.is_polars() and column.dtype == nw.Categorical
         is_ordered = not is_plain and nw.is_ordered_categorical(column)
-        levels = column.cat.get_categories().to_list() if is_ordered else None
-        return pd.Categorical(column.to_list(), levels, is_ordered)
+        if not is_ordered:
+            return pd.Categorical(column.to_list())
+        # Arrow's dictionary may hold a null, and a value twice.
+        levels = pd.Index(column.cat.get_categories().to_list(), object)
+        return pd.Categorical(column.to_list(), list(levels.dropna().unique()), True)
     if isinstance(column.dtype, nw.Datetime):  # Python's times have no nanoseconds.
         in_utc, zone = column.to_numpy(), column.dtype.time_zone
         if zone:

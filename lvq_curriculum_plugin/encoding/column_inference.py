@@ -27,6 +27,9 @@ from .columns import Column
 from .numerals import Numeral, common_unit, decimal_mark, split_numeral
 
 _PADDED_CODE = re.compile(r"0\d+")
+_EXACT_FLOATS = 2**53
+"""A float holds every whole number up to this one."""
+
 _MOSTLY = 0.9
 _GLANCE = 0.125  # The share of the values that the shortcut for free text reads.
 _FEW_WORDS = 3
@@ -37,7 +40,8 @@ def infer_column(name: str, cells: Cells) -> tuple[Column, NDArray[Any] | None]:
     """Return a column that lacks only its scale; and its numbers, if it has any."""
     native = {"i": kinds.NUMBER, "u": kinds.NUMBER, "f": kinds.NUMBER}
     native |= {"b": kinds.BOOLEAN, "M": kinds.DATE, "m": kinds.DURATION}
-    if kind := native.get(cells.dtype.kind):
+    has_long_integers = cells.dtype.kind in "iu" and np.any(abs(cells) > _EXACT_FLOATS)
+    if (kind := native.get(cells.dtype.kind)) and not has_long_integers:
         column = Column(name, kind)
         return _checked(column, column.parse(cells).numbers)
 
@@ -113,8 +117,9 @@ def _each(test: Callable[[str], Any], counts: pd.Series) -> NDArray[np.bool_]:
 
 def _as_number(name: str, counts: pd.Series) -> Column | None:
     texts = counts.index.to_numpy()
-    is_plain = ~np.isnan(plain_numbers(texts))
-    if any(map(_PADDED_CODE.fullmatch, texts[is_plain])):
+    numbers = plain_numbers(texts)
+    is_plain = ~np.isnan(numbers)
+    if any(map(_PADDED_CODE.fullmatch, texts[is_plain])) or _are_long_codes(numbers):
         return None
     if is_plain.all():
         return Column(name, kinds.NUMBER)
@@ -137,6 +142,12 @@ def _as_number(name: str, counts: pd.Series) -> Column | None:
     return _as_formatted_number(name, parts[is_split].tolist(), counts[is_split])
 
 
+def _are_long_codes(numbers: NDArray[Any]) -> bool:
+    """Tell whether most of some distinct values differ only in what a float drops."""
+    long = numbers[np.isfinite(numbers) & (np.abs(numbers) > _EXACT_FLOATS)]
+    return len(long) - len(np.unique(long)) >= len(numbers) / 2
+
+
 def _as_formatted_number(
     name: str, parts: list[Numeral], counts: pd.Series
 ) -> Column | None:
@@ -149,8 +160,8 @@ def _as_formatted_number(
     has_unit = np.array([part.unit.casefold() == unit.casefold() for part in parts])
     may_be_codes = bool(unit) and all(part.may_be_code for part in parts if part.unit)
     if len(parts) <= kinds.FEW:
-        has_sides = any(part.side for part in parts)
-        if has_sides or may_be_codes or not has_unit.all():
+        may_be_levels = any(part.side or part.is_accountants for part in parts)
+        if may_be_levels or may_be_codes or not has_unit.all():
             return None
     if not has_unit.all():
         values = plain_numbers([part.plain(decimal) for part in parts])
@@ -165,7 +176,9 @@ def _as_formatted_number(
             are_codes = may_be_codes and are_whole
             return None if are_codes else Column(name, kinds.MIXED_UNITS)
     is_formatted = bool(decimal or unit) or any(
-        part.side or part.digits != part.plain(decimal).lstrip("-")
+        part.side
+        or part.is_accountants
+        or part.digits != part.plain(decimal).lstrip("-")
         for part, is_read in zip(parts, has_unit, strict=True)
         if is_read and not part.exponent
     )

@@ -1,4 +1,4 @@
-"""Numbers as people write them: ``1.234,5``, ``$12``, ``70 kg`` or ``<5``."""
+"""Numbers as people write them: ``1.234,5``, ``$12``, ``70 kg``, ``(1.15)``, ``<5``."""
 
 import re
 from collections import Counter
@@ -25,6 +25,18 @@ DIGITS = {
 CURRENCY = "[A-Z]{0,2}[$€£¥₹]|USD|EUR|GBP|CHF|JPY|CAD|AUD|CNY|INR|SEK|NOK|DKK|PLN"
 """The units that may stand before a number."""
 
+_UNSIGNED = "[^-+\u2212<>≤≥()]"
+_MONEY_OR_PERCENT = f"(?:[ \u00a0\u202f]?(?:{CURRENCY}|%))?"
+ACCOUNTANTS_NEGATIVE = (
+    rf"(?:(?:{CURRENCY}) ?)?\({_UNSIGNED}+\){_MONEY_OR_PERCENT}"
+    rf"|{_UNSIGNED}*[0-9](?:-{_MONEY_OR_PERCENT}|{_MONEY_OR_PERCENT}-)"
+)
+"""The shape of ``(1.15)`` and ``1.15-``, whose sign is in ``NEGATIVE_MARKS``."""
+
+NEGATIVE_MARKS = "()-"
+
+_ACCOUNTANTS_NEGATIVE = re.compile(ACCOUNTANTS_NEGATIVE)
+_WITHOUT_NEGATIVE_MARKS = str.maketrans("", "", NEGATIVE_MARKS)
 _UNIT = (
     r"(?!\w*\d\d|/\d)"  # 12A345 is a code, but 5 g/100g has a unit.
     r"(?:[^\W\d_]|[%‰°$€£¥₹/])[\w%°$€£/^.]{0,15}(?: [^\W\d_]{1,7})?"
@@ -54,6 +66,7 @@ class Numeral(NamedTuple):
         side: −1 for ``<5``, 1 for ``>100`` or ``100+``, and else 0.
         marks: The decimal marks with which its digits can be read.
         may_be_code: Whether its unit may as well be part of a code, as in ``12B``.
+        is_accountants: Whether it is a negative such as ``(1.15)`` or ``1.15-``.
     """
 
     side: int
@@ -63,6 +76,7 @@ class Numeral(NamedTuple):
     marks: str
     unit: str
     may_be_code: bool
+    is_accountants: bool
 
     @property
     def is_ambiguous(self) -> bool:
@@ -81,6 +95,9 @@ class Numeral(NamedTuple):
 
 def split_numeral(text: str) -> Numeral | None:
     """Return the parts of a text, or None if it is no number."""
+    is_accountants = bool(_ACCOUNTANTS_NEGATIVE.fullmatch(text))
+    if is_accountants:
+        text = "-" + text.translate(_WITHOUT_NEGATIVE_MARKS)
     found = _NUMERAL.fullmatch(text)
     if not found:
         return None
@@ -99,6 +116,7 @@ def split_numeral(text: str) -> Numeral | None:
         marks,
         f"{currency} {singular(unit)}".strip(),
         may_be_code,
+        is_accountants,
     )
 
 

@@ -55,11 +55,19 @@ _STARTS_LIKE_A_DATE = re.compile(
 )
 _CLOCK = re.compile(CLOCK_TIME)
 _HOURS_AND_MINUTES = re.compile(r"-?[0-9]+:[0-5][0-9]")
+_AMOUNT = "[0-9]+(?:[.,][0-9]+)?"
+_ISO_DURATION = re.compile(
+    f"-?P(?=T?[0-9])(?:{_AMOUNT}W)?(?:{_AMOUNT}D)?(?:T(?:{_AMOUNT}[HMS])+)?"
+)
+_ISO_UNITS = {"W": 7 * DAY, "D": DAY, "H": HOUR, "M": MINUTE, "S": 1}
 _DURATION = re.compile(
     r"-?(?:[0-9]+ days?,? \+?)?[0-9]+:[0-5][0-9]:[0-5][0-9](?:\.[0-9]+)?"
     r"|-?(?:[0-9]+(?:\.[0-9]+)? ?(?:days?|hours?|hr|h|minutes?|min|m|seconds?|sec|s|ms)"
-    r",? ?)+|P(?:[0-9]+D)?(?:T(?:[0-9]+[HMS])+)?"
+    rf",? ?)+|{_ISO_DURATION.pattern}"
 )
+_BELOW_A_MICROSECOND = re.compile(r"(?<=\.[0-9]{6})[0-9]+")
+"""One such digit makes pandas count all dates in nanoseconds, which end in 2262."""
+
 _EPOCH = pd.Timestamp(0, tz="UTC", unit="s")
 _SECOND = np.timedelta64(1, "s")
 
@@ -93,10 +101,13 @@ def needs_order(text: str) -> bool:
 
 def read_iso_dates(texts: Iterable[str | None]) -> NDArray[Any]:
     """Return the seconds since 1970 in UTC, and NaN for what is no ISO date."""
-    iso = pd.Series(
-        [text if text and is_iso(text) else None for text in texts], None, object
+    iso = [
+        _BELOW_A_MICROSECOND.sub("", text) if text and is_iso(text) else None
+        for text in texts
+    ]
+    times = pd.to_datetime(
+        pd.Series(iso, dtype=object), format="ISO8601", utc=True, errors="coerce"
     )
-    times = pd.to_datetime(iso, format="ISO8601", utc=True, errors="coerce")
     return np.array(((times - _EPOCH) / _SECOND).to_numpy(float, na_value=np.nan))
 
 
@@ -162,7 +173,7 @@ def lacks_seconds(text: str) -> bool:
 
 def may_be_duration(text: str) -> bool:
     """Tell whether a text is such as 45:10, 1 day 02:00:00, 2h 30min or PT2H."""
-    return lacks_seconds(text) or (len(text) > 1 and bool(_DURATION.fullmatch(text)))
+    return lacks_seconds(text) or bool(_DURATION.fullmatch(text))
 
 
 def for_pandas(distinct: Distinct) -> NDArray[Any]:
@@ -175,10 +186,18 @@ def for_pandas(distinct: Distinct) -> NDArray[Any]:
             return None
         if lacks_seconds(text):
             return f"{text}:00"
+        if _ISO_DURATION.fullmatch(text):  # pandas cannot read PT120M or PT1.5H.
+            return f"{_seconds_of_iso_duration(text):f}s"
         # Python's "-1 day, 23:00:00" is pandas's "-1 day +23:00:00".
         return re.sub(r"^(-\d+ days?), (?=\d+:)", r"\1 +", text)
 
     return np.fromiter(map(respelt, distinct.values, distinct.texts), object)
+
+
+def _seconds_of_iso_duration(text: str) -> float:
+    parts = re.findall(f"({_AMOUNT})([A-Z])", text.replace(",", "."))
+    seconds = sum(float(amount) * _ISO_UNITS[unit] for amount, unit in parts)
+    return -seconds if text.startswith("-") else seconds
 
 
 def read_durations(values: NDArray[Any]) -> NDArray[Any]:

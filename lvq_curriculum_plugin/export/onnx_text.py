@@ -93,8 +93,21 @@ class Text:
         return reduce(lambda a, b: (a + " " if spaced else a) + b, parts)
 
     def as_float(self) -> Value:
-        """Return numbers. The run fails unless every entry is one."""
-        return self.graph.cast(self.value, float)
+        """Return numbers such as 2.50 or 1e-05. The run fails for any other entry.
+
+        A runtime may cast text by its process's locale, whose decimal mark may be a
+        comma. So 2.50 is cast as 250e-2, which has none.
+        """
+        graph, do = self.graph, self.graph.node
+        mantissa, exponent = self.split(2, "e")
+        whole, fraction = mantissa.split(2, ".")
+        # ONNX cannot measure a text, but the logarithm of 150 shows two decimals.
+        after_one = graph.cast((Text(graph, _tensor("1")) + fraction).value, "float32")
+        logarithm = do("Div", do("Log", after_one), np.float32(np.log(10)))
+        decimals = graph.cast(do("Round", logarithm), np.int64)
+        given = graph.cast(exponent.where(exponent.matches(".+"), "0").value, np.int64)
+        power = Text(graph, graph.cast(do("Sub", given, decimals), object))
+        return graph.cast((whole + fraction + "e" + power).value, float)
 
 
 def _tensor(text: Text | str) -> Value:
@@ -134,6 +147,9 @@ def read_category(text: Text, column: Column) -> tuple[Value, Value]:
 def read_number(text: Text, column: Column) -> tuple[Value, Value, Value]:
     """Return the numbers, their sides as in ``Parsed``, and which were read."""
     graph, do = text.graph, text.graph.node
+    is_accountants = text.matches(numerals.ACCOUNTANTS_NEGATIVE)
+    size = reduce(Text.without, numerals.NEGATIVE_MARKS, text)
+    text = (Text(graph, _tensor("-")) + size).where(is_accountants, text)
     is_read = text.matches(_numeral_pattern(column))
     if not column.decimal:
         is_read = do("And", is_read, do("Not", text.matches(".*,.*")))

@@ -1,5 +1,6 @@
 """What sets containers apart: lazy frames, blanks that NumPy hides, and shards."""
 
+from collections import Counter
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -8,7 +9,8 @@ from numpy.typing import NDArray
 
 from ..common.collectives import require_equal
 from ..common.shards import spans_processes, whole
-from ..common.tables import column_names
+from ..common.tables import column_names, listed
+from ..encoding.cells import LONG_INTEGERS
 
 
 def refuse_lazy(values: Any, name: str) -> None:
@@ -20,12 +22,24 @@ def refuse_lazy(values: Any, name: str) -> None:
         )
 
 
+def refuse_repeated_names(values: Any, name: str) -> None:
+    """Refuse a table with columns that no output could tell apart."""
+    counts = Counter(column_names(values, 0))
+    if repeated := [column for column, count in counts.items() if count > 1]:
+        raise ValueError(
+            f"{name} has several columns called {listed(repeated)}. Give each a name "
+            "of its own, or drop the copies."
+        )
+
+
 def with_blanks_shown(values: Any) -> Any:
     """Return Arrow's nulls and masked cells as None, in an array of objects.
 
     NumPy would put a real value in the place of a null category or a masked cell.
-    Anything that has no such blank is returned as it is.
+    Anything that has no such blank is returned as it is, unless NumPy lacks its type.
     """
+    if nw.dependencies.is_polars_series(values) and str(values.dtype) in LONG_INTEGERS:
+        return np.array(values.to_list())
     if np.ma.is_masked(values):
         return np.where(values.mask, np.array(None), values.data)
     if not _is_arrow(values):

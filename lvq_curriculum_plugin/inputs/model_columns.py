@@ -167,6 +167,7 @@ def _plain_numbers(seen: BaseEstimator, X: Any, reset: bool) -> NDArray[np.float
             f"X must hold numbers, but has blanks (nulls) in the columns "
             f"{listed(blanks)}. {_USE_ENCODE}"
         )
+    X = cells.as_readable(X)
     try:
         return validate_data(seen, X, reset=reset, dtype=np.float32, order="C")
     except ValueError as error:

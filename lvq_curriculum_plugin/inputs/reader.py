@@ -8,12 +8,16 @@ import pandas as pd
 from ..common.collectives import together
 from ..common.shards import ShardedRows, spans_processes
 from ..common.tables import count_rows
+from ..encoding.cells import as_readable
 from .alignment import check_order, index_of
 from .answers import Answers, checked_classes, majority, read_answers, voted_classes
-from .containers import gathered, refuse_lazy, refuse_sharded
+from .containers import gathered, refuse_lazy, refuse_repeated_names, refuse_sharded
 from .labels import check_two_classes, read_labels, warn_of_similar_labels
 from .row_arguments import check_lengths, number_groups, read_argument
 from .row_data import RowData
+
+_WITH_NAMED_COLUMNS = "X", "votes"
+"""The arguments whose columns appear by name in the results."""
 
 
 def read_rows(X: Any, y: Any, **arguments: Any) -> RowData:
@@ -27,9 +31,12 @@ def read_rows(X: Any, y: Any, **arguments: Any) -> RowData:
     arguments = {"y": y, **arguments}
     for name, values in ({"X": X} | arguments).items():
         refuse_lazy(values, name)
+        if name in _WITH_NAMED_COLUMNS:
+            refuse_repeated_names(values, name)
     if not spans_processes(X):
         refuse_sharded(arguments, "X is not")
-        return _read(X, **arguments)
+        readable = {name: as_readable(values) for name, values in arguments.items()}
+        return _read(as_readable(X), **readable)
 
     features = arguments.pop("teacher_features", None)
     arguments = gathered(arguments)

@@ -53,6 +53,12 @@ def seconds(spans):
         (lambda v: f"{v:,.2f}".replace(",", "\u202f").replace(".", ","), AMOUNTS),
         (lambda v: f"CHF {v:,.2f}".replace(",", "'"), AMOUNTS),
         (lambda v: f"{'-' * int(v < 0)}${abs(v):,.2f}", AMOUNTS),
+        (lambda v: f"({-v})" if v < 0 else f"{v}", AMOUNTS),
+        (lambda v: f"(${-v:,.2f})" if v < 0 else f"${v:,.2f}", AMOUNTS),
+        (lambda v: f"$ ({-v:,.2f})" if v < 0 else f"$ {v:,.2f}", AMOUNTS),
+        (lambda v: f"({-v})%" if v < 0 else f"{v}%", AMOUNTS),
+        (lambda v: f"{abs(v)}{'-' * (v < 0)}", AMOUNTS),
+        (lambda v: f"{abs(v):,.2f}{'-' * (v < 0)} €".translate(GERMAN), AMOUNTS),
         (lambda v: f"${v:,}", COUNTS),
         (lambda v: f"{v:,}", COUNTS * 1001),
         (lambda v: f"{v}%", AMOUNTS),
@@ -166,20 +172,50 @@ def test_durations_are_read_and_bare_numbers_are_refused():
         [f"{s // 3600}:{s // 60 % 60:02}:{s % 60:02}" for s in whole],
         [f"{s // 60}min {s % 60}s" for s in whole],
         [span.isoformat() for span in SPANS],
+        [f"PT{s // 60}M{s % 60}S" for s in whole],
+        [f"PT{s}S" for s in whole],
     ):
         np.testing.assert_array_equal(parsed(column(cells), cells), whole)
     with pytest.raises(ValueError, match="'a' is of durations"):
         parsed(column(SPANS), whole)
+    iso = ["PT1.5H", "P2W", "-PT120M", "PT0,25S", "P1M", "PT", f"P{'9' * 30}D"]
+    expected = [5400, 14 * 86_400, -7200, 0.25, np.nan, np.nan, np.nan]
+    np.testing.assert_array_equal(parsed(column(SPANS), iso), expected)
+
+
+def test_only_a_number_with_no_other_sign_is_an_accountants_negative():
+    cells = ["(-5)", "(5)-", "-5-", "(<5)", "(5", "5-6", "5-day", "5 (6)", "()"]
+    assert np.isnan(parsed(column(AMOUNTS), cells)).all()
+    assert column(["1", "1-", "2", "2-", "(3)"] * 4).kind == kinds.CATEGORY
+
+
+def test_digits_below_a_microsecond_cost_no_date_its_year():
+    cells = ["9999-12-31 00:00:00.0000000", "1500-01-01", "2024-03-01T00:00:00.5000001"]
+    days = np.array(["9999-12-31", "1500-01-01", "2024-03-01"], "M8[s]").astype(float)
+    assert (parsed(column(DAYS), cells) - days).tolist() == [0, 0, 0.5]
+
+
+@pytest.mark.parametrize("first", [8 * 10**18, 8949 * 10**17])
+def test_codes_that_a_float_cannot_tell_apart_are_no_numbers(first):
+    lines = [f"{first + 7 * i},{first + i % 3},{i * 10**16}" for i in COUNTS.tolist()]
+    X = pl.read_csv("\n".join(["card_id,branch,amount", *lines]).encode())
+    found = [fitted.kind for fitted in Encoder.fit(X).columns]
+    assert found == [kinds.ID, kinds.CATEGORY, kinds.NUMBER]
 
 
 def test_a_declared_category_keeps_its_values_and_its_order():
     levels = ["none", "NA", "mild", "unseen", "severe"]
     cells = ["severe", "NA", None, "none", "mild"] * 4
     by_pandas = pd.DataFrame({"a": pd.Categorical(cells, levels, ordered=True)})
-    by_arrow = pa.table(by_pandas)
+    by_arrow, with_null = pa.table(by_pandas), [*levels, None]
+    null_in_dictionary = pa.DictionaryArray.from_arrays(
+        list(map(with_null.index, cells)), with_null, ordered=True
+    )
     for X in (
         by_pandas,
         by_arrow,
+        by_arrow.to_batches()[0],
+        pa.table({"a": null_in_dictionary}),
         by_arrow.to_pandas(types_mapper=pd.ArrowDtype),
         pl.DataFrame({"a": pl.Series(cells, dtype=pl.Enum(levels))}),
     ):

@@ -1,5 +1,9 @@
 """An ONNX graph reads a cell as ``predict`` does, or else gives its row no class."""
 
+import locale
+import shutil
+import subprocess
+
 import numpy as np
 import onnxruntime
 import pandas as pd
@@ -39,6 +43,8 @@ COLUMNS = {
     "comma": [f"{v:,.2f}".translate(GERMAN) for v in AMOUNTS],
     "dollars": [f"{'-' * (v < 0)}${abs(v):,.2f}" for v in AMOUNTS],
     "euros": [f"{v:,.2f} €".translate(GERMAN).replace(".", "\u00a0") for v in AMOUNTS],
+    "ledger": [f"(${-v:,.2f})" if v < 0 else f"${v:,.2f}" for v in AMOUNTS],
+    "trailing": [f"{abs(v):,.2f}{'-' * (v < 0)}".translate(GERMAN) for v in AMOUNTS],
     "millions": [f"${abs(v)} million" for v in AMOUNTS],
     "unit": [f"{v} kg/m2" for v in AMOUNTS],
     "years": ["< 1 year", "1 year", "20+ years", *(f"{v} years" for v in range(2, 20))],
@@ -56,6 +62,8 @@ ODD = [
         "31/04/2020",
     ),
     *("01-06-2023", "01/02/55", "2024-03-01T14:30:00", "2024-03-01 00:00:00", "1e5"),
+    *("9999-12-31 00:00:00.0000000", "1500-01-01", "2024-03-01 14:30:00.123456789"),
+    *("(5)", "(-5)", "5-", "(5)-", "$(5)", "(5) €", "5- €", "5 €-", "(<5)", "(1,234)"),
     *("2024-03-01 14:30:00+02:00", "9999-12-31", "24:00", "0:30 am", "1,234", "1.234"),
     *(
         "unknown",
@@ -99,13 +107,13 @@ def mistyped(texts, count):
     for text in rng.choice(texts, count):
         at, character = (
             rng.integers(len(text) + 1),
-            rng.choice([*"0139 .,-+/:<$sT", ""]),
+            rng.choice([*"0139 .,-+/:<$sT()", ""]),
         )
         found.append(f"{text[:at]}{character}{text[at + rng.integers(2) :]}")
     return found
 
 
-QUICK = "euros years limits codes declared %m/%d/%y %d%b%Y %H:%M"
+QUICK = "euros ledger years limits codes declared %m/%d/%y %d%b%Y %H:%M"
 
 
 @pytest.mark.parametrize("name", slow_but_for(COLUMNS, QUICK))
@@ -122,6 +130,30 @@ def test_text_is_read_alike_or_not_at_all(name):
     is_same = np.isclose(found, expected, atol=1e-5).all(axis=1)
     assert np.array(texts)[is_read & ~is_same].tolist() == []
     assert features_in_onnx(encoder, []).shape == (0, len(encoder.features))
+
+
+@pytest.fixture(scope="module")
+def german_locale(tmp_path_factory):
+    made = tmp_path_factory.mktemp("locales") / "de_DE"
+    command = ["localedef", "-i", "de_DE", "-f", "ISO-8859-1", made]
+    if not shutil.which("localedef") or subprocess.run(command).returncode:
+        pytest.skip("This machine cannot build a German locale.")
+    return made
+
+
+@pytest.mark.parametrize("name", ["comma", "codes", "%H:%M:%S.25"])
+def test_the_runtimes_locale_changes_nothing(name, german_locale, monkeypatch):
+    texts = [*COLUMNS[name], *["2.5", "1.2e+01", "250e-02"] * (name == "codes")]
+    encoder = Encoder.fit(pd.DataFrame({"a": COLUMNS[name]}))
+    expected = encoder.transform(pd.DataFrame({"a": texts}))
+    before = locale.setlocale(locale.LC_NUMERIC)
+    monkeypatch.setenv("LOCPATH", str(german_locale.parent))
+    locale.setlocale(locale.LC_NUMERIC, german_locale.name)
+    try:
+        found = features_in_onnx(encoder, texts)
+    finally:
+        locale.setlocale(locale.LC_NUMERIC, before)
+    np.testing.assert_allclose(found, expected, atol=2e-6)
 
 
 @pytest.mark.filterwarnings("ignore:The column")

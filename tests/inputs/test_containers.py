@@ -54,6 +54,30 @@ def test_blanks_in_an_arrow_table_of_votes_are_no_votes():
     assert raters["votes"].to_dict() == {"ann": 89, "bob": 90}
 
 
+def test_columns_of_one_name_are_refused():
+    twice, votes = FRAME.set_axis([*"abca"], axis=1), pd.DataFrame(np.c_[Y, Y])
+    for action in (
+        lambda: glvq().with_curriculum(encode=True).fit(twice, Y),
+        lambda: lvq.audit(pa.table(list(X.T), names=[*"abca"]), Y),
+        lambda: lvq.compare(glvq(), twice, Y),
+        lambda: lvq.audit(X, votes=votes.set_axis([*"aa"], axis=1)),
+    ):
+        with pytest.raises(ValueError, match=r"has several columns called \['a'\]"):
+            action()
+
+
+def test_a_record_batch_and_integers_of_128_bits_are_audited_as_any_table():
+    ids = pl.Series("card_id", [10**21 + i for i in range(90)], pl.Int128)
+    expected = lvq.audit(FRAME, Y).suspects.tolist()
+    batch = pa.record_batch(FRAME)
+    assert lvq.audit(batch, Y).suspects.tolist() == expected
+    with pytest.warns(lvq.CurriculumWarning, match="card_id"):
+        found = lvq.audit(
+            pl.from_pandas(FRAME).with_columns(ids), pl.Series(Y).cast(pl.Int128)
+        )
+    assert found.suspects.tolist() == expected
+
+
 def test_a_lazy_frame_is_named():
     lazy, encoding = pl.from_pandas(FRAME).lazy(), glvq().with_curriculum(encode=True)
     for name, action in [
