@@ -26,7 +26,7 @@ _LEAST_CODE = 10**12
 """Whole numbers this long are not made floats for the sake of a blank among them."""
 
 Cells = Any
-"""One column: a NumPy array of any kind, or a ``pd.Categorical``."""
+"""One column: a NumPy array of any kind, pandas' text, or a ``pd.Categorical``."""
 
 
 def as_readable(X: Any) -> Any:
@@ -100,13 +100,13 @@ def _unpack(X: Any) -> list[Cells]:
 
 
 def _of_pandas(column: pd.Series) -> Cells:
-    if isinstance(column.dtype, pd.CategoricalDtype) or _has_periods(column):
+    if isinstance(column.dtype, pd.CategoricalDtype | pd.PeriodDtype | pd.StringDtype):
         return column.array
     if isinstance(column.dtype, pd.ArrowDtype):
         arrow = nw.from_native(column.array.__arrow_array__(), series_only=True)
         return _of_narwhals(arrow)
     is_plain = isinstance(column.dtype, np.dtype) or column.dtype.kind == "f"
-    return np.asarray(column) if is_plain else column.to_numpy(object)
+    return np.asarray(column.array) if is_plain else column.to_numpy(object)
 
 
 def _of_narwhals(column: nw.Series[Any]) -> Cells:
@@ -171,8 +171,9 @@ class Distinct(NamedTuple):
             cells = np.fromiter(map(_as_key, cells), object)
         codes, found = pd.factorize(cells)
         values = np.fromiter([*found, None], object)
+        codes[codes < 0] = len(found)
         texts = np.array([*map(text_of, values[:-1]), ""], object)
-        return cls(values, texts, codes % len(values))
+        return cls(values, texts, codes)
 
     def texts_without(self, blanks: tuple[str, ...]) -> NDArray[Any]:
         """Return the texts, with "" in place of each of ``blanks``."""

@@ -41,16 +41,14 @@ class Parsed(NamedTuple):
 
 
 class Encoded(NamedTuple):
-    """What a column makes of some cells.
+    """What a column makes of some cells, beside their features.
 
     Attributes:
-        features: Shape (rows, features).
         numbers: One for each row, before any limit; for a category, its position. NaN
             stands for a blank, and for what is unknown.
         notes: What is worth telling of these cells.
     """
 
-    features: NDArray[Any]
     numbers: NDArray[Any]
     notes: list[str]
 
@@ -176,14 +174,14 @@ class Column(NamedTuple):
                 "pd.to_timedelta(values, unit='s')."
             )
 
-    def encode(self, cells: Cells, limited: bool = True) -> Encoded:
-        """Return the features of some cells."""
+    def encode(self, cells: Cells, out: NDArray[Any], limited: bool = True) -> Encoded:
+        """Write the features of some cells to ``out``, of shape (features, rows)."""
         if self.kind == CATEGORY:
-            return self._encode_categories(Distinct.of(cells))
+            return self._encode_categories(Distinct.of(cells), out)
         numbers, sides, unread = self.parse(cells)
         refuse_infinite(numbers, self.name)
         is_blank = np.isnan(numbers)
-        filled = np.where(is_blank, self.fill, numbers)
+        filled = np.where(is_blank, self.fill, numbers) if is_blank.any() else numbers
         bounded = filled.clip(*self.limits)
         if not limited:  # A code that training has seen, such as −999, stays limited.
             bounded = np.where(self._is_far(filled), filled, bounded)
@@ -191,13 +189,15 @@ class Column(NamedTuple):
             halfway = np.where(filled == 0, np.inf, np.abs(filled) / 2)
             step = np.minimum(BEYOND_LIMIT * self.scale, halfway)
             bounded = bounded + np.where(is_blank, 0, sides) * step
-        features = [(bounded - self.centre) / self.scale]
+        bounded -= self.centre
+        bounded /= self.scale
+        out[0] = bounded
         if self.has_time_of_day:
             angle = RADIANS_A_SECOND * (filled % times.DAY)
-            features += [np.sin(angle), np.cos(angle)]
+            out[1], out[2] = np.sin(angle), np.cos(angle)
         if self.marks_blanks:
-            features.append(is_blank)
-        return Encoded(np.column_stack(features), numbers, self._notes(numbers, unread))
+            out[-1] = is_blank
+        return Encoded(numbers, self._notes(numbers, unread))
 
     def _is_far(self, numbers: NDArray[Any]) -> NDArray[np.bool_]:
         return (numbers < self.expected[0]) | (numbers > self.expected[1])
@@ -219,18 +219,19 @@ class Column(NamedTuple):
             )
         return notes
 
-    def _encode_categories(self, distinct: Distinct) -> Encoded:
+    def _encode_categories(self, distinct: Distinct, out: NDArray[Any]) -> Encoded:
         positions = look_up(distinct.texts, self.known, self.is_literal)[distinct.codes]
+        self.table.T.astype(out.dtype).take(positions, axis=1, out=out, mode="wrap")
         unknown = distinct.codes[positions < 0]
         usual = self.rare_share * len(positions)
         numbers = [i if text else np.nan for i, text in enumerate((*self.known, ""))]
-        found = self.table[positions], np.array(numbers, float)[positions]
+        found = np.array(numbers, float)[positions]
         if len(unknown) <= usual + _DEVIATIONS * usual**0.5:
-            return Encoded(*found, [])
+            return Encoded(found, [])
         texts = sorted(set(distinct.texts_without(BLANKS)[unknown]))
         which = "new or rare" if self.rare_share else "new"
         note = f"has the {which} categories {listed(texts)}, read as a mix of the known"
-        return Encoded(*found, [note])
+        return Encoded(found, [note])
 
     def decode(self, features: NDArray[Any]) -> Any:
         """Return the values that some points stand for; of categories, the heaviest."""

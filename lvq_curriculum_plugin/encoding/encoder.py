@@ -80,7 +80,9 @@ class Encoder:
         columns = []
         for column, cells in zip(self.columns, read_columns(X)[1], strict=True):
             if column.kind == CATEGORY:
-                flags = column.encode(cells).features[:, : len(column.categories)]
+                features = np.empty((len(column.features), len(cells)))
+                column.encode(cells, features)
+                flags = np.ascontiguousarray(features[: len(column.categories)].T)
                 is_known = flags.max(axis=1) == 1
                 shares = np.average(flags[is_known], axis=0, weights=weight[is_known])
                 rare_share = float(np.average(~is_known, weights=weight))
@@ -110,6 +112,11 @@ class Encoder:
         """For each feature, the position of its column."""
         widths = [len(column.features) for column in self.columns]
         return np.repeat(np.arange(len(widths)), widths)
+
+    @cached_property
+    def cuts(self) -> NDArray[np.intp]:
+        """Where the features of one used column end, and those of the next begin."""
+        return np.flatnonzero(np.diff(self.owners)) + 1
 
     @cached_property
     def is_numeric(self) -> NDArray[np.bool_]:
@@ -142,20 +149,24 @@ class Encoder:
         return self.read(X, quiet, limited=limited)[0]
 
     def read(
-        self, X: Any, quiet: bool = False, *, limited: bool = True
+        self, X: Any, quiet: bool = False, *, limited: bool = True, dtype: type = float
     ) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Return the features, and the ``Encoded.numbers`` of each used column."""
-        parts, numbers, notes = [], [], []
-        for column, cells in self.cells_of(X):
-            features, own, said = column.encode(cells, limited)
-            parts.append(features)
-            numbers.append(own)
+        """Return the features, and the ``Encoded.numbers`` of each used column.
+
+        Both lie in memory column by column, as they are made.
+        """
+        table, notes = self.cells_of(X), []
+        n_rows = len(table[0][1])
+        features = np.empty((len(self.features), n_rows), dtype)
+        numbers, parts = np.empty((len(table), n_rows)), np.split(features, self.cuts)
+        for place, (column, cells) in enumerate(table):
+            numbers[place], said = column.encode(cells, parts[place], limited)
             notes += [f"The column {column.name!r} {note}." for note in said]
         if len(notes) > _MOST_NAMED:
             notes[_MOST_NAMED:] = [f"And {len(notes) - _MOST_NAMED} more."]
         if notes and not quiet:
             warn(" ".join(notes))
-        return np.hstack(parts), np.array(numbers).T
+        return features.T, numbers.T
 
     def goes_by_name(self, X: Any) -> bool:
         """Tell whether both ``X`` and the table of the fit name their columns."""
@@ -183,14 +194,16 @@ class Encoder:
 
     def by_column(self, values: NDArray[Any]) -> NDArray[Any]:
         """Add up, along the last axis, the values of each column's features."""
-        sums = np.zeros((len(self.columns), *values.shape[:-1]))
-        np.add.at(sums, self.owners, np.moveaxis(values, -1, 0))
-        return np.moveaxis(sums, 0, -1)
+        sums, firsts = (
+            np.zeros((*values.shape[:-1], len(self.columns))),
+            [0, *self.cuts],
+        )
+        sums[..., self.owners[firsts]] = np.add.reduceat(values, firsts, -1, float)
+        return sums
 
     def decode(self, points: NDArray[Any]) -> pd.DataFrame:
         """Return points as a pandas frame of the used columns, in the user's units."""
         used = self.used
-        cuts = np.flatnonzero(np.diff(self.owners)) + 1
-        parts = np.split(np.asarray(points, float), cuts, axis=1)
+        parts = np.split(np.asarray(points, float), self.cuts, axis=1)
         values = dict(enumerate(map(Column.decode, used, parts)))
         return pd.DataFrame(values).set_axis([column.name for column in used], axis=1)

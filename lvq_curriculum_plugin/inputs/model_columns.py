@@ -117,9 +117,10 @@ class ModelColumns:
     ) -> tuple[NDArray[np.float32], NDArray[Any]]:
         """Return the features of new rows, and their numbers for a profile."""
         if self.encoder:
-            features, numbers = self.encoder.read(X, quiet)
+            with np.errstate(over="ignore"):  # What overflows is refused next.
+                features, numbers = self.encoder.read(X, quiet, dtype=np.float32)
             check_size(features, self.encoder.features)
-            return features.astype(np.float32), numbers
+            return features, numbers
         if self.is_chosen is None:
             rows = self._all_numbers(X)
         elif self.names is not None and hasattr(X, "columns"):

@@ -63,7 +63,8 @@ class FittedModel:
 
     def model_rows(self, X: NDArray[Any]) -> NDArray[np.float32]:
         """Return rows as the toolkit's model takes them."""
-        X = X if self.scales is None else self.scales.apply(X)
+        if self.scales is not None:
+            return self.scales.apply(X, spare=int(self.has_offsets))
         return np.pad(X, ((0, 0), (0, 1))) if self.has_offsets else X
 
     def predict(self, X: NDArray[Any]) -> NDArray[Any]:
@@ -159,10 +160,13 @@ class FittedModel:
         if parts is None or found is None or not self.has_offsets:
             return None if parts is None else self._unit * parts
         points = np.pad(found[0][:, :-1], ((0, 0), (0, 1)))
-        at_winner: Any = self.adapter.split_lead(points[winner], winner, rival)
-        at_rival = self.adapter.split_lead(points[rival], winner, rival)
+        pairs, of_row = np.unique(winner * len(points) + rival, return_inverse=True)
+        winners, rivals = np.divmod(pairs, len(points))
+        at_winner: Any = self.adapter.split_lead(points[winners], winners, rivals)
+        at_rival = self.adapter.split_lead(points[rivals], winners, rivals)
         apart = (at_winner - at_rival)[:, :-1] + _TINY  # They may lie at one point.
-        parts[:, :-1] += parts[:, -1:] * apart / apart.sum(axis=1, keepdims=True)
+        shares = apart / apart.sum(axis=1, keepdims=True)
+        parts[:, :-1] += parts[:, -1:] * shares[of_row]
         return self._unit * self._by_feature(parts)
 
     def prototypes(self) -> tuple[NDArray[Any], Any] | None:

@@ -70,15 +70,43 @@ class Scales(NamedTuple):
             return np.ones(self.knots.shape[1], np.float32)
         return (np.ptp(self.knots, axis=0) == 0).astype(np.float32)
 
-    def apply(self, X: NDArray[Any]) -> NDArray[np.float32]:
-        """Return rows on these scales."""
-        read = X if self.repeated is None else X[:, self.sources]
-        scaled = _interpolate(read, self.knots, self.levels, self._outer_slopes)
-        return scaled.astype(np.float32)
+    def apply(self, X: NDArray[Any], spare: int = 0) -> NDArray[np.float32]:
+        """Return rows on these scales, with ``spare`` columns of zeros after them."""
+        scaled = np.zeros((len(X), self.knots.shape[1] + spare), np.float32, order="F")
+        self._interpolate(X, self.knots, self.levels, scaled)
+        return scaled
 
     def undo(self, points: NDArray[Any]) -> NDArray[Any]:
         """Return the features that some points on rising scales stand for."""
-        return _interpolate(points, self.levels, self.knots, self._outer_slopes)
+        features = np.empty(points.shape)
+        self._interpolate(points, self.levels, self.knots, features)
+        return features
+
+    def _interpolate(
+        self, X: NDArray[Any], old: NDArray[Any], new: NDArray[Any], out: NDArray[Any]
+    ) -> None:
+        """Fill ``out`` with the values of the curves through ``(old, new)``.
+
+        Counting the knots below a value finds its piece far sooner than the search in
+        ``np.interp``, and serves both curves of a feature.
+        """
+        old, new = old.astype(out.dtype), new.astype(out.dtype)
+        # Before the first knot and after the last, there is one more piece.
+        outer = self._outer_slopes
+        slopes = np.vstack([outer, _slopes(old, new), outer]).T
+        starts, levels = np.vstack([old[0], old]).T, np.vstack([new[0], new]).T
+        out[:, : X.shape[1]] = X
+        sources = self.sources
+        for j in np.flatnonzero(np.ptp(old[:, : X.shape[1]], axis=0)):
+            values = np.ascontiguousarray(out[:, j])
+            is_past = (values >= old[:, j, None]).view(np.uint8)
+            piece = is_past.sum(axis=0, dtype=np.uint8).astype(np.intp)
+            along = values - starts[j].take(piece, mode="wrap")  # The quickest mode.
+            for curve in np.flatnonzero(sources == j):
+                np.multiply(
+                    along, slopes[curve].take(piece, mode="wrap"), out[:, curve]
+                )
+                out[:, curve] += levels[curve].take(piece, mode="wrap")
 
     def trace(self, X: Array) -> Array:
         """Do what ``apply`` does, in operations that can be exported.
@@ -88,21 +116,17 @@ class Scales(NamedTuple):
         if self.repeated is not None:
             again = [X[:, j : j + 1] for j in self.repeated.tolist()]
             X = jnp.concatenate([X, *again], axis=1)
-        widths, rises = np.diff(self.knots, axis=0), np.diff(self.levels, axis=0)
-        slopes = np.divide(rises, widths, where=widths > 0, out=np.zeros_like(rises))
+        widths, slopes = np.diff(self.knots, axis=0), _slopes(self.knots, self.levels)
         inside = jnp.minimum(jnp.maximum(X, self.knots[:1]), self.knots[-1:])
         along = jnp.maximum(X[:, None] - self.knots[None, :-1], 0)
         risen = jnp.sum(jnp.minimum(along, widths[None]) * slopes[None], axis=1)
         return risen + self.levels[:1] + (X - inside) * self._outer_slopes[None]
 
 
-def _interpolate(
-    X: NDArray[Any], old: NDArray[Any], new: NDArray[Any], outer_slopes: NDArray[Any]
-) -> NDArray[Any]:
-    found = (X - np.clip(X, old[0], old[-1]).astype(float)) * outer_slopes
-    for j in np.flatnonzero(np.ptp(old, axis=0)):
-        found[:, j] += np.interp(X[:, j], old[:, j], new[:, j])
-    return found
+def _slopes(old: NDArray[Any], new: NDArray[Any]) -> NDArray[Any]:
+    """Return the slope of each piece. One that has no width gets 0."""
+    widths, rises = np.diff(old, axis=0), np.diff(new, axis=0)
+    return np.divide(rises, widths, where=widths > 0, out=np.zeros_like(rises))
 
 
 class SplineBasis(NamedTuple):

@@ -86,10 +86,11 @@ class Explainer(NamedTuple):
 
     def prototype_values(self, points: NDArray[Any]) -> pd.DataFrame:
         """Return the used columns of the prototypes, in the user's units."""
-        frame, numbers = self.encoder.decode(points), self.summary.typical_numbers
-        if numbers is None:
-            return frame
+        if (numbers := self.summary.typical_numbers) is None:
+            return self.encoder.decode(points)
+        values = {}
         for place, (column, features) in enumerate(self._by_column(points)):
+            values[place] = column.decode(features)
             if column.kind == CATEGORY:
                 continue
             own = numbers[:, place]
@@ -97,9 +98,10 @@ class Explainer(NamedTuple):
                 own = np.where(
                     _share_of_higher(column, features) > 0.5, *column.limits[::-1]
                 )
-            is_blank = frame.iloc[:, place].isna().to_numpy()
-            frame.isetitem(place, column.in_own_units(np.where(is_blank, np.nan, own)))
-        return frame
+            is_blank = pd.isna(values[place])
+            values[place] = column.in_own_units(np.where(is_blank, np.nan, own))
+        names = [column.name for column in self.encoder.used]
+        return pd.DataFrame(values).set_axis(names, axis=1)
 
     def shares(self, points: NDArray[Any]) -> list[dict[str, NDArray[Any]]]:
         """Return for each used column the shares that a typical case has of it.
@@ -121,8 +123,7 @@ class Explainer(NamedTuple):
         return found
 
     def _by_column(self, points: NDArray[Any]) -> list[tuple[Column, NDArray[Any]]]:
-        cuts = np.flatnonzero(np.diff(self.encoder.owners)) + 1
-        parts = np.split(np.asarray(points, float), cuts, axis=1)
+        parts = np.split(np.asarray(points, float), self.encoder.cuts, axis=1)
         return list(zip(self.encoder.used, parts, strict=True))
 
     def explain(
@@ -169,10 +170,12 @@ class Explainer(NamedTuple):
         remoteness: Any = self.model.remoteness(rows)
         is_unusual = remoteness.min(axis=1) > usual
         if self.encoder.has_limits:
-            rows = self.encoder.transform(X, quiet=True, limited=False)
-            rows = rows.clip(-_FARTHEST, _FARTHEST).astype(np.float32)
-            in_full: Any = self.model.remoteness(rows)
-            is_unusual |= in_full.min(axis=1) > usual
+            in_full = self.encoder.transform(X, quiet=True, limited=False)
+            in_full = in_full.clip(-_FARTHEST, _FARTHEST, in_full).astype(np.float32)
+            is_extreme = np.any(in_full != rows, axis=1)
+            if is_extreme.any():
+                remoteness = self.model.remoteness(in_full[is_extreme])
+                is_unusual[is_extreme] |= remoteness.min(axis=1) > usual
         return is_unusual
 
     def _values(self, X: Any) -> pd.DataFrame:

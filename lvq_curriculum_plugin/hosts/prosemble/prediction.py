@@ -1,7 +1,7 @@
 """Predict with a fitted model in bounded memory, by our measures or a user's code."""
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import jax
@@ -22,6 +22,10 @@ from .objective import HostObjective
 
 _HOST_CELLS = 16_000_000
 _USES = 20  # A program that predicts is called again and again.
+_SPARE_DIRECTIONS = 4
+_LEFT_BY_ROUNDING = 1e-5
+"""A narrow Ω may lose this share of a feature's weight. Distances lose its square."""
+
 Measure = Callable[[HostObjective, Params, Array], Array]
 
 
@@ -43,6 +47,14 @@ class Predictor:
             # These two keep only the softmax of what was trained.
             params["relevances"] = jnp.log(model.relevances_)
         return params
+
+    @cached_property
+    def measuring_params(self) -> Params:
+        """Those that give the same distances soonest."""
+        if self.family.metric != "global":
+            return self.params
+        omega = _narrowed(self.params["omega"], len(self.model.prototypes_))
+        return self.params | {"omega": omega}
 
     @cached_property
     def objective(self) -> HostObjective:
@@ -120,11 +132,14 @@ class Predictor:
     def measure(self, function: Measure, X: Any, params: Params = None) -> NDArray[Any]:
         """Apply one of the measures to any number of rows."""
         objective, X = self.objective, np.asarray(X, np.float32)
-        params = self.params if params is None else params
+        params = self.measuring_params if params is None else params
         size = objective.block_rows(X.shape[1], platform_of(None))
+        lies_by_column = np.isfortran(X) and len(X) > size
+        function = _of_transposed(function) if lies_by_column else function
 
         def apply(chunk: NDArray[Any]) -> NDArray[Any]:
             small = len(chunk) >= len(X) and is_small(len(chunk), params, _USES)
+            chunk = chunk.T if lies_by_column else chunk
             return np.asarray(
                 compiled(function, objective, params, chunk, small=small)
             ).T
@@ -144,7 +159,8 @@ class Predictor:
                 f"{type(self.model).__name__} cannot be exported: its rows lay so far "
                 "off its manifold that rounding decides, which differs by runtime."
             )
-        objective, params = jax.tree.map(jnp.asarray, (self.objective, self.params))
+        parts = self.objective, self.measuring_params
+        objective, params = jax.tree.map(jnp.asarray, parts)
         return lambda X: (
             measures.scores(objective, params, X).T,
             measures.logits(objective, params, X).T,
@@ -159,6 +175,31 @@ class Predictor:
     def _by_host(self, method: Callable[..., Any], X: NDArray[Any]) -> NDArray[Any]:
         cells = len(self.model.prototypes_) * X.shape[1]
         return _in_chunks(method, X, max(256, _HOST_CELLS // cells))
+
+
+@cache
+def _of_transposed(function: Measure) -> Measure:
+    """Spare JAX the reordering of a table that lies in memory column by column."""
+    return lambda objective, params, columns: function(objective, params, columns.T)
+
+
+def _narrowed(omega: Any, n_prototypes: int) -> Any:
+    """Return an Ω of few columns with the same ΩΩᵀ, if there is one; or else ``omega``.
+
+    A square Ω that keeps only what decides has no higher rank than it has prototypes.
+    A few random mixtures of its rows then span them all: this is the randomised range
+    finder of Halko, Martinsson and Tropp.
+    """
+    width = n_prototypes + _SPARE_DIRECTIONS
+    if 2 * width > min(omega.shape):
+        return omega
+    full = np.asarray(omega, float)
+    lengths = np.linalg.norm(full, axis=1, keepdims=True)
+    rows = full / np.maximum(lengths, np.finfo(float).tiny)
+    mixtures = np.random.default_rng(0).normal(size=(width, len(rows))) @ rows
+    basis = np.linalg.qr(mixtures.T)[0]
+    lost = np.linalg.norm(rows - rows @ basis @ basis.T, axis=1).max()
+    return (full @ basis).astype(np.float32) if lost < _LEFT_BY_ROUNDING else omega
 
 
 def _loss_as_each_class(objective: HostObjective, params: Params, X: Array) -> Array:
@@ -181,5 +222,6 @@ def _in_chunks(
 ) -> NDArray[Any]:
     """Apply a function to chunks of few different lengths, as each one compiles."""
     size = 1 << min(max(len(X) - 1, 63).bit_length(), most.bit_length() - 1)
-    chunks = np.resize(np.arange(len(X)), (-(-len(X) // size), size))
-    return np.concatenate([function(X[rows]) for rows in chunks])[: len(X)]
+    chunks = [X[first : first + size] for first in range(0, len(X), size)]
+    chunks[-1] = chunks[-1][np.arange(size) % len(chunks[-1])]
+    return np.concatenate([function(chunk) for chunk in chunks])[: len(X)]

@@ -31,7 +31,8 @@ class Forms:
     """Prototype p has the distance width[p] · (|(x − w)M|² + its variances)."""
 
     def __init__(self, fit: Predictor) -> None:
-        self._params = {k: np.asarray(v, float) for k, v in fit.params.items()}
+        params = fit.measuring_params
+        self._params = {k: np.asarray(v, float) for k, v in params.items()}
         self._is_tangent = fit.family.is_tangent
         if fit.family.metric == "classwise":
             labels = np.asarray(fit.model.prototype_labels_)
@@ -86,11 +87,15 @@ class Forms:
     ) -> NDArray[Any]:
         """Return each column's part in the rival's distance less the winner's."""
         if "omegas" not in self._params and np.ptp(self._widths) == 0:
-            w, r = self.points[winner], self.points[rival]
-            parts = 2 * (X - (w + r) / 2) * self._pulled(w - r, 0)
-            return self._widths[0] * (
-                parts + self._variances[rival] - self._variances[winner]
-            )
+            # All but the row itself is worked out once for each pair of prototypes.
+            count = len(self.points)
+            pairs, of_row = np.unique(winner * count + rival, return_inverse=True)
+            winners, rivals = np.divmod(pairs, count)
+            w, r, width = self.points[winners], self.points[rivals], self._widths[0]
+            parts = X - ((w + r) / 2)[of_row]
+            parts *= (2 * width * self._pulled(w - r, 0))[of_row]
+            parts += width * (self._variances[rival] - self._variances[winner])
+            return parts
         parts = np.zeros(X.shape)
         for sign, chosen in (1, rival), (-1, winner):
             for p in np.unique(chosen):
