@@ -81,8 +81,10 @@ def test_several_are_typical_of_their_own_rows_and_none_is_idle():
         low, high = X[NUMBERS][own == j].quantile([0.2, 0.8]).to_numpy()
         assert (X[NUMBERS][frame["label"][j] == Y] == values).any().all()
         is_in_the_middle += list((low <= values) & (values <= high))
-    # Some rows change their prototype after the cases are fixed.
-    assert np.mean(is_in_the_middle) > 0.9
+    # Some rows change their prototype after the cases are fixed. Rounding decides
+    # which, and that can move the middle of a prototype with few rows.
+    rows = np.bincount(own).repeat(len(NUMBERS))
+    assert np.average(is_in_the_middle, weights=rows) > 0.9
 
 
 @pytest.mark.parametrize("size", [1, 3])
