@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from statistics import fmean
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
@@ -109,7 +110,14 @@ def spellings_of(known: Sequence[str], is_literal: bool) -> dict[str, int]:
     """Return the position of each known text. Blanks that are not known get −1."""
     positions = {text: i for i, text in enumerate(known)}
     blanks = BLANKS if is_literal else BLANKS + PRINTED_BLANKS
-    return dict.fromkeys(blanks, positions.get("", -1)) | positions
+    # An accent may be part of its letter or, as macOS writes it, a character after it.
+    alike = {
+        form: i
+        for text, i in positions.items()
+        for form in (normalize("NFC", text), normalize("NFD", text))
+        if not is_literal
+    }
+    return dict.fromkeys(blanks, positions.get("", -1)) | alike | positions
 
 
 def codes_of(known: Sequence[str]) -> dict[float | str, int]:

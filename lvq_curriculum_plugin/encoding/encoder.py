@@ -157,7 +157,7 @@ class Encoder:
         """
         table, notes = self.cells_of(X), []
         n_rows = len(table[0][1])
-        features = np.empty((len(self.features), n_rows), dtype)
+        features: NDArray[Any] = np.empty((len(self.features), n_rows), dtype)
         numbers, parts = np.empty((len(table), n_rows)), np.split(features, self.cuts)
         for place, (column, cells) in enumerate(table):
             numbers[place], said = column.encode(cells, parts[place], limited)
@@ -185,7 +185,10 @@ class Encoder:
             return [(column, cells) for column, cells in pairs if column.is_used]
         used, count = self.used, Counter(names)
         if absent := [column.name for column in used if not count[column.name]]:
-            raise ValueError(f"X lacks the columns {listed(absent)}.")
+            wanted = {name.strip().casefold() for name in absent}
+            alike = [name for name in names if name.strip().casefold() in wanted]
+            hint = f" Its {listed(alike)} differ in case or spaces." if alike else ""
+            raise ValueError(f"X lacks the columns {listed(absent)}.{hint}")
         count.update(self.names)
         if repeated := [column.name for column in used if count[column.name] > 2]:
             raise ValueError(f"Several columns are called {listed(repeated)}.")

@@ -237,6 +237,7 @@ def test_a_declared_category_keeps_its_values_and_its_order():
         (["3.0", "2.50", "x"], ["3", 2.5, "x"]),
         (["TRUE", "false", "maybe"], [True, False, "maybe"]),
         (["1.1", "1.10", "x"], [1.1, "1.10", "x"]),
+        (["Z\u00fcrich", "Gene\u0300ve", "x"], ["Zu\u0308rich", "Gen\u00e8ve", "x"]),
     ],
 )
 def test_a_code_is_the_same_however_it_is_typed(fitted, given):
@@ -245,6 +246,11 @@ def test_a_code_is_the_same_however_it_is_typed(fitted, given):
     assert len(encoder.features) == 3
     found = encoder.transform(pd.DataFrame({"a": pd.Series(given, dtype=object)}))
     np.testing.assert_array_equal(found, encoder.transform(X[:3]))
+
+
+def test_a_name_that_differs_only_in_case_or_spaces_is_pointed_out():
+    with pytest.raises(ValueError, match=r"columns \['a'\]. Its \[' A'\] differ"):
+        Encoder.fit(table(AMOUNTS)).transform(table(AMOUNTS, " A"))
 
 
 def test_columns_called_x0_are_found_by_name_and_an_arrays_by_position():

@@ -49,7 +49,7 @@ COLUMNS = {
     "unit": [f"{v} kg/m2" for v in AMOUNTS],
     "years": ["< 1 year", "1 year", "20+ years", *(f"{v} years" for v in range(2, 20))],
     "limits": ["<0", ">3000", "≤ 0.5", *(f"{v}" for v in AMOUNTS)],
-    "codes": ["003", "12", "2.50", "x y", " padded ", "True", "None"] * 3,
+    "codes": ["003", "12", "2.50", "x y", " padded ", "True", "None", "\u00fc"] * 3,
     "declared": pd.Categorical(["NA", "EU", "7"] * 3, ["7", "NA", "no", "EU"], True),
 } | {form: list(MOMENTS.strftime(form)) for form in DATE_FORMS}
 ODD = [
@@ -76,6 +76,7 @@ ODD = [
         "no",
         "\tEU",
         "x  y",
+        "u\u0308",
         "1e-05",
     ),
     *(
