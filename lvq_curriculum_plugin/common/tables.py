@@ -3,12 +3,16 @@
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.utils import _safe_indexing
 
 from .shards import ShardedRows
+
+LONG_INTEGERS = "Int128", "UInt128"
+"""The types of polars that NumPy lacks. ``read_csv`` gives them to long IDs."""
 
 
 def encode(labels: Any, classes: NDArray[Any], name: str) -> NDArray[np.int32]:
@@ -32,6 +36,20 @@ def count_rows(X: Any) -> int:
     return shape[0] if shape else 0
 
 
+def as_readable(X: Any) -> Any:
+    """Return a table in a form that narwhals and NumPy can read, if it is in none.
+
+    Arrow's batch becomes a table, and polars' integers of 128 bits become text.
+    """
+    arrow = nw.dependencies.get_pyarrow()
+    if arrow and isinstance(X, arrow.RecordBatch):
+        return arrow.Table.from_batches([X])
+    if nw.dependencies.is_polars_dataframe(X):
+        long = [name for name, kind in X.schema.items() if str(kind) in LONG_INTEGERS]
+        return X.cast(dict.fromkeys(long, str)) if long else X
+    return X
+
+
 def take(data: Any, rows: NDArray[Any]) -> Any:
     """Select rows by position from a table, a sparse matrix or a list."""
     if isinstance(data, ShardedRows):
@@ -39,7 +57,8 @@ def take(data: Any, rows: NDArray[Any]) -> Any:
     if hasattr(data, "iloc"):
         return data.iloc[rows]
     if hasattr(data, "columns") and hasattr(data, "schema"):
-        return _safe_indexing(data, rows)  # polars and Arrow keep their names.
+        # polars and Arrow keep their names.
+        return _safe_indexing(as_readable(data), rows)
     return (data.tocsr() if issparse(data) else np.asarray(data))[rows]
 
 

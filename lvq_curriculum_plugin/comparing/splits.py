@@ -20,6 +20,7 @@ from ..auditing.copies import number_cases
 from ..auditing.partition import Partition
 from ..auditing.teachers.teacher import comparable
 from ..common.tables import listed
+from ..encoding.cells import read_columns
 from ..errors import warn
 from ..inputs.row_data import RowData
 from ..inputs.teacher_features import as_numbers
@@ -120,11 +121,11 @@ def cases_of(X: Any) -> NDArray[Any]:
 
     In a table of few distinct values, equal rows are different cases.
     """
-    if issparse(X) or np.ndim(X) != 2:
+    if issparse(X) or not (hasattr(X, "columns") or np.ndim(X) == 2):
         return Partition.of(comparable(X, X)).copy
     rows = as_numbers(X)
     if rows is None:
-        columns = np.asarray(X, object).T
+        columns = [np.asarray(cells, object) for cells in read_columns(X)[1]]
         rows = np.transpose([pd.factorize(cells.astype(str))[0] for cells in columns])
     return number_cases(rows, Partition.of(rows).copy)
 

@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy.sparse import issparse
 
-from ..common.tables import column_names, is_missing, listed, take
+from ..common.tables import as_readable, column_names, is_missing, listed, take
 
 BLANKS = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "<NA>")
 """The ways in which a missing value is written as text."""
@@ -19,28 +19,11 @@ PRINTED_BLANKS = ("None", "NaT")
 
 TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 
-LONG_INTEGERS = "Int128", "UInt128"
-"""The types of polars that NumPy lacks. ``read_csv`` gives them to long IDs."""
-
 _LEAST_CODE = 10**12
 """Whole numbers this long are not made floats for the sake of a blank among them."""
 
 Cells = Any
 """One column: a NumPy array of any kind, pandas' text, or a ``pd.Categorical``."""
-
-
-def as_readable(X: Any) -> Any:
-    """Return a table in a form that narwhals and NumPy can read, if it is in none.
-
-    Arrow's batch becomes a table, and polars' integers of 128 bits become text.
-    """
-    arrow = nw.dependencies.get_pyarrow()
-    if arrow and isinstance(X, arrow.RecordBatch):
-        return arrow.Table.from_batches([X])
-    if nw.dependencies.is_polars_dataframe(X):
-        long = [name for name, kind in X.schema.items() if str(kind) in LONG_INTEGERS]
-        return X.cast(dict.fromkeys(long, str)) if long else X
-    return X
 
 
 def read_columns(X: Any) -> tuple[list[str], list[Cells]]:

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from ..common.collectives import require_equal
 from ..common.shards import spans_processes, whole
-from ..common.tables import column_names, listed
-from ..encoding.cells import LONG_INTEGERS
+from ..common.tables import LONG_INTEGERS, column_names, listed
 
 
 def refuse_lazy(values: Any, name: str) -> None:

@@ -10,7 +10,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
 from ..common.shards import ShardedRows, spans_processes
-from ..common.tables import listed, names_or_default
+from ..common.tables import as_readable, listed, names_or_default
 from ..encoding import cells
 from ..encoding.encoder import Encoder
 from ..encoding.scalers import steps_of
@@ -168,7 +168,7 @@ def _plain_numbers(seen: BaseEstimator, X: Any, reset: bool) -> NDArray[np.float
             f"X must hold numbers, but has blanks (nulls) in the columns "
             f"{listed(blanks)}. {_USE_ENCODE}"
         )
-    X = cells.as_readable(X)
+    X = as_readable(X)
     try:
         return validate_data(seen, X, reset=reset, dtype=np.float32, order="C")
     except ValueError as error:

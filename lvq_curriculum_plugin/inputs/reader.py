@@ -7,8 +7,7 @@ import pandas as pd
 
 from ..common.collectives import together
 from ..common.shards import ShardedRows, spans_processes
-from ..common.tables import count_rows
-from ..encoding.cells import as_readable
+from ..common.tables import as_readable, count_rows
 from .alignment import check_order, index_of
 from .answers import Answers, checked_classes, majority, read_answers, voted_classes
 from .containers import gathered, refuse_lazy, refuse_repeated_names, refuse_sharded

@@ -10,6 +10,8 @@ from lightgbm import LGBMClassifier
 from xgboost import XGBClassifier
 
 import lvq_curriculum_plugin as lvq
+from lvq_curriculum_plugin.common.tables import take
+from lvq_curriculum_plugin.comparing.splits import cases_of
 
 X, Y, FLIPS = mislabelled()
 FRAME = pd.DataFrame(X, columns=list("abcd"))
@@ -76,6 +78,14 @@ def test_a_record_batch_and_integers_of_128_bits_are_audited_as_any_table():
             pl.from_pandas(FRAME).with_columns(ids), pl.Series(Y).cast(pl.Int128)
         )
     assert found.suspects.tolist() == expected
+
+
+def test_compare_finds_the_repeated_rows_of_an_arrow_table_with_dates():
+    dated = FRAME.assign(day=pd.date_range("2024", periods=90)).iloc[[*range(90), 7]]
+    for wrap in pa.table, pa.record_batch:
+        cases = cases_of(wrap(dated.reset_index(drop=True)))
+        assert len(set(cases)) == 90 and cases[7] == cases[-1]
+        assert take(wrap(FRAME), np.array([3, 1])).shape == (2, 4)
 
 
 def test_a_lazy_frame_is_named():
