@@ -97,6 +97,13 @@ class Objective(ABC):
         """
         raise NotImplementedError(f"{type(self).__name__} has no metric_penalty.")
 
+    def shared_terms(self, params: Params) -> Params:
+        """Return what all rows need of the parameters, which a step works out once.
+
+        ``rows`` and ``complete_gradient`` must take the result in their place.
+        """
+        return params
+
     def complete_gradient(self, params: Params, gradient: Params) -> Params:
         """Add to the gradient of a step's rows that of any terms which have no row."""
         return gradient
@@ -121,7 +128,7 @@ class Objective(ABC):
         """Multiply each feature by its gain in the metric, if it ``takes_gains``."""
         raise NotImplementedError(f"{type(self).__name__} has no with_gains.")
 
-    def matrix(self, params: Params) -> NDArray[Any]:
+    def matrix(self, params: Params) -> Array:
         """Return Ω of the distance |(x − w)Ω|², if the model ``takes_matrix``."""
         raise NotImplementedError(f"{type(self).__name__} has no matrix.")
 

@@ -357,8 +357,7 @@ def fit_rows(
         hooks.lvq_curriculum_fit_start(classifier=classifier, X=X, y=y)
 
         if resumed is None:
-            findings = audit(task)
-            decisions = decide(task, findings)
+            decisions = decide(task, audit(task))
         else:
             decisions = load_decisions(task, resumed)
         shows = [partial(_show, classifier, task, observer) for observer in observers]

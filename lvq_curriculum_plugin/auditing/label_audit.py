@@ -21,7 +21,7 @@ from ..inputs.teacher_features import Numbers, numbers_of, warn_of_identifiers
 from ..plugins.registry import label
 from .audit import Audit
 from .pipeline import check_class_count
-from .row_audit import audit_rows
+from .row_audit import Consultation
 from .teachers.lookup import as_scorer, check_takes_shards
 from .teachers.probabilities import checked_probabilities
 from .teachers.teacher import Teacher
@@ -90,7 +90,8 @@ def audit(
         teacher = _as_teacher(teacher, data)
         numbers = _numbers_for(teacher, data)
     with working_on(devices_of(X)):
-        return audit_rows(data, numbers, teacher, data.y, seed, progress, relabel)[0]
+        consulted = Consultation(data, numbers, teacher, data.y, seed)
+        return consulted.audit(progress, relabel)[0]
 
 
 def _agreed_seed(data: RowData, random_state: Any) -> int:

@@ -13,7 +13,7 @@ from .evidence import Evidence
 from .pipeline import examine
 from .posterior import Posterior
 from .publishing import publish
-from .scores import ScoreSource
+from .scores import OutOfFoldScores, ScoreSource
 from .teachers.teacher import Teacher, comparable
 
 _MOSTLY = 0.9
@@ -21,41 +21,65 @@ _SOME = 0.05
 """Rows look like votes if most groups repeat one row, and some of those disagree."""
 
 
-def audit_rows(
-    data: RowData,
-    numbers: Numbers,
-    teacher: Teacher | NDArray[Any],
-    y: NDArray[Any],
-    seed: int,
-    progress: bool | None,
-    relabel: bool | str,
-) -> tuple[Audit, Posterior]:
-    """Return the audit, and the posterior of the used rows behind it.
+class Consultation:
+    """A teacher, and the rows that it is asked about. It learns their labels once.
 
-    Args:
-        data: The rows.
-        numbers: The same rows as numbers, which the audit's page compares.
-        teacher: A teacher, or the user's own out-of-fold probabilities.
-        y: The codes to judge: those of ``data``, in which a model may merge classes.
-        seed: The seed.
-        progress: Whether to show progress.
-        relabel: The user's option, which the audit's targets follow.
+    Attributes:
+        features: What it sees of the rows.
+        numbers: The rows as numbers, which the audit's page compares.
     """
-    classes = data.classes[np.unique(y)]
-    rows = data.of_used_rows(data.table) if numbers.rows is None else numbers.rows
-    if isinstance(teacher, Teacher):
-        features = features_for(teacher, data, numbers)
-        source = teacher.score_source(features, classes, rows)
-        compared = teacher.comparable_rows(features, rows)
-    else:
-        features, source = None, ScoreSource.given(teacher, are_shares=True)
-        compared = comparable(rows, rows)
-    if features is not numbers.rows and not data.encoder:
-        numbers = numbers._replace(left_out={})  # The teacher may have used any column.
-    evidence = evidence_of(data, compared, y)
-    _warn_of_rows_that_are_votes(evidence)
-    posterior = examine(evidence, source, seed, progress=progress)
-    return publish(data, numbers, classes, evidence, posterior, relabel), posterior
+
+    def __init__(
+        self,
+        data: RowData,
+        numbers: Numbers,
+        teacher: Teacher | NDArray[Any],
+        y: NDArray[Any],
+        seed: int,
+    ) -> None:
+        """``teacher`` may be the user's own out-of-fold probabilities.
+
+        ``y`` has the codes to judge: those of ``data``, or with some classes merged.
+        """
+        self._data, self._seed, self._classes = data, seed, data.classes[np.unique(y)]
+        rows = data.of_used_rows(data.table) if numbers.rows is None else numbers.rows
+        if isinstance(teacher, Teacher):
+            self.features = features_for(teacher, data, numbers)
+            self._source = teacher.score_source(self.features, self._classes, rows)
+            compared = teacher.comparable_rows(self.features, rows)
+        else:
+            self.features = None
+            self._source = ScoreSource.given(teacher, are_shares=True)
+            compared = comparable(rows, rows)
+        if self.features is not numbers.rows and not data.encoder:
+            numbers = numbers._replace(left_out={})  # It may have used any column.
+        self.numbers, self._evidence = numbers, evidence_of(data, compared, y)
+        self._scores: OutOfFoldScores | None = None
+
+    def scores(self) -> OutOfFoldScores:
+        """Return its scores for the labels as given."""
+        if self._scores is None:
+            self._scores = self._source.score(self._evidence, self._seed)
+        return self._scores
+
+    def audit(
+        self, progress: bool | None, relabel: bool | str, keeps_scores: bool = False
+    ) -> tuple[Audit, Posterior]:
+        """Return the audit, and the posterior of the used rows behind it."""
+        evidence = self._evidence
+        _warn_of_rows_that_are_votes(evidence)
+
+        def score(asked: Evidence, seed: int) -> OutOfFoldScores:
+            if np.array_equal(asked.y, evidence.y):  # Votes may lead to other labels.
+                return self.scores()
+            return self._source.score(asked, seed)
+
+        source = self._source._replace(score=score)
+        posterior = examine(evidence, source, self._seed, progress=progress)
+        if not keeps_scores:  # They are among the largest arrays of a fit.
+            self._scores = None
+        parts = self._data, self.numbers, self._classes, evidence, posterior
+        return publish(*parts, relabel), posterior
 
 
 def features_for(teacher: Teacher, data: RowData, numbers: Numbers) -> Any:

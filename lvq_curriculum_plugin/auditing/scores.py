@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
+from ..common.rows import in_chunks
 from .evidence import Evidence
 
 _TEACHER_WORTH = 5
@@ -30,6 +31,7 @@ class OutOfFoldScores:
         refit: Given a way to correct the labels and the noise matrix, it learns again
             and returns new scores. It is None, or returns None, if it cannot.
         relearn: The same, given each row's chances of its true class as they are.
+        predict: It scores new rows, at which the folds' models take turns.
     """
 
     scores: NDArray[Any]
@@ -38,6 +40,7 @@ class OutOfFoldScores:
     tie_break: Any = 0
     refit: Callable[[Correct, NDArray[Any]], "OutOfFoldScores | None"] | None = None
     relearn: Callable[[NDArray[Any]], "OutOfFoldScores | None"] | None = None
+    predict: Callable[[Any], NDArray[Any]] | None = None
 
     @property
     def shares(self) -> NDArray[Any]:
@@ -91,8 +94,12 @@ class ScoreSource(NamedTuple):
 
 def likeliest_other(values: NDArray[Any], y: NDArray[Any]) -> NDArray[Any]:
     """Return each row's highest class, other than its label."""
-    is_label = np.arange(values.shape[1]) == y[:, None]
-    return np.where(is_label, -np.inf, values).argmax(axis=1)
+
+    def of_rows(values: NDArray[Any], y: NDArray[Any]) -> NDArray[np.int32]:
+        is_label = np.arange(values.shape[1]) == y[:, None]
+        return np.where(is_label, -np.inf, values).argmax(axis=1).astype(np.int32)
+
+    return in_chunks(of_rows, values, y)
 
 
 def _as_shares(scores: NDArray[Any]) -> NDArray[Any]:

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..common.rows import in_chunks
 from ..inputs.row_data import RowData
 from ..strategies.ranking import Ranking
 from .figures import AuditFigures
@@ -125,8 +126,8 @@ def for_own_loss(
     places the boundary, and the risks are calibrated afterwards, on all rows.
     """
     targets = _corrections(posterior)
-    second, best = np.partition(targets, -2)[:, -2:].T
-    labels, lead = np.unique(y)[targets.argmax(axis=1)], best - second
+    lead = in_chunks(lambda some: np.ptp(np.partition(some, -2)[:, -2:], 1), targets)
+    labels = np.unique(y)[targets.argmax(axis=1)]
     has_lead, every_row = lead > 0, np.ones(len(y), bool)
     if not relabel or why_labels_stand(posterior, relabel):
         return Ranking(kept=has_lead & (labels == y) if cuts else every_row)
@@ -248,12 +249,16 @@ def _corrections(posterior: Posterior) -> NDArray[np.float32]:
     y, probability = posterior.y, posterior.probability
     if posterior.is_informed:
         return _informed_corrections(posterior)
-    targets = posterior.true_class.copy()
-    keeps_label = targets.argmax(axis=1) == y
+    keeps_label = posterior.true_class.argmax(axis=1) == y
 
     # The teacher disputes most right labels of a rare class, merely for being rare.
-    typical = posterior.class_prior / posterior.class_prior.mean(axis=0)
-    is_atypical = typical.max(axis=1) > _LEAD_TO_CUT * typical[np.arange(len(y)), y]
+    class_shares = posterior.class_prior.mean(axis=0)
+
+    def are_atypical(prior: NDArray[Any], y: NDArray[Any]) -> NDArray[np.bool_]:
+        typical = prior / class_shares
+        return typical.max(axis=1) > _LEAD_TO_CUT * typical[np.arange(len(y)), y]
+
+    is_atypical = in_chunks(are_atypical, posterior.class_prior, y)
     is_doubted = posterior.disputed & (probability >= _DOUBT_TO_CUT)
     cut = keeps_label & is_doubted & is_atypical
 
@@ -263,6 +268,7 @@ def _corrections(posterior: Posterior) -> NDArray[np.float32]:
     if len(noise) == 2 and abs(noise[0, 1] - noise[1, 0]) > _LOPSIDED:
         # The doubt then lies on one side, where full weights would move the boundary.
         as_given = soundest | posterior.verified
+    targets = posterior.true_class.copy()
     targets[cut | as_given] = 0
     targets[as_given, y[as_given]] = 1
     return targets

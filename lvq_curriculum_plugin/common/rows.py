@@ -70,3 +70,8 @@ def map_rows(
 def subset(X: Any, rows: NDArray[Any]) -> Any:
     """Return any number of rows, in rising order. Sharded ones stay where they are."""
     return X.take(rows) if isinstance(X, ShardedRows) else X[rows]
+
+
+def in_chunks(function: Callable[..., Any], *per_row: NDArray[Any]) -> Any:
+    """Return ``function(*per_row)``, with temporaries for only some rows at once."""
+    return map_rows(function, *per_row, at_once=_ROWS_AT_ONCE)

@@ -7,7 +7,7 @@ import numpy as np
 
 from ..auditing.audit import Audit
 from ..auditing.posterior import Posterior
-from ..auditing.row_audit import audit_rows, features_for
+from ..auditing.row_audit import Consultation, features_for
 from ..auditing.teachers.scorer import check_scores
 from ..errors import warn
 from ..inputs.label_copies import warn_of_label_copies
@@ -26,11 +26,13 @@ class Findings:
         ranking: Their difficulties, unless those depend on the model. All are kept.
         audit: The teacher's judgement as the user sees it, if one was asked.
         posterior: The same, for the used rows and by code.
+        consulted: That teacher, which may go on to mark practice rows.
     """
 
     ranking: Ranking
     audit: Audit | None
     posterior: Posterior | None
+    consulted: Consultation | None
 
     @property
     def judged_nothing(self) -> bool:
@@ -45,15 +47,14 @@ def audit(task: Task) -> Findings:
     data, y = task.data, task.given_labels
     numbers = numbers_of(data, quiet=True)
     _warn_of_columns(task, numbers)
-    judged = posterior = None
+    judged = posterior = consulted = None
     if task.teacher is not None:
         progress, relabel = task.options.progress, task.recipe.choices.relabel
-        judged, posterior = audit_rows(
-            data, numbers, task.teacher, y, task.seed, progress, relabel
-        )
+        consulted = Consultation(data, numbers, task.teacher, y, task.seed)
+        judged, posterior = consulted.audit(progress, relabel, task.may_practise)
     if judged is None or not judged.skilled:
         _warn_of_single_rows(task)
-    return Findings(_ranking(task, numbers, judged), judged, posterior)
+    return Findings(_ranking(task, numbers, judged), judged, posterior, consulted)
 
 
 def _ranking(task: Task, numbers: Numbers, judged: Audit | None) -> Ranking:

@@ -60,6 +60,8 @@ def calibrate(
     """
     class_factors = decisions.class_factors
     recipe, params = decisions.recipe, trainer.final_params()
+    if model.cases is not None:  # Most of the loop's parameters are then not learned.
+        params = trainer.plan.model_params(params), params.get("steepness")
     is_mid_pacing = recipe.paced and not trainer.finished
     is_selective = (
         recipe.ends_selective or is_mid_pacing or not decisions.ranking.kept.all()

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..auditing.audit import Audit
+from ..auditing.row_audit import Consultation
 from ..auditing.targets import (
     MANY_CLASSES,
     SoftLabels,
@@ -29,9 +30,9 @@ from .resuming import TeacherView
 from .task import Task, class_factors
 
 _USUAL_PRACTICE = 4
-_AMPLE_ROWS = 20
-"""With so many rows a column in every class, practice rows take most of a fit's time
-and add next to nothing, unless there are scales to learn."""
+_TO_PASS_ON = 2000
+"""A user's classifier may know more than a small table shows. It takes so many practice
+rows to pass that on."""
 
 _FEW_APART = 0.9
 _MANY_APART = 0.8
@@ -53,6 +54,7 @@ class Decisions:
             ``class_factors``.
         trusted: With ``init="trusted"``, each row's weight in placing the prototypes.
         soft_labels: The chances that the model's risks are to match.
+        consulted: The audit's teacher, if it is to mark practice rows too.
         counts: Each class's number of prototypes, once ``prototypes="auto"`` has them.
         n_synthetic: How many practice rows there are, once they have been made.
         progress: The state of the loop, if the fit is resumed.
@@ -66,6 +68,7 @@ class Decisions:
     audit: Audit | None
     teacher: TeacherView
     soft_labels: SoftLabels
+    consulted: Consultation | None = None
     counts: list[int] | None = None
     n_synthetic: int = 0
     progress: dict[str, Any] | None = None
@@ -82,7 +85,9 @@ def decide(task: Task, findings: Findings) -> Decisions:
         require_equal({"their ranking of the rows": vars(ranking)})
     recipe = recipe.noted(**notes.of_labels(recipe, task, findings, ranking, teacher))
     recipe = _with_focus(_with_pacing(recipe, task, findings, ranking), findings)
-    return _weighed(task, recipe, ranking, findings.audit, teacher)
+    decisions = _weighed(task, recipe, ranking, findings.audit, teacher)
+    consulted = findings.consulted if recipe.choices.practice else None
+    return replace(decisions, consulted=consulted)
 
 
 def load_decisions(task: Task, paused: Fitted) -> Decisions:
@@ -173,17 +178,20 @@ def _with_scales(recipe: Recipe, task: Task) -> Recipe:
 
 
 def _with_practice(recipe: Recipe, task: Task) -> Recipe:
-    count, data = recipe.choices.practice, task.data
+    count = recipe.choices.practice
     if count == "auto":
         if recipe.choices.objective != "likelihood":
             return recipe.settled(practice=0)
-        is_ample = np.bincount(data.y).min() >= _AMPLE_ROWS * data.X.shape[1]
-        if is_ample and not data.encoder:
+        if not task.may_practise:
             return recipe.without("practice", "there are enough real rows")
         count = _USUAL_PRACTICE
+        if task.own_teacher_marks:
+            count = max(count, _TO_PASS_ON // len(task.data.y))
     if not count:
         return recipe
     note = f"{count:g} rows for each real row"
+    if task.own_teacher_marks:
+        note += ", which your classifier helps to mark"
     return recipe.settled(practice=float(count)).noted(practice=note)
 
 

@@ -101,8 +101,9 @@ def mean_scores(
         scaled, scores = subsample(scaled, n_rows), subsample(scores, n_rows)
 
     def by_class(of_prototypes: NDArray[Any]) -> NDArray[Any]:
-        best = (of_prototypes[..., codes == k].max(axis=-1) for k in np.unique(codes))
-        return np.stack([of_class.mean(axis=0) for of_class in best], axis=-1)
+        """Turn the shape (prototypes, values, rows) into (values, classes)."""
+        best = (of_prototypes[codes == k].max(axis=0) for k in np.unique(codes))
+        return np.stack([of_class.mean(axis=1) for of_class in best], axis=1)
 
     # One table serves all columns, as each curve reads only its own feature.
     table = np.zeros(
@@ -111,10 +112,10 @@ def mean_scores(
     for some in lines:
         table[: len(some.values), some.positions] = some.features
     table, sources = model.model_rows(table), model.sources(rows.shape[1])
-    found = [by_class(scores)]
+    found = [by_class(scores.T[:, None])]
     for some in lines:
         (own,) = np.nonzero(np.isin(sources, some.positions))
         rest = scores - scaled[:, own] @ slopes[own]
         added = table[: len(some.values), own] @ slopes[own]
-        found.append(by_class(rest[:, None] + added))
+        found.append(by_class(rest.T.copy()[:, None] + added.T[..., None]))
     return np.vstack(found)

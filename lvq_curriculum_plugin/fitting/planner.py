@@ -1,6 +1,7 @@
 """From a fit's decisions to a ``Plan`` for the loop, for a model of any size."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -18,8 +19,12 @@ from ..likelihood.stages import Stages
 from ..training.plan import Plan
 from ..training.timetable import total_steps
 from .decide import Decisions
+from .marking import known_scores
 from .scorers import PlainFit
 from .task import Task
+
+SMALL_SIZE = 4
+"""In a search, the sizes up to so many prototypes a class share one program."""
 
 _TIED_LENGTH = 2
 """Prototypes that are tied to typical cases train for so many times ``max_iter``."""
@@ -39,6 +44,16 @@ class Planner:
         if self.head is None or not self.head.has_likelihood:
             return False
         return self.decisions.trusted is not None and self.task.settings.has_points
+
+    @property
+    def is_tied(self) -> bool:
+        """Whether the prototypes are tied to typical cases."""
+        return self.head is not None and self.head.layout is not None
+
+    def room_for(self, counts: list[int]) -> int:
+        """Return for how many prototypes of a class the compiled program is."""
+        is_searched = self.is_tied and bool(self.task.options.prototypes)
+        return max(*counts, SMALL_SIZE if is_searched else 1)
 
     def plan(
         self,
@@ -99,15 +114,19 @@ class Planner:
                 remeasured=task.scorer if ranking.source == "latest" else None,
             )
 
-        length = 1 if head is None or head.layout is None else _TIED_LENGTH
+        length = _TIED_LENGTH if self.is_tied else 1
         # Only a started model knows its size, on which the length of the run depends.
         plan, first_steps = begin(length), 0
-        if self.can_split and np.bincount(adapter.prototype_codes()).max() > 1:
-            plan, first_steps = begin(1 + length), total_steps(task.settings, len(y))
-        if head is not None:
-            plan = head.put_on(replace(plan, X=X))
         if head is not None and head.has_likelihood:
-            plan = Stages(plan, first_steps).staged_plan()
+            sizes = np.bincount(adapter.prototype_codes()).tolist()
+            room = self.room_for(sizes)
+            if self.can_split and room > 1:
+                first_steps = total_steps(task.settings, len(y))
+                plan = begin(1 + length)
+            plan = head.put_on(replace(plan, X=X), room)
+            plan = Stages(plan, first_steps, sizes).staged_plan()
+        elif head is not None:
+            plan = head.put_on(replace(plan, X=X))
         if isinstance(task.scorer, PlainFit) and ranking.scores is None:
             scores = task.scorer.pilot_fit(plan, progress)
             plan = replace(plan, ranking=replace(ranking, scores=scores))
@@ -145,8 +164,10 @@ class Planner:
                 groups=data.groups,
                 soft_labels=decisions.soft_labels,
                 is_soft=has_soft_labels,
+                splines=splines,
             )
-            practice = make_practice(real, encoder, float(choices.practice), task.seed)
+            known = partial(known_scores, task, decisions)
+            practice = make_practice(real, encoder, float(choices.practice), known)
         if not (has_likelihood or splines or practice):  # No column has a scale.
             return None
         n_second = len(splines.features) if splines and is_tied else 0

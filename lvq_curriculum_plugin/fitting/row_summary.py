@@ -169,19 +169,31 @@ def _places(
     owners = np.zeros(len(X), np.int32)
     nearest, row = np.full(len(codes), np.inf), np.zeros(len(codes), int)
 
+    def note_nearer(
+        prototypes: NDArray[Any], rows: NDArray[Any], ranks: NDArray[Any]
+    ) -> None:
+        is_nearer = ranks < nearest[prototypes]
+        np.fmin.at(nearest, prototypes, ranks)
+        # Of equals the first row is noted, as it is written last.
+        (best,) = np.nonzero(is_nearer & (ranks == nearest[prototypes]))
+        row[prototypes[best[::-1]]] = rows[best[::-1]]
+
     def measure(values: NDArray[Any], rows: NDArray[Any]) -> tuple[Any, Any, Any]:
         distances: Any = model.prototype_distances(values)
         remoteness: Any = distances if model.cases is None else model.remoteness(values)
         is_of_class = y[rows, None] == codes
         owner = np.where(is_of_class, distances, np.inf).argmin(axis=1)
+        has_owner = codes[owner] == y[rows]
         # All own rows come before the others of the class, and those before the rest.
-        ranks = np.arctan(remoteness, dtype=float) / 2 + 2 * ~is_of_class
-        ranks[np.arange(len(rows)), owner] -= 1
-        found = ranks.min(axis=0)
-        is_nearer = found < nearest
-        row[is_nearer] = rows[ranks[:, is_nearer].argmin(axis=0)]
-        np.fmin(nearest, found, out=nearest)
-        owner[~is_of_class.any(axis=1)] = -1
+        of_owner = (
+            np.arctan(remoteness[np.arange(len(rows)), owner], dtype=float) / 2 - 1
+        )
+        note_nearer(owner[has_owner], rows[has_owner], of_owner[has_owner])
+        (lacking,) = np.nonzero(nearest >= 0)
+        ranks = np.arctan(remoteness[:, lacking], dtype=float) / 2
+        ranks += 2 * ~is_of_class[:, lacking]
+        note_nearer(lacking, rows[ranks.argmin(axis=0)], ranks.min(axis=0))
+        owner[~has_owner] = -1
         return distances.argmin(axis=1), remoteness.min(axis=1), owner
 
     fill_rows((winners, least, owners), measure, X, at_once=_ROWS_AT_ONCE)

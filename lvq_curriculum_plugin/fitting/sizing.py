@@ -4,8 +4,9 @@ Ever larger sizes are trained, until the choice is settled. A fit with practice 
 scores them on unseen ones. Any other scores them by cross-validation.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +24,7 @@ from ..training.blocks import inspect
 from ..training.caching import compiled
 from ..training.plan import Plan
 from ..training.trainer import Trainer
-from .planner import Planner
+from .planner import SMALL_SIZE, Planner
 
 SIZES = 1, 2, 4, 8, 16
 FOLDS = 3
@@ -36,35 +37,46 @@ Ladder = dict[int, list[int]]
 """Each class's number of prototypes, at each size."""
 
 
-def choose_size(planner: Planner) -> tuple[list[int], str]:
-    """Return each class's number of prototypes, and a note on how it was chosen."""
+class Size(NamedTuple):
+    """Each class's number of prototypes, and a note on how it was chosen.
+
+    Attributes:
+        progress: The last checkpoint of the search's run, if that is the very run of a
+            model of this size.
+    """
+
+    counts: list[int]
+    note: str
+    progress: dict[str, Any] | None = None
+
+
+def choose_size(planner: Planner) -> Size:
+    """Try sizes until the choice is settled."""
     data, y = planner.task.data, planner.y
     weight = planner.decisions.weight * planner.decisions.ranking.kept
     partition = Partition.of(data.X, data.groups)
-    is_tied = planner.task.ties_prototypes(planner.decisions.recipe)
-    rows_each = _ROWS_A_TYPICAL_CASE if is_tied else _ROWS_A_PROTOTYPE
+    rows_each = _ROWS_A_TYPICAL_CASE if planner.is_tied else _ROWS_A_PROTOTYPE
     ladder = _ladder(y[weight > 0], partition.copy[weight > 0], y.max() + 1, rows_each)
     by_folds = _ByFolds(planner, ladder, partition, weight)
     if len(ladder) == 1 or not by_folds.splits:
         has_rows = len(ladder) > 1 and data.groups is not None
         few = "groups in each class" if has_rows else "rows"
-        return ladder[1], f"1 a class: there are too few {few} to try more"
+        return Size(ladder[1], f"1 a class: there are too few {few} to try more")
 
     has_practice_rows = planner.head is not None and planner.head.n_made
     search = _ByPractice(planner, ladder) if has_practice_rows else by_folds
     progress = planner.task.options.progress
     with progress_bar(progress, total=len(ladder), desc="Choosing the size") as bar:
-        for size in ladder:
+        for size in search.sizes():
             with silenced():  # The final fit gives the same warnings, once.
                 search.try_size(size)
             bar.update()
-            if search.is_settled():
-                bar.total = bar.n
-                break
+        bar.total = bar.n
     size = search.choice()
     counts = ladder[size]
     each = f"{size} a class" if min(counts) == size else f"up to {size} a class"
-    return counts, f"{each}, {sum(counts)} in all: {search.reason()}"
+    note = f"{each}, {sum(counts)} in all: {search.reason()}"
+    return Size(counts, note, search.runs.get(size))
 
 
 def _ladder(
@@ -125,6 +137,7 @@ class _ByFolds:
         self._units = units[scored]
         self._share = weight[scored] / weight[scored].sum()
         self._hits: dict[int, NDArray[Any]] = {}
+        self.runs: dict[int, dict[str, Any]] = {}  # None of them is on all rows.
 
     def try_size(self, size: int) -> None:
         planner, data, hits = self._planner, self._planner.task.data, []
@@ -161,10 +174,14 @@ class _ByFolds:
 
         return min(filter(is_as_good, self._hits))
 
-    def is_settled(self) -> bool:
-        chosen = self.choice()
-        n_larger = sum(size > chosen for size in self._hits)
-        return n_larger >= self.PATIENCE or bool(self._hits[chosen].all())
+    def sizes(self) -> Iterator[int]:
+        """Yield the next size to try, until the choice is settled."""
+        for size in self._ladder:
+            yield size
+            chosen = self.choice()
+            n_larger = sum(tried > chosen for tried in self._hits)
+            if n_larger >= self.PATIENCE or self._hits[chosen].all():
+                return
 
     def reason(self) -> str:
         tried = (f"{self._share @ hits:.1%} with {n}" for n, hits in self._hits.items())
@@ -181,9 +198,6 @@ class _ByPractice:
     was tuned out of fold.
     """
 
-    SMALL = 4
-    """The sizes up to this one are all tried, in one compiled program."""
-
     WORTH_A_DOUBLING = 0.0005
     WORTH_A_LARGE_DOUBLING = 0.004
     """Twice as many prototypes must lower the log-loss by this much: among the small
@@ -197,51 +211,63 @@ class _ByPractice:
         assert planner.head is not None and planner.head.practice is not None
         self._planner, self._ladder = planner, ladder
         self._unseen = planner.head.practice.unseen
-        self._largest_small = max(size for size in ladder if size <= self.SMALL)
+        self._largest_small = max(size for size in ladder if size <= SMALL_SIZE)
+        self._worth = max(self.WORTH_A_DOUBLING, self.TEACHERS_LUCK / len(planner.y))
         self._first_stages: dict[int, Trainer] = {}
         self._losses: dict[int, float] = {}
+        self.runs: dict[int, dict[str, Any]] = {}
 
     def try_size(self, size: int) -> None:
-        plan, params = self._fit(size)
-        losses = compiled(_row_losses, plan.objective, params, self._unseen, small=True)
-        self._losses[size] = float(np.sum(losses) / self._unseen.targets.sum())
-
-    def _fit(self, size: int) -> tuple[Plan, Params]:
-        planner, ladder = self._planner, self._ladder
-        if not planner.can_split:
-            plan = planner.plan(ladder[size], is_validated=False)
-            return plan, _trained(plan)
-        room = max(size, self._largest_small)
-        if room not in self._first_stages:
-            trainer = Trainer(planner.plan(ladder[room], is_validated=False))
-            trainer.run(stop_at=min(trainer.plan.interludes))
-            self._first_stages[room] = trainer
-        first = self._first_stages[room]
-        plan = Stages(first.plan, first.step, ladder[size]).staged_plan()
-        trainer = Trainer(plan, first.checkpoint())
+        trainer = self._trainer(size)
         trainer.run()
-        return plan, trainer.final_params()
+        objective, params = trainer.plan.objective, trainer.final_params()
+        assert isinstance(objective, HeadObjective)
+        arguments = replace(objective, practice=None), params, self._unseen
+        losses = np.asarray(compiled(_row_losses, *arguments, small=True))
+        self._losses[size] = float(losses.sum() / self._unseen.targets.sum())
+        if self._planner.is_tied:
+            self.runs[size] = trainer.checkpoint()
+
+    def _trainer(self, size: int) -> Trainer:
+        """Return a size's trainer after its first stage, which small sizes share."""
+        planner, counts = self._planner, self._ladder[size]
+        if not planner.can_split:
+            return Trainer(planner.plan(counts, is_validated=False))
+        largest = max(size, self._largest_small)
+        if largest not in self._first_stages:
+            first = Trainer(planner.plan(self._ladder[largest], is_validated=False))
+            first.run(stop_at=min(first.plan.interludes))
+            self._first_stages[largest] = first
+        first = self._first_stages[largest]
+        plan = Stages(first.plan, first.step, counts).staged_plan()
+        return Trainer(plan, first.checkpoint())
 
     def choice(self) -> int:
-        worth = max(self.WORTH_A_DOUBLING, self.TEACHERS_LUCK / len(self._planner.y))
-
         def penalised_loss(size: int) -> float:
-            small = min(size, self.SMALL)
+            small = min(size, SMALL_SIZE)
             beyond = self.WORTH_A_LARGE_DOUBLING * np.log2(size / small)
-            return self._losses[size] + worth * np.log2(small) + beyond
+            return self._losses[size] + self._worth * np.log2(small) + beyond
 
         return min(self._losses, key=penalised_loss)
 
-    def is_settled(self) -> bool:
-        """Gains halve from size to size, so only a double one is worth going on."""
-        size = max(self._losses)
-        if size < self._largest_small:
-            return False
-        gain = self._losses[size // 2] - self._losses[size]
-        return self.choice() != size or gain < 2 * self.WORTH_A_LARGE_DOUBLING
+    def sizes(self) -> Iterator[int]:
+        """Yield the next size to try, until the choice is settled.
+
+        Gains halve from size to size, so only a double one is worth going on.
+        """
+        size, losses = self._largest_small, self._losses
+        yield from (1, size)
+        if losses[1] - losses[size] <= self._worth:
+            return
+        yield from (between for between in self._ladder if 1 < between < size)
+        while 2 * size in self._ladder and self.choice() == size:
+            if losses[size // 2] - losses[size] < 2 * self.WORTH_A_LARGE_DOUBLING:
+                return
+            size *= 2
+            yield size
 
     def reason(self) -> str:
-        tried = (f"{loss:.3f} with {size}" for size, loss in self._losses.items())
+        tried = (f"{self._losses[n]:.3f} with {n}" for n in sorted(self._losses))
         return (
             "the fewest that follow the teacher about as well as any. Log-loss on "
             f"unseen practice rows: {', '.join(tried)}"

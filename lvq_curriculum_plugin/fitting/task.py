@@ -24,6 +24,10 @@ from ..strategies.recipe import KEYWORDS, Recipe, resolve
 from .resuming import Identity, Preset
 from .scorers import teacher_for
 
+_AMPLE_ROWS = 20
+"""With so many rows a column in every class, practice rows take most of a fit's time
+and add next to nothing, unless there are scales to learn."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
@@ -116,6 +120,22 @@ class Task:
     def teacher(self) -> Teacher | None:
         """The teacher that the fit consults, if it has use for one."""
         return teacher_for(self.recipe, self.scorer, self.data.difficulty is not None)
+
+    @property
+    def may_practise(self) -> bool:
+        """Whether practice rows were asked for, or would be worth their time."""
+        data, count = self.data, self.recipe.choices.practice
+        if count != "auto":
+            return bool(count)
+        is_ample = np.bincount(data.y).min() >= _AMPLE_ROWS * data.X.shape[1]
+        return data.encoder is not None or not is_ample
+
+    @property
+    def own_teacher_marks(self) -> bool:
+        """Whether a user's classifier can be judged fairly, and can score new rows."""
+        if self.teacher is None or self.teacher.classifier is None:
+            return False
+        return self.teacher.is_held_out and self.data.teacher_features is None
 
     @cached_property
     def directions(self) -> NDArray[np.float32] | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from ..training.plan import Plan
 from ..training.trainer import Trainer
@@ -36,8 +37,11 @@ def train(
     task: Task, decisions: Decisions, observers: Sequence[Callable[[Run], None]] = ()
 ) -> Run:
     """Train to the end or to ``stop_at``, and call ``observers`` at even intervals."""
-    plan, decisions = first_plan(task, decisions)
-    trainer = Trainer(plan, decisions.progress)
+    plan, decisions, searched = first_plan(task, decisions)
+    is_watched = observers or plan.settings.observed or plan.validation is not None
+    # A run that the search has made is repeated only if someone is to see it.
+    may_skip = not (is_watched or task.stop_at or task.is_sharded)
+    trainer = Trainer(plan, searched if searched and may_skip else decisions.progress)
     run = Run(trainer, decisions, trainer.is_observed())
     classes = task.data.classes if run.has_callbacks else None
     try:
@@ -56,15 +60,14 @@ def train(
     return run
 
 
-def first_plan(task: Task, decisions: Decisions) -> tuple[Plan, Decisions]:
-    """Return the plan of the run, and the decisions with all that it has added."""
-    planner, recipe, counts = (
-        Planner(task, decisions),
-        decisions.recipe,
-        decisions.counts,
-    )
+def first_plan(
+    task: Task, decisions: Decisions
+) -> tuple[Plan, Decisions, dict[str, Any] | None]:
+    """Return the plan, the decisions with all that it adds, and ``Size.progress``."""
+    planner = Planner(task, decisions)
+    recipe, counts, searched = decisions.recipe, decisions.counts, None
     if task.options.prototypes and counts is None:
-        counts, note = choose_size(planner)
+        counts, note, searched = choose_size(planner)
         recipe = recipe.noted(prototypes=note)
     plan = planner.plan(counts, progress=task.options.progress)
     if plan.sample_size:
@@ -73,6 +76,10 @@ def first_plan(task: Task, decisions: Decisions) -> tuple[Plan, Decisions]:
     elif recipe.choices.sampling:
         recipe = recipe.without("sampling", "it would save nothing on so few rows")
     decisions = replace(
-        decisions, n_synthetic=planner.head.n_made if planner.head else 0
+        decisions,
+        recipe=recipe,
+        ranking=plan.ranking,
+        counts=counts,
+        n_synthetic=planner.head.n_made if planner.head else 0,
     )
-    return plan, replace(decisions, recipe=recipe, ranking=plan.ranking, counts=counts)
+    return plan, decisions, searched

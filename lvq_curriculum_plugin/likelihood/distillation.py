@@ -11,6 +11,7 @@ The loop trains a real row on one label. If its label is soft, the rest of its c
 are trained here, beside the practice rows.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,9 +23,13 @@ from ..auditing.targets import SoftLabels
 from ..common.outliers import Fences
 from ..encoding.encoder import Encoder
 from .splines import SplineBasis, shared_values
+from .teacher import SEED, Predictions, TeacherData, teach
 
 MOST_TAUGHT = 8000
 """The teacher learns from at most so many rows, and only those get practice rows."""
+
+PRACTICE_BATCH = 512
+"""A step trains on so many practice rows."""
 
 _MOST_MADE = 64_000
 _MOST_CELLS = 2**24
@@ -34,6 +39,25 @@ _TEACHERS_SHARE = 0.3
 """So much of a real row's target is the teacher's out-of-fold view, not its label."""
 
 _MOST_UNSEEN = 4000
+
+
+class Mixing(NamedTuple):
+    """How the practice rows are made.
+
+    Attributes:
+        taught: The rows of the table that the teacher learns from.
+        parents: With ``donors``, the two of those that each new row is made of.
+        is_kept: For each new row and column, whether it has its parent's value.
+    """
+
+    taught: NDArray[np.intp]
+    parents: NDArray[np.intp]
+    donors: NDArray[np.intp]
+    is_kept: NDArray[np.bool_]
+
+    def of(self, rows: NDArray[Any], owners: NDArray[Any]) -> NDArray[Any]:
+        """Mix the taught rows, whose features belong to the columns ``owners``."""
+        return np.where(self.is_kept[:, owners], rows[self.parents], rows[self.donors])
 
 
 class SoftRows(NamedTuple):
@@ -51,6 +75,7 @@ class RealRows(NamedTuple):
         weight: Their ``sample_weight``, or 0 if they are cut.
         class_factors: ``class_weight``, by code.
         is_soft: Whether the rest of each row's chances is to be trained too.
+        splines: Those of the model's scales, if it learns any.
     """
 
     X: Any
@@ -60,6 +85,7 @@ class RealRows(NamedTuple):
     groups: NDArray[Any] | None
     soft_labels: SoftLabels
     is_soft: bool
+    splines: SplineBasis | None = None
 
 
 class Practice(NamedTuple):
@@ -80,14 +106,19 @@ class Practice(NamedTuple):
 
 
 def make_practice(
-    real: RealRows, encoder: Encoder, per_row: float, seed: int
+    real: RealRows,
+    encoder: Encoder,
+    per_row: float,
+    known_scores: Callable[[Mixing], list[Predictions]],
 ) -> Practice:
-    """Make and label ``per_row`` practice rows for each real one. 0 asks no teacher."""
-    rng = np.random.default_rng(seed)
-    shuffled = Partition.of(real.X).shuffled(real.y, seed)
+    """Make and label ``per_row`` practice rows for each real one. 0 asks no teacher.
+
+    ``known_scores`` asks the teacher's members that have learned already.
+    """
+    rng = np.random.default_rng(SEED)
+    shuffled = Partition.of(real.X).shuffled(real.y, SEED)
     taught = shuffled[real.weight[shuffled] > 0][:MOST_TAUGHT]
-    # Sharded rows can be fetched only in rising order.
-    X = real.X[np.sort(taught)][np.argsort(np.argsort(taught))]
+    X = rows_at(real.X, taught)
     n_real = len(taught)
     weight = real.weight[taught] / real.weight[taught].mean()
     n_made = int(min(per_row * n_real, _MOST_MADE, _MOST_CELLS // X.shape[1]))
@@ -103,19 +134,39 @@ def make_practice(
     loop_mass = np.sum(of_labels * is_in_loop * real.class_factors)
     targets = of_labels * ~is_in_loop
     if per_row:
-        parents = np.arange(n_made + min(n_real, _MOST_UNSEEN)) % n_real
-        made, views = _made_and_labelled(real, taught, X, parents, encoder, rng, seed)
+        of_unseen = np.arange(min(n_real, _MOST_UNSEEN))
+        parents = np.append(rng.permutation(n_made) % n_real, of_unseen)
+        arguments = real, taught, X, parents, encoder, rng, known_scores
+        made, views = _made_and_labelled(*arguments)
         of_real, of_made = map(real.soft_labels.smoothed, views)
         targets += _TEACHERS_SHARE * of_real * weight[:, None]
         targets = np.vstack([targets, of_made * weight[parents, None]])
         X = np.vstack([X, made])
     targets = (targets * real.class_factors).astype(np.float32)
 
-    order = rng.permutation(n_real + n_made)
-    mass = float(targets[order].sum(dtype=float))
-    rows = SoftRows(X[order], targets[order] * np.float32(len(order) / (mass or 1)))
-    unseen = SoftRows(X[len(order) :], targets[len(order) :])
+    n_trained = n_real + n_made
+    mass = float(targets[:n_trained].sum(dtype=float))
+    rows = _in_batches(SoftRows(X[:n_trained], targets[:n_trained] / (mass or 1)), rng)
+    unseen = SoftRows(X[n_trained:], targets[n_trained:])
     return Practice(rows, unseen, mass / (mass + loop_mass), n_made)
+
+
+def rows_at(X: Any, rows: NDArray[Any]) -> NDArray[Any]:
+    """Return ``X[rows]``. Sharded rows can be fetched only in rising order."""
+    return X[np.sort(rows)][np.argsort(np.argsort(rows))]
+
+
+def _in_batches(rows: SoftRows, rng: np.random.Generator) -> SoftRows:
+    """Shuffle rows whose targets add up to 1, and scale those to a mean of 1 a row.
+
+    Rows of no weight fill up the batches. So the folds of a table get equally many, and
+    share one compiled program.
+    """
+    n_rows = len(rows.X)
+    unit = min(PRACTICE_BATCH, 1 << n_rows.bit_length())
+    order = rng.permutation(-(-n_rows // unit) * unit)
+    weight = np.float32(len(order)) * (order < n_rows)[:, None]
+    return SoftRows(rows.X[order % n_rows], rows.targets[order % n_rows] * weight)
 
 
 def _made_and_labelled(
@@ -125,19 +176,15 @@ def _made_and_labelled(
     parents: NDArray[Any],
     encoder: Encoder,
     rng: np.random.Generator,
-    seed: int,
+    known_scores: Callable[[Mixing], list[Predictions]],
 ) -> tuple[NDArray[Any], list[NDArray[Any]]]:
     """Return a new row for each parent; and the teacher's view of old and new."""
-    from .teacher import TeacherData, teach  # Its classifiers are slow to import.
-
     present, y = np.unique(real.y[taught], return_inverse=True)
-    ranks, values, quantities = _ranks_and_values(X, encoder.is_numeric, y)
+    splines = real.splines or SplineBasis.of(X, encoder.is_numeric, y)
+    ranks, values, quantities = _ranks_and_values(X, splines)
     donors = _neighbours(ranks, rng, parents)
-    is_kept = rng.random((len(parents), encoder.owners.max() + 1)) < _KEPT_COLUMNS
-
-    def mixed(rows: NDArray[Any], owners: NDArray[Any]) -> NDArray[Any]:
-        return np.where(is_kept[:, owners], rows[parents], rows[donors])
-
+    is_kept = rng.random((len(parents), len(encoder.columns))) < _KEPT_COLUMNS
+    mixing = Mixing(taught, parents, donors, is_kept)
     data = TeacherData(
         X=ranks,
         values=values,
@@ -146,26 +193,29 @@ def _made_and_labelled(
         weight=real.weight[taught] / real.weight[taught].mean(),
         class_factors=real.class_factors[present],
         partition=Partition.of(X, None if real.groups is None else real.groups[taught]),
-        new=mixed(ranks, encoder.owners),
-        new_values=mixed(values, encoder.owners[quantities]),
-        seed=seed,
+        new=mixing.of(ranks, encoder.owners),
+        new_values=mixing.of(values, encoder.owners[quantities]),
     )
+    known = [
+        Predictions(*(s[:, present] for s in both)) for both in known_scores(mixing)
+    ]
     to_all_classes = np.eye(len(real.class_factors))[present]
-    return mixed(X, encoder.owners), [part @ to_all_classes for part in teach(data)]
+    views = [part @ to_all_classes for part in teach(data, known)]
+    return mixing.of(X, encoder.owners), views
 
 
 def _ranks_and_values(
-    X: NDArray[Any], is_numeric: NDArray[np.bool_], y: NDArray[Any]
+    X: NDArray[Any], splines: SplineBasis | None
 ) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """Return the rows with each quantity as its rank; their values; and their places.
 
     Ranks alone would hide a far tail, where a rare class may lie. A value that many
     rows share also gets a 0 or 1 of its own, as it may be a code.
     """
-    splines = SplineBasis.of(X, is_numeric, y)
     if splines is None:
         return X, X[:, :0], np.zeros(0, int)
-    ranks = splines.fixed(splines.first(), X.shape[1]).apply(X)
+    rising = splines._replace(first_slopes=None)
+    ranks = rising.fixed(rising.first(), X.shape[1]).apply(X)
     values = X[:, splines.features]
     values = StandardScaler().fit_transform(Fences.of(values).tame(values))
     places, flags = list(splines.features), []

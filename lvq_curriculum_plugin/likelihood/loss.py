@@ -18,13 +18,9 @@ The parameters are a dict. Paused fits have stored its keys.
 | ``steepness`` | That of the learned scales |
 | ``sharpness``, ``offsets`` | log β, and each prototype's offset |
 | ``gains`` | A factor on each feature in the metric |
-| ``dropped`` | ``DROPPED`` for a prototype that a search does without, and else 0 |
-| ``cases``, ``tied_at`` | The typical cases, and the step of the first |
-| ``shift`` | 0; or the way from them to their rows' means, if they are too alike |
-| ``cell_slopes``, ``cell_intercepts`` | The scores that gave each its rows |
+| ``dropped`` | ``DROPPED`` for a prototype that the model does without, and else 0 |
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
@@ -38,8 +34,7 @@ from typing_extensions import override
 
 from ..adapter import Objective, Params, Rows
 from ..common.tables import slots_by_class
-from .cases import CaseLayout
-from .distillation import SoftRows
+from .distillation import PRACTICE_BATCH, SoftRows
 from .splines import SplineBasis
 
 HARDENING = 0.7
@@ -52,14 +47,10 @@ _SLOWING = 3
 DROPPED = -1e4
 """Added to a prototype's score, this takes it out of the model."""
 
-_MOVING = 0.25
-"""A prototype takes this share of a stage to move to its typical case."""
-
 _CONSTANTS = (
     *("step", "n_steps", "dropped"),
-    *("cases", "tied_at", "shift", "cell_slopes", "cell_intercepts"),
+    *("cases", "tied_at", "shift", "cell_weights", "cell_intercepts"),
 )
-_PRACTICE_BATCH = 2048
 _IMPOSSIBLE = -1e30
 
 
@@ -112,12 +103,24 @@ class ClassSlots(NamedTuple):
             return scores[self.slots[:, 0]], jnp.ones_like(scores)
         is_real = (self.slots >= 0)[..., None]
         grouped = jnp.where(is_real, scores[self.slots], _IMPOSSIBLE)
-        best = softness * jax.nn.logsumexp(grouped / softness, axis=1)
+        best = soft_maximum(grouped, softness)
         shares = jnp.exp(jnp.minimum(scores - best[self.codes], 0) / softness)
         return best, shares
 
 
-def _only_gradient(penalty: Array) -> Array:
+def soft_maximum(scores: Array, softness: Array) -> Array:
+    """Return softness · log Σ exp(score / softness), over the second axis."""
+    best = lax.stop_gradient(scores).max(axis=1)
+    terms = jnp.exp((scores - best[:, None]) / softness)
+    return best + softness * jnp.log(terms.sum(axis=1))
+
+
+def cross_entropy(scores: Array, targets: Array) -> Array:
+    """Return each row's loss. Both arguments have the shape (K, rows)."""
+    return -jnp.sum(targets * jax.nn.log_softmax(scores, axis=0), axis=0)
+
+
+def only_gradient(penalty: Array) -> Array:
     """Return 0 with a penalty's gradient, so that the loss stays the cross-entropy."""
     return penalty - lax.stop_gradient(penalty)
 
@@ -140,8 +143,6 @@ class HeadObjective(Objective):
         limits: Those at which each feature is clipped.
         spreads: Each feature's unit, in which its gain, its steps and its penalties are
             measured. So the likelihood learns alike on columns of any scale.
-        layout: That of the typical cases, if the prototypes are tied to those.
-        directions: ``monotonic_cst`` for each feature.
         practice_share: The practice rows' part in the loss.
     """
 
@@ -153,15 +154,12 @@ class HeadObjective(Objective):
     extremes: NDArray[np.float32] | None
     limits: NDArray[np.float32] | None
     spreads: NDArray[np.float32]
-    layout: CaseLayout | None
-    directions: NDArray[np.float32] | None
     strengths: Strengths
 
     @override
     def rows(self, params: Params, X: Array, y: Array) -> Rows:
-        X = self._scaled(params, X)
         if self.classes is None:
-            return self.model.rows(params["model"], X, y)
+            return self.model.rows(params["model"], self._scaled(params, X), y)
         is_own = jnp.arange(len(self.classes.slots))[:, None] == y[None]
         loss, scores = self._likelihood(params, X, is_own.astype(X.dtype))
         return Rows(loss, _margin(scores, is_own))
@@ -180,7 +178,7 @@ class HeadObjective(Objective):
     def added_rows(self) -> int:
         if self.practice is None:
             return 0
-        return min(_PRACTICE_BATCH, len(self.practice.X))
+        return min(PRACTICE_BATCH, len(self.practice.X))
 
     @override
     def complete_gradient(self, params: Params, gradient: Params) -> Params:
@@ -241,40 +239,21 @@ class HeadObjective(Objective):
     @property
     def has_points(self) -> bool:
         """Whether the likelihood trains prototypes that are rows of the table."""
-        return self.extremes is not None or self.layout is not None
+        return self.extremes is not None
 
-    def model_params(
-        self, params: Params, scaled: Callable[[Params, Any], Any] | None = None
-    ) -> Params:
-        """Return the model's own parameters as they decide: tied, and with the gains.
-
-        ``scaled`` puts the typical cases on the scales. By default JAX does.
-        """
-        model = params["model"]
-        if self.layout is not None:
-            tied = (scaled or self._scaled)(params, params["cases"]) + params["shift"]
-            since = (params["step"] - params["tied_at"]) / params["n_steps"]
-            share = (since / _MOVING).clip(0, 1)
-            points = share * tied + (1 - share) * self.model.points(model)
-            model = self.model.with_points(model, points)
+    def model_params(self, params: Params) -> Params:
+        """Return the model's own parameters as they decide, with the gains."""
         if "gains" not in params:
-            return model
-        return self.model.with_gains(model, params["gains"] / self.spreads)
+            return params["model"]
+        return self.model.with_gains(params["model"], params["gains"] / self.spreads)
 
     def stored_params(self, params: Params) -> Params:
         """Do the same outside the loop, where JAX would compile each operation."""
-        return self.model_params(jax.device_get(params), self.on_scales)
+        return self.model_params(jax.device_get(params))
 
-    def linear_scores(self, params: Params) -> tuple[NDArray[Any], NDArray[Any]]:
-        """Return the slopes and the intercepts of the scores, under a full matrix.
-
-        Those are the scores of scaled rows, but for a term that all prototypes share.
-        """
-        model = self.stored_params(params)
-        omega = self.model.matrix(model) * np.exp(params["sharpness"] / 2)
-        mapped = np.asarray(self.model.points(model), float) @ omega
-        offsets = params["offsets"] + params["dropped"]
-        return 2 * mapped @ omega.T, offsets - np.sum(mapped**2, axis=1)
+    def unpadded(self, params: Params) -> Params:
+        """Return the parameters of only those prototypes that the model has."""
+        return params
 
     def on_scales(self, params: Params, X: NDArray[Any]) -> NDArray[Any]:
         """Return NumPy rows as the model sees them under some parameters."""
@@ -284,12 +263,11 @@ class HeadObjective(Objective):
 
     def soft_losses(self, params: Params, rows: SoftRows) -> Array:
         """Return the weighted loss of each of some rows that have soft labels."""
-        X = self._scaled(params, rows.X)
         if self.classes is not None:
-            return self._likelihood(params, X, rows.targets.T)[0]
+            return self._likelihood(params, rows.X, rows.targets.T)[0]
         # A model's own loss takes one label, which counts by its lead over the next.
         best, labels = lax.top_k(rows.targets, 2)
-        lead = best[:, 0] - best[:, 1]
+        lead, X = best[:, 0] - best[:, 1], self._scaled(params, rows.X)
         return lead * self.model.rows(params["model"], X, labels[:, 0]).loss
 
     def _scaled(self, params: Params, X: Array) -> Array:
@@ -308,14 +286,9 @@ class HeadObjective(Objective):
     ) -> tuple[Array, Array]:
         """Return each row's cross-entropy, and the class scores, shape (K, rows)."""
         assert self.classes is not None
-        hardened = lax.stop_gradient(params["step"] / (HARDENING * params["n_steps"]))
-        softness = jnp.maximum(1 - hardened, _LEAST_SOFTNESS)
-        of_prototypes = self._scores(params, X)
-        scores, shares = self.classes.class_scores(of_prototypes, softness)
-        loss = -jnp.sum(targets * jax.nn.log_softmax(scores, axis=0), axis=0)
-        if "cell_slopes" in params:
-            behind = scores[self.classes.codes] - of_prototypes
-            loss += _only_gradient(self._hold(params, X, targets, behind))
+        X, softness = self._scaled(params, X), self._softness(params)
+        scores, shares = self.classes.class_scores(self._scores(params, X), softness)
+        loss = cross_entropy(scores, targets)
         if self.strengths.typical is None:
             return loss, scores
         points = self.model.points(params["model"]) / self.spreads[None]
@@ -323,65 +296,46 @@ class HeadObjective(Objective):
         shares = lax.stop_gradient(shares * targets[self.classes.codes])
         products = jnp.dot(points, X.T, precision="highest")
         pull = jnp.sum(shares * (jnp.sum(points**2, axis=1)[:, None] - 2 * products), 0)
-        return loss + _only_gradient(self.strengths.typical * pull), scores
+        return loss + only_gradient(self.strengths.typical * pull), scores
 
-    def _hold(self, params: Params, X: Array, targets: Array, behind: Array) -> Array:
-        """Return the penalty on a row that leaves the prototype that it was given.
-
-        ``behind`` is how far each prototype's score is below that of its class.
-        """
-        assert self.classes is not None
-        codes, slots = self.classes
-        given = jnp.dot(params["cell_slopes"], X.T) + params["cell_intercepts"][:, None]
-        best = jnp.where(slots[..., None] >= 0, given[slots], _IMPOSSIBLE).max(axis=1)
-        cost = jnp.sum(
-            jnp.where(given >= best[codes], targets[codes] * behind, 0), axis=0
-        )
-        return self.strengths.hold * (params["step"] >= params["tied_at"]) * cost
+    def _softness(self, params: Params) -> Array:
+        hardened = lax.stop_gradient(params["step"] / (HARDENING * params["n_steps"]))
+        return jnp.maximum(1 - hardened, _LEAST_SOFTNESS)
 
     def _added_loss(self, params: Params) -> Array:
-        strengths, loss = self.strengths, jnp.zeros(())
-        if self.practice is not None:
-            loss += self.practice_share * self._practice_loss(params)
-        if self.splines is not None:
-            roughness = self.splines.roughness(params["steepness"])
-            loss += strengths.prior * strengths.roughness * roughness
-        if self.has_points:
-            centre = jnp.zeros_like(self.spreads)
-            slopes = jax.jacrev(lambda x: self._scores(params, x[None])[:, 0])(centre)
-            loss += strengths.prior * strengths.slopes * self._ridge(params, slopes)
-            if self.directions is not None:
-                loss += strengths.wrong_way * self._wrong_way(
-                    params, slopes[1] - slopes[0]
-                )
-        return loss
+        if self.practice is None:
+            return self._penalty(params)
+        return self._penalty(params) + self.practice_share * self._practice_loss(params)
+
+    def _penalty(self, params: Params) -> Array:
+        if not self.has_points:
+            return self._roughness(params)
+        centre = jnp.zeros_like(self.spreads)
+        slopes = jax.jacrev(lambda x: self._scores(params, x[None])[:, 0])(centre)
+        return self._roughness(params) + self._ridge(params, slopes)
+
+    def _roughness(self, params: Params) -> Array:
+        if self.splines is None:
+            return jnp.zeros(())
+        strength = self.strengths.prior * self.strengths.roughness
+        return strength * self.splines.roughness(params["steepness"])
 
     def _practice_loss(self, params: Params) -> Array:
         """Each step takes the next batch of the practice rows."""
         assert self.practice is not None
         n_rows, size = len(self.practice.X), self.added_rows
-        first = params["step"].astype("int32") % -(-n_rows // size) * size
+        first = params["step"].astype("int32") * size % n_rows
         batch = (lax.dynamic_slice_in_dim(part, first, size) for part in self.practice)
         return self.soft_losses(params, SoftRows(*batch)).mean()
 
     def _ridge(self, params: Params, slopes: Array) -> Array:
-        """Return the squared slopes of the scores, as a ridge regression has them."""
+        """Return the penalty of a ridge regression on the slopes of the scores."""
         assert self.classes is not None
         is_used = params["dropped"] == 0
         share = (is_used / jnp.sum(is_used))[:, None]
         slopes = (slopes - jnp.sum(share * slopes, axis=0)[None]) * self.spreads[None]
-        return jnp.sum(share * slopes**2) * len(self.classes.slots)
-
-    def _wrong_way(self, params: Params, slope: Array) -> Array:
-        """Return how far the log-odds run against the directions, in all."""
-        directions = jnp.asarray(self.directions)
-        straight = jax.nn.relu(-directions * slope[: len(directions)])
-        if self.splines is None:
-            return straight.sum()
-        features = self.splines.features
-        rises = self.splines.effects(params["steepness"], slope)
-        curved = jax.nn.relu(-directions[features][:, None] * rises)
-        return straight.at[features].set(0).sum() + curved.sum()
+        strength = self.strengths.prior * self.strengths.slopes
+        return strength * jnp.sum(share * slopes**2) * len(self.classes.slots)
 
     def _within_extremes(self, params: Params, model: Params) -> Params:
         if self.extremes is None:

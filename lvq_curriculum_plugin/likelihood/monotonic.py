@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..adapter import Params
-from .loss import HeadObjective
+from .tied import TiedObjective
 
 _LEAST_LEAD = 0.01
 """The second prototype must lie so far beyond the first, along the slope."""
@@ -20,18 +20,18 @@ _LEAST_LEAD = 0.01
 _TINY = 1e-6
 
 
-def with_exact_directions(objective: HeadObjective, params: Params) -> Params:
+def with_exact_directions(objective: TiedObjective, params: Params) -> Params:
     """Return parameters under which no effect runs against its direction."""
     directions, splines = objective.directions, objective.splines
     assert directions is not None
-    slopes, intercepts = objective.linear_scores(params)
+    weights, slopes, intercepts, _ = objective.stored_form(params)
     slope, intercept = slopes[1] - slopes[0], intercepts[1] - intercepts[0]
     is_straight = np.ones(len(directions), bool)
     params = dict(params)
     if splines is not None:
         is_straight[splines.features] = False
         signs = directions[splines.features]
-        rises = splines.effects(params["steepness"].astype(float), slope)
+        rises = (weights[1] - weights[0])[len(directions) :].reshape(len(signs), -1)
         # The whole effect of a held column goes into its first curve, which only rises.
         rises = np.maximum(signs[:, None] * rises, 0)
         held = splines.first_steepness_for(rises)
@@ -49,7 +49,7 @@ def with_exact_directions(objective: HeadObjective, params: Params) -> Params:
 
 
 def _with_log_odds(
-    objective: HeadObjective, params: Params, slope: NDArray[Any], intercept: float
+    objective: TiedObjective, params: Params, slope: NDArray[Any], intercept: float
 ) -> Params:
     """Solve for the matrix and the offsets that give these log-odds.
 

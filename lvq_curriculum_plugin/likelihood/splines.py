@@ -10,6 +10,7 @@ it gets one, which only rises, so that a prototype can be read back through it.
 ``SplineBasis`` is the form in which the heights are learned. ``Scales`` is the result.
 """
 
+from types import ModuleType
 from typing import Any, NamedTuple, Self
 
 import jax.numpy as jnp
@@ -197,31 +198,52 @@ class SplineBasis(NamedTuple):
         return rises / xp.sqrt(variances + _TINY)
 
     def apply(self, steepness: Array, X: Array) -> Array:
-        """Return rows on the scales as they are now."""
-        heights, widths = (
-            self.heights(steepness),
-            self.knots[:, 1:] - self.knots[:, :-1],
-        )
-        slopes = 1 / jnp.where(widths > 0, widths, 1)
+        """Return rows on rising scales, as those are now."""
+        heights, climbed = self.heights(steepness)[:, 0], self._climbed(X)
         # With the rows last, both this and its gradient are quick matrix products.
-        along = X.T[self.features][:, None] - self.knots[:, :-1, None]
-        climbed = jnp.clip(along * slopes[..., None], 0, 1)
-        # One product for each curve is three times as quick as one for both.
-        first, *second = (
-            jnp.einsum("mrn,mr->mn", climbed, own, precision="highest")
-            - jnp.sum(self.means * own, axis=1)[:, None]
-            for own in heights.swapaxes(0, 1)
-        )
-        first = X.T.at[self.features].set(first, unique_indices=True)
-        return jnp.concatenate([first, *second]).T
+        curves = jnp.einsum("mrn,mr->mn", climbed, heights, precision="highest")
+        return X.T.at[self.features].set(curves, unique_indices=True).T
 
-    def effects(self, steepness: Any, slope: Any) -> Any:
-        """Return how far a linear score of the scaled rows rises along each piece."""
-        xp = steepness.__array_namespace__()
-        of_curves = xp.stack(
-            [slope[self.features], slope[-len(self.features) :]], axis=1
-        )
-        return xp.sum(of_curves[..., None] * self.heights(steepness), axis=1)
+    def _climbed(self, X: Any) -> Any:
+        """Return how far each row is up each piece, less its mean: (m, pieces, n)."""
+        xp = X.__array_namespace__()
+        widths = self.knots[:, 1:] - self.knots[:, :-1]
+        slopes = 1 / xp.where(widths > 0, widths, xp.inf)
+        along = X.T[self.features][:, None] - self.knots[:, :-1, None]
+        return xp.clip(along * slopes[..., None], 0, 1) - self.means[..., None]
+
+    def pieces(self, X: Any) -> Any:
+        """Return the rows' features, and after them how far they are up each piece."""
+        xp = X.__array_namespace__()
+        return xp.concat([X, self._climbed(X).reshape(-1, len(X)).T], axis=1)
+
+    def for_each_piece(self, values: Array) -> Array:
+        """Return a value for each feature, and after them that of each piece's."""
+        return jnp.concatenate([values, values[self.features].repeat(N_PIECES)])
+
+    def on_curves(self, heights: Any, pieces: Any) -> Any:
+        """Return the rows with these ``pieces`` on scales that have second curves."""
+        xp, n_features = pieces.__array_namespace__(), pieces.shape[1] - self.means.size
+        X, picks = pieces[:, :n_features], self._picks(n_features, xp)
+        climbed = pieces[:, n_features:].reshape(len(X), len(heights), 1, N_PIECES)
+        curves = xp.sum(climbed * heights[None], axis=3)
+        first = X * (1 - picks.sum(axis=0))[None] + curves[..., 0] @ picks
+        return xp.concat([first, curves[..., 1]], axis=1)
+
+    def on_pieces(self, heights: Any, slopes: Any) -> Any:
+        """Turn the slopes of linear scores of those rows into weights on the pieces."""
+        xp, n_features = slopes.__array_namespace__(), slopes.shape[1] - len(heights)
+        first, second = slopes[:, :n_features], slopes[:, n_features:]
+        picks = self._picks(n_features, xp)
+        rises = (first @ picks.T)[..., None] * heights[None, :, 0]
+        rises += second[..., None] * heights[None, :, 1]
+        straight = first * (1 - picks.sum(axis=0))[None]
+        return xp.concat([straight, rises.reshape(len(slopes), -1)], axis=1)
+
+    def _picks(self, n_features: int, xp: ModuleType) -> Any:
+        """Mark each curve's feature. A product compiles sooner than indexing does."""
+        is_picked = self.features[:, None] == xp.arange(n_features)[None]
+        return is_picked.astype(np.float32)
 
     def first_steepness_for(self, heights: NDArray[Any]) -> NDArray[Any]:
         """Return the steepness that gives each first curve, which may turn, a shape."""

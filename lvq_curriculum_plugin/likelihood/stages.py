@@ -25,8 +25,9 @@ from ..training.plan import Plan
 from .cases import FEWEST_OWN_ROWS, ClassRows, means, raises_to_own
 from .centres import class_centres
 from .loss import DROPPED, HARDENING, HeadObjective
+from .tied import TiedObjective
 
-_TIES = np.linspace(0.3, 0.75, 6)
+_TIES = np.linspace(0.3, 0.85, 7)
 """At these shares of the last stage, the typical cases are worked out."""
 
 _SINGLE_TIE = (0.05,)
@@ -48,13 +49,13 @@ class Stages:
 
     Attributes:
         first_steps: The length of the first stage, or 0 if there is none.
-        sizes: In a search for the size, how many prototypes of each class to use. The
-            rest are dropped, so that all sizes share one program.
+        sizes: How many prototypes of each class to use. If the objective has room for
+            more, the rest are dropped, so that several sizes share one program.
     """
 
     plan: Plan
     first_steps: int
-    sizes: list[int] | None = None
+    sizes: list[int]
 
     @property
     def objective(self) -> HeadObjective:
@@ -63,7 +64,8 @@ class Stages:
 
     @cached_property
     def codes(self) -> NDArray[Any]:
-        return self.plan.adapter.prototype_codes()
+        assert self.objective.classes is not None
+        return self.objective.classes.codes
 
     @cached_property
     def rows(self) -> ClassRows:
@@ -71,7 +73,7 @@ class Stages:
 
     @property
     def _is_single(self) -> bool:
-        return bool(np.bincount(self.codes).max() == 1)
+        return max(self.sizes) == 1
 
     @property
     def _last_steps(self) -> int:
@@ -82,12 +84,14 @@ class Stages:
         params = self.plan.params
         interludes: dict[int, Callable[[Params], Params]] = {}
         if self.first_steps:
-            scaled = self.objective.on_scales(params, self.rows.X)
             of_class = (self.codes[:, None] == self.rows.y) * self.rows.weight
-            params = self._placed(params, means(of_class, scaled))
-            params |= {"n_steps": np.float32(self.first_steps)}
+            scaled = self.objective.on_scales(params, self.rows.X)
+            params = self._placed(params, means(of_class, scaled)) | {
+                "n_steps": np.float32(self.first_steps),
+                "dropped": np.zeros_like(params["dropped"]),
+            }
             interludes[self.first_steps] = self._split
-        if self.objective.layout is not None:
+        if isinstance(self.objective, TiedObjective):
             for share in _SINGLE_TIE if self._is_single else _TIES:
                 step = self.first_steps + int(share * self._last_steps)
                 interludes.setdefault(step, self._tie)
@@ -102,16 +106,15 @@ class Stages:
         """Start the second stage, with each class split at its k-means centres."""
         rows, codes, adapter = self.rows, self.codes, self.plan.adapter
         scaled = self.objective.on_scales(params, rows.X)
-        adapter.finish(self.objective.stored_params(params), Summary(loss=np.zeros(1)))
+        adapter.finish(self.plan.model_params(params), Summary(loss=np.zeros(1)))
         embedded = adapter.embed(scaled)
         in_metric = scaled if embedded is None else embedded[0]
-        sizes = self.sizes or np.bincount(codes).tolist()
         # The seed is fixed, so that the prototypes and Λ follow from the rows alone.
         centres, labels = class_centres(
-            in_metric, rows.y, dict(enumerate(sizes)), weight=rows.weight, seed=0
+            in_metric, rows.y, dict(enumerate(self.sizes)), weight=rows.weight, seed=0
         )
         nearness = np.full((len(rows.y), len(codes)), -np.inf)
-        for k, size in enumerate(sizes):
+        for k, size in enumerate(self.sizes):
             own = np.flatnonzero(codes == k)[:size]
             nearness[:, own] = -cdist(in_metric, centres[labels == k])
         is_used = np.isfinite(nearness[0])
@@ -134,9 +137,9 @@ class Stages:
         then holds each row to its prototype, so the case stays that of its own rows.
         """
         objective, rows, codes = self.objective, self.rows, self.codes
-        assert objective.layout is not None
+        assert isinstance(objective, TiedObjective)
         scaled = objective.on_scales(params, rows.X)
-        slopes, intercepts = objective.linear_scores(params)
+        weights, slopes, intercepts, _ = objective.stored_form(params)
         scores = scaled @ slopes.T + intercepts
         is_used = params["dropped"] == 0
         even = np.bincount(rows.y) / np.bincount(codes, is_used)
@@ -147,8 +150,8 @@ class Stages:
         changes = {"tied_at": np.minimum(params["tied_at"], params["step"])}
         members = rows.members(rows.owners(scores + raises, codes), codes)
         changes["cases"] = rows.typical_cases(members, objective.layout)
-        if not self._is_single:
-            changes |= {"cell_slopes": slopes, "cell_intercepts": intercepts + raises}
+        if "cell_weights" in params:
+            changes |= {"cell_weights": weights, "cell_intercepts": intercepts + raises}
 
         centres = means(members, scaled)
         points = objective.on_scales(params, changes["cases"])

@@ -5,7 +5,7 @@ from typing import Any
 import jax
 import numpy as np
 from jax import Array
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from ..adapter import Objective, Params, Summary
 from ..training.caching import compiled
@@ -14,6 +14,7 @@ from .cases import FEWEST_OWN_ROWS, ClassRows, raises_to_own
 from .fitted_model import FittedModel
 from .loss import HeadObjective
 from .monotonic import with_exact_directions
+from .tied import TiedObjective
 
 _OFFSET_WEIGHT = 0.01
 """The offsets' entry in Ω. It is small, so as not to show among Λ's eigenvalues."""
@@ -33,8 +34,8 @@ def store(
     if not isinstance(objective, HeadObjective):
         adapter.finish(params, summary)
         return FittedModel(adapter.model)
-    params = jax.device_get(params)
-    if objective.directions is not None:
+    params = objective.unpadded(jax.device_get(params))
+    if isinstance(objective, TiedObjective) and objective.directions is not None:
         params = with_exact_directions(objective, params)
     model, scales, beta, cases = objective.stored_params(params), None, None, None
     if objective.splines is not None:
@@ -43,9 +44,9 @@ def store(
         model, beta = _with_offsets(plan, objective, params, is_final)
     elif "sharpness" in params:
         beta = float(np.exp(params["sharpness"]))
-    if objective.layout is not None:
+    if isinstance(objective, TiedObjective):
         cases = params["cases"]
-        if not cases.any():  # The fit has paused before it worked them out.
+        if params["step"] < params["tied_at"]:  # The fit has paused before the tie.
             rows, codes = ClassRows.of(plan), adapter.prototype_codes()
             scores = _scores(objective, params, objective.on_scales(params, rows.X))
             members = rows.members(rows.owners(scores, codes), codes)
@@ -71,8 +72,8 @@ def _with_offsets(
         raises = raises_to_own(scores, rows.y, codes, fewest[codes])
         offsets = offsets + np.where(raises < _MOST_RAISE, raises, 0)
 
-    if objective.layout is not None:
-        omega = _least_matrix(own.matrix(model), np.asarray(own.points(model), float))
+    if isinstance(objective, TiedObjective):
+        omega = _least_matrix(own.matrix(model), own.points(model))
         trace = float(np.sum(omega**2)) or 1.0
         model, beta = own.with_matrix(model, omega / trace**0.5), beta * trace
     further = -offsets / beta
@@ -81,8 +82,8 @@ def _with_offsets(
         is_own = codes[:, None] == rows.y
         model, further = _shifted(own, model, further, scaled, is_own, extremes)
     model, factor = plan.adapter.with_offsets(model, further - further.min())
-    if objective.layout is not None:
-        omega, points = own.matrix(model), np.array(own.points(model))
+    if isinstance(objective, TiedObjective):
+        omega, points = np.array(own.matrix(model)), np.array(own.points(model))
         omega[-1, -1] *= _OFFSET_WEIGHT
         points[:, -1] /= _OFFSET_WEIGHT
         model = own.with_points(own.with_matrix(model, omega), points)
@@ -91,19 +92,20 @@ def _with_offsets(
 
 def _scores(objective: HeadObjective, params: Params, scaled: Any) -> NDArray[Any]:
     """Return the prototypes' scores, shape (rows, prototypes)."""
-    if objective.layout is not None:
-        slopes, intercepts = objective.linear_scores(params)
-        return scaled @ slopes.T + intercepts
+    if isinstance(objective, TiedObjective):
+        form = objective.stored_form(params)
+        return scaled @ form.slopes.T + form.intercepts
     distances = _distances(objective.model, objective.stored_params(params), scaled)
     return params["offsets"] - np.exp(params["sharpness"]) * distances.T
 
 
-def _least_matrix(omega: NDArray[Any], points: NDArray[Any]) -> NDArray[Any]:
+def _least_matrix(omega: ArrayLike, points: ArrayLike) -> NDArray[Any]:
     """Return the symmetric Ω that decides alike, and keeps only what the decisions use.
 
     With W the prototypes less their mean, its Λ is Λ Wᵀ (W Λ Wᵀ)⁺ W Λ. The rest of the
     trained Λ adds the same to every distance of a row, and is an accident of its start.
     """
+    omega, points = np.asarray(omega, float), np.asarray(points, float)
     spread = (points - points.mean(axis=0)) @ omega
     _, sizes, directions = np.linalg.svd(spread, full_matrices=False)
     used = omega @ directions[sizes > _FLAT * sizes[0]].T

@@ -1,11 +1,12 @@
 """The teacher of the distillation: a mix of quick classifiers.
 
-Two logistic regressions find sums, one weakly and one strongly penalised. A kernel
-regression finds smooth shapes. Boosted trees find thresholds and interactions, and a
-forest finds small pockets. They are mixed by their out-of-fold likelihood.
+The audit's teacher has found smooth shapes and small pockets already, and a user's own
+classifier may know more. Two logistic regressions add sums, one weakly and one strongly
+penalised. Boosted trees add thresholds and interactions. All are mixed by their
+out-of-fold likelihood, so a weak one gets no say.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -13,26 +14,24 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 from sklearn.base import ClassifierMixin
-from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
-from sklearn.linear_model import LogisticRegression
-from sklearn.utils import gen_batches
 
 from ..auditing.partition import Partition
-from ..auditing.teachers.kernels import Space
-from ..auditing.teachers.ridge import whitening
-from ..common.devices import array_namespace
 from ..common.threads import one_thread
 from .temperature import best_inverse_temperature, reweighted, tempered
 
+SEED = 0
+"""The practice rows follow from the real rows alone, and so does the matrix that they
+teach. With several prototypes a class, other draws would lead to other matrices."""
+
 _FOLDS = 3
 _TREES = {
-    "learning_rate": 0.15,
+    "learning_rate": 0.25,
     "max_leaf_nodes": 8,
     "max_features": 0.3,
     "min_samples_leaf": 10,
     "l2_regularization": 1.0,
 }
-_MOST_TREES = 600
+_MOST_TREES = 400
 _MOST_TREE_CLASSES = 10
 _MOST_TREE_FEATURES = 150
 """Boosting grows a tree a class in each round, so it is left out beyond these."""
@@ -41,21 +40,23 @@ _LEAST_CHANCE = 0.1
 """A classifier is not shown a row under a class that is less likely than this."""
 
 _BINS = 64
-_PATIENCE = 8
-_FOREST_TREES = 30
-_MOST_SPLIT_FEATURES = 32
+_PATIENCE = 5
 _LOGISTIC_C = 0.1, 3.0
 _LOGISTIC_STEPS = 1000
 """It needs a few dozen, and so never runs out and warns."""
 
-_WIDTHS = 1.0, 4.0
-_RIDGES = 0.02, 0.3, 4.0
 _INVERSE_TEMPERATURES = 0, 50
-_ROWS_AT_ONCE = 2048
 _MIXING_STEPS = 100
 _TINY = 1e-7
 
 Splits = list[tuple[NDArray[np.intp], NDArray[np.intp]]]
+
+
+class Predictions(NamedTuple):
+    """Class scores: out of fold for the real rows, and for the practice rows."""
+
+    real: NDArray[Any]
+    new: NDArray[Any]
 
 
 class TeacherData(NamedTuple):
@@ -80,7 +81,6 @@ class TeacherData(NamedTuple):
     partition: Partition
     new: NDArray[np.float32]
     new_values: NDArray[np.float32]
-    seed: int
 
     @property
     def n_classes(self) -> int:
@@ -95,29 +95,23 @@ class TeacherData(NamedTuple):
         return self.X[rows[places]], labels, weight
 
 
-class Predictions(NamedTuple):
-    """Probabilities: out of fold for the real rows, and for the practice rows."""
-
-    real: NDArray[Any]
-    new: NDArray[Any]
-
-
 @one_thread()
-def teach(data: TeacherData) -> Predictions:
+def teach(data: TeacherData, known_scores: Sequence[Predictions]) -> Predictions:
     """Return the mixed teacher's probabilities.
+
+    ``known_scores`` are those of the members that have learned already, on any scale.
 
     Its work comes in very small pieces. On a busy machine, several threads would spend
     far longer waiting for each other than working.
     """
-    folds = data.partition.splits(data.y, _FOLDS, data.seed)
+    folds = data.partition.splits(data.y, _FOLDS, SEED)
     with_values = data._replace(
         X=np.hstack([data.X, data.values]),
         new=np.hstack([data.new, data.new_values]),
     )
     members = [
         *(_by_folds(partial(_logistic, C), with_values, folds) for C in _LOGISTIC_C),
-        _kernel_regression(data, folds),
-        _by_folds(_forest, data, folds),
+        *(_as_probabilities(scores, data) for scores in known_scores),
     ]
     is_narrow = data.X.shape[1] <= _MOST_TREE_FEATURES
     if is_narrow and data.n_classes <= _MOST_TREE_CLASSES:
@@ -135,12 +129,13 @@ def teach(data: TeacherData) -> Predictions:
 def _by_folds(
     fit: Callable[..., ClassifierMixin], data: TeacherData, folds: Splits
 ) -> Predictions:
+    """The folds' models take turns at the practice rows."""
     real = np.zeros((len(data.y), data.n_classes))
     new = np.zeros((len(data.new), data.n_classes))
-    for train, test in folds:
+    for i, (train, test) in enumerate(folds):
         model = fit(data, train, test)
         real[test] = model.predict_proba(data.X[test])
-        new += model.predict_proba(data.new) / len(folds)
+        new[i :: len(folds)] = model.predict_proba(data.new[i :: len(folds)])
     return Predictions(real, new)
 
 
@@ -148,22 +143,11 @@ def _logistic(
     C: float, data: TeacherData, train: NDArray[Any], test: NDArray[Any]
 ) -> ClassifierMixin:
     """Heavier rows do what a larger ``C`` would, in every scikit-learn."""
+    from sklearn.linear_model import LogisticRegression  # It is slow to import.
+
     model = LogisticRegression(tol=1e-3, max_iter=_LOGISTIC_STEPS)
     X, y, weight = data.examples(train)
     return model.fit(X, y, C * weight)
-
-
-def _forest(
-    data: TeacherData, train: NDArray[Any], test: NDArray[Any]
-) -> ClassifierMixin:
-    n_features = data.X.shape[1]
-    model = ExtraTreesClassifier(
-        _FOREST_TREES,
-        min_samples_leaf=2,
-        max_features=int(np.clip(n_features // 3, 1, _MOST_SPLIT_FEATURES)),
-        random_state=data.seed,
-    )
-    return model.fit(*data.examples(train))
 
 
 def _binned(data: TeacherData) -> TeacherData:
@@ -180,11 +164,13 @@ def _binned(data: TeacherData) -> TeacherData:
 def _boosting(
     data: TeacherData, train: NDArray[Any], test: NDArray[Any]
 ) -> ClassifierMixin:
+    from sklearn.ensemble import HistGradientBoostingClassifier  # So is this.
+
     model = HistGradientBoostingClassifier(
         max_iter=_MOST_TREES // data.n_classes,
         early_stopping=True,
         n_iter_no_change=_PATIENCE,
-        random_state=data.seed,
+        random_state=SEED,
         **_TREES,
     )
     X_val, y_val, weight_val = data.examples(test)
@@ -192,52 +178,16 @@ def _boosting(
     return model.fit(*data.examples(train), **held_out)
 
 
-def _kernel_regression(data: TeacherData, folds: Splits) -> Predictions:
-    """Try some widths and ridges, and turn the best one's scores to probabilities."""
-    X, chances, weight = data.X, data.chances, data.weight
-    prior = np.average(chances, axis=0, weights=weight)
-    targets, best = (chances - prior).astype(np.float32), []
-    space = Space(np.asarray, X, array_namespace(len(data.new)))
-    for width in _WIDTHS:
-        kernel = space.gaussian(width)
-        whiten, _ = whitening(kernel)
-        features = np.asarray(kernel.of_sample @ whiten)
-        scores, coefficients = _ridges(features, targets, weight, folds)
-        errors = np.sum((scores - targets) ** 2, axis=2) @ weight
-        i = int(errors.argmin())
-        best.append((errors[i], kernel.of_rows, scores[i], whiten @ coefficients[i]))
-    _, similarity, scores, coefficients = min(best, key=lambda found: found[0])
-
-    mass = weight[:, None] * chances
-    inverse_temperature = best_inverse_temperature(
-        scores + prior, mass, _INVERSE_TEMPERATURES
+def _as_probabilities(scores: Predictions, data: TeacherData) -> Predictions:
+    """Fit a softmax. The scores know nothing of the weights, which it adds by class."""
+    mass = data.weight[:, None] * data.chances
+    log_weights = np.log(
+        (mass.sum(axis=0) + _TINY) / (data.chances.sum(axis=0) + _TINY)
     )
-    coefficients, new = coefficients.astype(np.float32), []
-    for rows in gen_batches(len(data.new), _ROWS_AT_ONCE):
-        new.append(similarity(data.new[rows], slice(None)) @ coefficients)
-    both = scores, np.concatenate(new)
-    return Predictions(
-        *(softmax(inverse_temperature * (s + prior), axis=1) for s in both)
+    beta = best_inverse_temperature(
+        scores.real, mass, _INVERSE_TEMPERATURES, log_weights
     )
-
-
-def _ridges(
-    features: NDArray[Any], targets: NDArray[Any], weight: NDArray[Any], folds: Splits
-) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Return each ridge's out-of-fold scores, and the mean of its coefficients."""
-    root = np.sqrt(weight).astype(np.float32)[:, None]
-    weighted, wanted = features * root, targets * root
-    scores = np.zeros((len(_RIDGES), *targets.shape))
-    coefficients = np.zeros((len(_RIDGES), features.shape[1], targets.shape[1]))
-    identity = np.eye(features.shape[1], dtype=np.float32)
-    for train, test in folds:
-        rows = weighted[train]
-        gram, products = rows.T @ rows, rows.T @ wanted[train]
-        for i, ridge in enumerate(_RIDGES):
-            found = np.linalg.solve(gram + ridge * identity, products)
-            scores[i, test] = features[test] @ found
-            coefficients[i] += found / len(folds)
-    return scores, coefficients
+    return Predictions(*(softmax(log_weights + beta * s, axis=1) for s in scores))
 
 
 def _mixing_shares(chances: NDArray[Any], mass: NDArray[Any]) -> NDArray[Any]:

@@ -1,5 +1,6 @@
 """Rows laid out in equal blocks: what bounds memory, skips work and shards."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -118,12 +119,16 @@ def lay_out(
 
 
 def _aligned_rows(X: NDArray[Any], index: NDArray[Any]) -> NDArray[Any]:
-    """Return ``X[index]`` at an address where JAX on a CPU takes it without a copy."""
-    n_bytes = index.size * X[:1].nbytes
+    rows = _aligned((*index.shape, X.shape[1]), X.dtype)
+    return np.take(X, index, axis=0, out=rows, mode="clip")
+
+
+def _aligned(shape: tuple[int, ...], dtype: np.dtype) -> NDArray[Any]:
+    """Return an empty array at an address from which JAX on a CPU need not copy."""
+    n_bytes = math.prod(shape) * dtype.itemsize
     memory = np.empty(n_bytes + ALIGNMENT, np.uint8)
     first = -memory.ctypes.data % ALIGNMENT
-    rows = memory[first : first + n_bytes].view(X.dtype).reshape(*index.shape, -1)
-    return np.take(X, index, axis=0, out=rows, mode="clip")
+    return memory[first : first + n_bytes].view(dtype).reshape(shape)
 
 
 def lay_out_shards(
@@ -148,10 +153,11 @@ def lay_out_shards(
     is_real, any_row = position < n, X[:1]
     slot = np.full(rounded(n), position.size - 1, np.int32)
     slot[position[is_real]] = np.flatnonzero(is_real)
-    rows = np.append(order, 0)[position]
+    rows = np.append(order, 0).astype(np.int32)[position]
 
     def own_rows(index: Any) -> NDArray[Any]:
-        values = np.tile(any_row, (n_blocks, width, 1))
+        values = _aligned((n_blocks, width, X.shape[1]), X.dtype)
+        values[:] = any_row
         for block, wanted, real in zip(
             values, rows[index[:2]], is_real[index[:2]], strict=True
         ):

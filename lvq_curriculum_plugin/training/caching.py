@@ -22,10 +22,18 @@ _BRISK = {"xla_backend_optimization_level": 1} | _PLAIN_EMITTERS
 _HURRY = {"xla_backend_optimization_level": 0} | _PLAIN_EMITTERS
 
 
-def is_small(n_rows: int, params: Params, n_steps: int = 1) -> bool:
-    """Tell whether optimised code would save less time than it takes to compile."""
+def is_small(
+    n_rows: int, params: Params, n_steps: int = 1, cells_a_row: int | None = None
+) -> bool:
+    """Tell whether optimised code would save less time than it takes to compile.
+
+    Matrix products are library calls, which are as quick either way.
+    """
     size = sum(map(np.size, jax.tree.leaves(params)))
-    return n_steps * (n_rows * size + _COST_OF_A_STEP) <= _SMALL_WORK
+    a_step = n_rows * size + _COST_OF_A_STEP
+    if cells_a_row is not None:
+        a_step = n_rows * cells_a_row + size
+    return n_steps * a_step <= _SMALL_WORK
 
 
 def compiled(

@@ -66,7 +66,8 @@ class GradientSteps:
         # The plain loss takes no weights, so it must see no padding.
         room = n_rows if path is GradientPath.PLAIN_LOSS else rounded(n_rows)
         rows_a_step = rounded(n_rows) + plan.objective.added_rows
-        self._small = is_small(rows_a_step, plan.params, plan.timetable.total_steps)
+        n_steps = plan.timetable.total_steps
+        self._small = is_small(rows_a_step, plan.params, n_steps, plan.cells_a_row)
         # A small run takes no time worth interrupting, nor measuring first.
         self.first_stride = MAX_STRIDE if self._small else 1
         self.program = Program(
@@ -90,7 +91,8 @@ class GradientSteps:
         if batch_size and not draws_from_queue:
             pool = np.zeros(plan.timetable.steps_per_pass * batch_size, np.int32)
         if path is GradientPath.SVRG:
-            snapshot = svrg.first_snapshot(params, len(plan.y), plan.sample_size)
+            terms = jax.eval_shape(plan.objective.shared_terms, params)
+            snapshot = svrg.first_snapshot(terms, len(plan.y), plan.sample_size)
         best = params if settings.restore_best else None
         opt_state = compiled(_first_opt_state, plan.objective, params, small=True)
         return state._replace(
@@ -157,7 +159,8 @@ def _data(plan: Plan, mesh: Mesh | None, room: int) -> Data:
         assert mesh is not None
         train, places = lay_out_shards(plan.X, plan.y, weight, size, mesh, order)
     else:
-        train, places = lay_out(plan.X, plan.y, weight, size, mesh, order, room), None
+        X = plan.X if plan.prepared_rows is None else plan.prepared_rows
+        train, places = lay_out(X, plan.y, weight, size, mesh, order, room), None
     validation = None
     if plan.validation is not None:
         validation = _validation(*plan.validation, usual, mesh)

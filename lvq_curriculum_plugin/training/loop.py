@@ -59,8 +59,10 @@ def advance(
 
 def _step(program: Program, state: State, tick: Tick) -> tuple[State, Record]:
     objective, data, controls = program.objective, program.data, program.controls
-    state, found = _gradient(program, state, tick)
-    gradient = objective.complete_gradient(state.params, found.gradient)
+    terms, pull_back = jax.vjp(objective.shared_terms, state.params)
+    weighed, found = _gradient(program, state._replace(params=terms), tick)
+    state = weighed._replace(params=state.params)
+    (gradient,) = pull_back(objective.complete_gradient(terms, found.gradient))
     if controls.shrinkage is not None:
         pull = jax.grad(objective.metric_penalty)(state.params)
         gradient = jax.tree.map(lambda g, p: g + controls.shrinkage * p, gradient, pull)

@@ -57,6 +57,9 @@ class Plan:
         interludes: By step, a change that NumPy makes to the parameters before it.
         steer: False if the validation data is only watched.
         remeasured: The scorer that gives the ranking's ``"latest"`` difficulties.
+        prepared_rows: The rows in a form that the objective reads faster, if any.
+        cells_a_row: How many numbers a step works out for a row, outside its matrix
+            products. Default: one for each parameter.
     """
 
     adapter: Adapter
@@ -75,6 +78,8 @@ class Plan:
     interludes: Mapping[int, Callable[[Params], Params]] = field(default_factory=dict)
     model_params: Callable[[Params], Params] = _as_they_are
     remeasured: Any = None
+    prepared_rows: Any = None
+    cells_a_row: int | None = None
 
     @classmethod
     def begin(cls, adapter: Adapter, X: Any, y: Any, start: Start, **rest: Any) -> Self:

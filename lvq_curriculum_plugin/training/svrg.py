@@ -35,10 +35,13 @@ _LEAST_FOCUS = 0.02  # So that a row which comes nearer to the boundary can be d
 _GOLDEN = (5**0.5 - 1) / 2
 
 
-def first_snapshot(params: Params, n_rows: int, size: int) -> Snapshot:
-    """Return the state before the first step, which is then a snapshot."""
+def first_snapshot(terms: Params, n_rows: int, size: int) -> Snapshot:
+    """Return the state before the first step, which is then a snapshot.
+
+    ``terms`` has the shapes of ``Objective.shared_terms``.
+    """
     zero, blank = np.float32(0), np.zeros(n_rows, np.float32)
-    offset = zero, jax.tree.map(np.zeros_like, params), zero
+    offset = zero, jax.tree.map(lambda t: np.zeros(t.shape, t.dtype), terms), zero
     sample = np.zeros(size, np.int32), np.zeros(size, np.float32)
     return Snapshot(np.int32(-1), np.int32(0), np.int32(0), blank, *sample, offset)
 

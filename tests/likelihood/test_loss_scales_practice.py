@@ -44,9 +44,10 @@ def test_the_loss_is_the_cross_entropy_of_each_classs_best_prototype():
     )
 
     model = params["model"]
-    mapped = (plan.X[:, None] - model["prototypes"]) * params["gains"] @ model["omega"]
+    points = model["prototypes"]
+    mapped = (plan.X[:, None] - points) * params["gains"] @ model["omega"]
     scores = params["offsets"] - np.exp(params["sharpness"]) * np.sum(mapped**2, axis=2)
-    best = np.c_[scores[:, :3].max(axis=1), scores[:, 3:].max(axis=1)]
+    best = np.c_[scores[:, :3].max(axis=1), scores[:, 3:5].max(axis=1)]
     expected = -log_softmax(best, axis=1)[np.arange(60), y]
     np.testing.assert_allclose(found.loss, expected, atol=0.05 * np.log(3))
     assert np.mean((found.margin > 0) == (best.argmax(axis=1) != y)) > 0.95
@@ -119,14 +120,15 @@ def practice_for(X, y, weight, per_row=4, factors=(1.0, 1.0)):
     X = X.astype("float32")
     labels = SoftLabels(read_rows(X, y), y, audit=None, followed=0.0)
     real = RealRows(X, y, weight, np.array(factors), None, labels, is_soft=False)
-    return make_practice(real, encoder, per_row, 0)
+    return make_practice(real, encoder, per_row, known_scores=lambda mixing: [])
 
 
 def test_practice_rows_are_made_only_of_the_rows_that_train():
     X, y, _ = gaussians(200, gap=3)
     weight = np.arange(200) % 2.0
     practice = practice_for(X, y, weight)
-    assert len(practice.rows.X) == 500 and practice.share == pytest.approx(0.86)
+    assert np.count_nonzero(practice.rows.targets.any(axis=1)) == 500
+    assert practice.share == pytest.approx(0.86)
     for j, made in enumerate(np.vstack([practice.rows.X, practice.unseen.X]).T):
         assert np.isin(made, X[1::2, j].astype("float32")).all()
     chances = practice.unseen.targets[:, 1]
@@ -137,7 +139,7 @@ def test_practice_rows_are_made_only_of_the_rows_that_train():
 def test_practice_rows_are_bounded_and_count_for_less_in_a_large_table():
     X, y, _ = gaussians(10 * MOST_TAUGHT, gap=8)
     practice = practice_for(X, y, np.ones(len(y)), per_row=1)
-    assert len(practice.rows.X) == 2 * MOST_TAUGHT
+    assert np.count_nonzero(practice.rows.targets.any(axis=1)) == 2 * MOST_TAUGHT
     assert practice.share == pytest.approx(1.3 / 11)
 
 

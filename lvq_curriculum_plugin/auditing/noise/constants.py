@@ -1,7 +1,7 @@
 """Every constant of the noise model, with its meaning.
 
 The beliefs were set by hand while looking at the benchmark sets, with planted and with
-real errors. ``benchmarks/ablation.py`` shows what is lost without each of them.
+real errors.
 """
 
 from dataclasses import dataclass, replace

@@ -68,12 +68,13 @@ def weigh_hypotheses(
             step_of("fitting the noise")
             # No noise is a special case of each form, so it is tried only if one is.
             if i == 0:
-                tried.append(_without_noise(data, start, skill))
+                tried.append(without_noise(data, start, skill))
             tried += _at_each_rate(data, form, start, rates, skill)
     return tried
 
 
-def _without_noise(data: Likelihood, clean: NoiseHypothesis, skill: float) -> Weighed:
+def without_noise(data: Likelihood, clean: NoiseHypothesis, skill: float) -> Weighed:
+    """Weigh the hypothesis that every label is right."""
     if data.mixes:
         no_patterns = sparse.csr_array((0, data.n_classes**2))
         clean, _ = fit_form(data, clean, no_patterns, [])

@@ -15,7 +15,7 @@ from ...common.threads import one_thread
 from ..evidence import Evidence
 from ..scores import OutOfFoldScores
 from .constants import Effort, NoiseSettings
-from .hypotheses import weigh_hypotheses
+from .hypotheses import weigh_hypotheses, without_noise
 from .likelihood import Likelihood, NoiseHypothesis
 from .link import LinkInputs
 from .optimisers import fit_link
@@ -99,8 +99,11 @@ class NoiseModel:
         skill = data.weight @ np.log(rows.label_chance / by_sizes)
         if skill < data.prior.least_skill:
             return None
-        tried = without_refuted(data, weigh_hypotheses(data, clean, skill))
-        tried = without_mere_confusions(data, tried)
+        if labels.trusted.all():  # No label can be wrong, so no noise is tried.
+            tried = [without_noise(data, clean, skill)]
+        else:
+            tried = without_refuted(data, weigh_hypotheses(data, clean, skill))
+            tried = without_mere_confusions(data, tried)
         weights = softmax([one.log_weight for one in tried])
         kept = [tried[i] for i in np.flatnonzero(weights > data.effort.least_weight)]
         hypotheses, log_weights, values, rates = zip(*kept, strict=True)

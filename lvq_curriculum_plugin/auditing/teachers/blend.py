@@ -1,6 +1,8 @@
 """The built-in teacher: a mix of kernel regressions and, where those fail, of trees."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cache
 from types import ModuleType
 from typing import Any, NamedTuple
 
@@ -16,7 +18,7 @@ from ...common.rows import fill_rows
 from ..evidence import Evidence
 from ..scores import Correct, OutOfFoldScores
 from .forest import Forest
-from .kernels import Metric, Space, learned_metrics, linear_kernel
+from .kernels import LANDMARKS, Metric, Space, learned_metrics, linear_kernel
 from .ridge import Ridge
 from .sample import TeacherRows
 
@@ -33,6 +35,13 @@ _CLEARLY_LOWER = 0.95
 
 _WORTH_THE_LUCK = 0.98
 """Trees bring in the seed's luck, so they must lower the error to this share."""
+
+_TRIAL_ROUNDS = 6
+_WORTH_MORE_TREES = 0.99
+"""The whole forest is grown if a few trees lower the error to this share."""
+
+_MOST_USED = 0.5
+"""More landmarks are taken if the degrees of freedom are this share of a trial's."""
 
 _LEAST_SIGNAL = 2.5
 """Metrics are learned once scores and labels agree by this many standard errors."""
@@ -80,18 +89,15 @@ class Blend:
 
     def scores(self) -> OutOfFoldScores:
         """Score every row of the table."""
-        scores, linear = self._all_rows(self._parts, self._mix, self._sample.targets)
-        return OutOfFoldScores(
-            scores, linear=linear, refit=self._refit, relearn=self._relearn
-        )
+        scores = self._all_rows(self._parts, self._mix, self._sample.targets)
+        return replace(scores, refit=self._refit, relearn=self._relearn)
 
     def _relearn(self, true_class: NDArray[Any]) -> OutOfFoldScores:
         targets = self._sample.pool(true_class[self._sample.members])
         learners = (part.learner for part in self._parts)
         parts = [_best(one, one.held_out(targets), targets) for one in learners]
         mix = _mix([part.scores for part in parts], targets)
-        scores, linear = self._all_rows(parts, mix, targets)
-        return OutOfFoldScores(scores, linear=linear)
+        return self._all_rows(parts, mix, targets)
 
     def _refit(self, correct: Correct, noise: NDArray[Any]) -> OutOfFoldScores:
         """A row's label must not come back to it through its neighbours' corrections.
@@ -127,33 +133,35 @@ class Blend:
 
         parts = [retaught(part.learner) for part in parts]
         mix = _mix([_with_noise(part.scores, noise) for part in parts], sample.targets)
-        scores, linear = self._all_rows(parts, mix, corrected(first))
-        return OutOfFoldScores(scores, linear=linear)
+        return self._all_rows(parts, mix, corrected(first))
 
     def _all_rows(
         self, parts: list[_Part], mix: NDArray[Any], targets: NDArray[Any]
-    ) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    ) -> OutOfFoldScores:
         """Return the mixed scores and the linear ones, for the sample and the rest."""
-        sample = self._sample
-        scores, linear = np.empty((2, len(self._X), targets.shape[1]), np.float32)
-        scores[sample.members] = _mixed(mix, [p.scores for p in parts])[sample.place]
-        linear[sample.members] = parts[0].scores[sample.place]
-        rest = np.delete(np.arange(len(scores)), sample.members)
-        if not len(rest):
-            return scores, linear
-        used = np.union1d(0, np.flatnonzero(mix))
-        predictors = [
-            parts[i].learner.predictor(targets, parts[i].variant) for i in used
-        ]
+        sample, used = self._sample, np.union1d(0, np.flatnonzero(mix))
+
+        @cache
+        def predictor(i: int) -> Callable[..., NDArray[Any]]:
+            return parts[i].learner.predictor(targets, parts[i].variant)
 
         def score(values: NDArray[Any], rows: NDArray[Any]) -> tuple[Any, Any]:
             scaled, subfold = sample.scaled(values), sample.table_subfold[rows]
-            found = [predict(scaled, subfold) for predict in predictors]
+            found = [predictor(i)(scaled, subfold) for i in used]
             step_of("the teacher scores the rows")
             return _mixed(mix[used], found), found[0]
 
-        fill_rows((scores, linear), score, self._X, rest, _ROWS_AT_ONCE)
-        return scores, linear
+        def predict(new: NDArray[Any]) -> NDArray[Any]:
+            like = np.arange(len(new)) % len(self._X)  # Each borrows a row's subfold.
+            batches = gen_batches(len(new), _ROWS_AT_ONCE)
+            return np.concatenate([score(new[b], like[b])[0] for b in batches])
+
+        scores, linear = np.empty((2, len(self._X), targets.shape[1]), np.float32)
+        scores[sample.members] = _mixed(mix, [p.scores for p in parts])[sample.place]
+        linear[sample.members] = parts[0].scores[sample.place]
+        if len(rest := np.delete(np.arange(len(scores)), sample.members)):
+            fill_rows((scores, linear), score, self._X, rest, _ROWS_AT_ONCE)
+        return OutOfFoldScores(scores, linear=linear, predict=predict)
 
 
 def _learn(sample: TeacherRows, seed: int, xp: ModuleType) -> list[_Part]:
@@ -171,29 +179,47 @@ def _learn(sample: TeacherRows, seed: int, xp: ModuleType) -> list[_Part]:
         best = min(found, key=lambda width: found[width].error)
         return best, found[best]
 
+    def lowers_the_error(trees: _Part, to_share: float) -> bool:
+        with_trees = _mixed_error([*parts, trees], sample)
+        return with_trees < to_share * _mixed_error(parts, sample)
+
     linear = tried(Ridge(linear_kernel(sample.rows, xp), _LINEAR_RIDGES, sample))
     is_clear = is_large and _signal(linear.scores, sample.targets) >= _CLEAR_SIGNAL
     metric, further_metrics, widths = _kernels_to_fit(sample, is_large, is_clear, xp)
-    space = Space(metric, sample.rows, xp)
+    n_landmarks = LANDMARKS if is_clear else _TRIAL_LANDMARKS
+    space = Space(metric, sample.rows, xp, n_landmarks)
     width, first = best_of(widths)
+    if n_landmarks < min(LANDMARKS, len(sample.rows)) and _needs_landmarks(first):
+        n_landmarks, space = LANDMARKS, Space(metric, sample.rows, xp)
+        width, first = best_of([narrower for narrower in widths if narrower >= width])
     parts = [linear, first]
     variance = sample.targets.var(axis=0).mean()
     if is_clear and first.error < (1 - _AMPLY_EXPLAINED) * variance:
         return parts
     is_poor = first.error > (1 - _ENOUGH_EXPLAINED) * variance
     if is_poor and sample.targets.shape[1] <= _MOST_TREE_CLASSES:
-        trees = tried(Forest(sample, seed))
+        trees = tried(Forest(sample, seed, _TRIAL_ROUNDS))
+        if lowers_the_error(trees, _WORTH_MORE_TREES):
+            trees = tried(Forest(sample, seed))
         if trees.error < _CLEARLY_LOWER * first.error:
+            n_landmarks, space = LANDMARKS, Space(metric, sample.rows, xp)
             narrow_width, narrow = best_of(_NARROW_WIDTHS)
             if narrow.error < first.error:
                 width, parts = narrow_width, [linear, narrow]
-        without_trees = _mixed_error(parts, sample)
-        if _mixed_error([*parts, trees], sample) < _WORTH_THE_LUCK * without_trees:
+        if lowers_the_error(trees, _WORTH_THE_LUCK):
             parts.append(trees)
     # A metric has seen every label, and so would seem to have skill on random ones.
     if max(_signal(part.scores, sample.targets) for part in parts) < _LEAST_SIGNAL:
         return parts
-    return parts + [gaussian(Space(m, sample.rows, xp), width) for m in further_metrics]
+    spaces = (Space(other, sample.rows, xp, n_landmarks) for other in further_metrics)
+    return parts + [gaussian(space, width) for space in spaces]
+
+
+def _needs_landmarks(part: _Part) -> bool:
+    """Where noise limits a regression, it leaves most of its features unused."""
+    assert isinstance(part.learner, Ridge)
+    used = part.learner.degrees_of_freedom(part.variant)
+    return used > _MOST_USED * _TRIAL_LANDMARKS
 
 
 def _kernels_to_fit(

@@ -1,7 +1,8 @@
 """A user's scikit-learn classifier as the teacher, scored out of fold."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -60,30 +61,39 @@ class FoldedClassifier:
         scores = np.zeros((len(labels), len(classes)))
         votes = np.zeros((len(labels), 1))
 
-        def ask(splits: Iterable[Masks]) -> None:
-            for taught, asked in splits:
-                train = with_every_class(taught, labels, usable)
-                train, test = train[usable[train]], np.flatnonzero(asked)
-                teacher = _seeded_clone(self._classifier, self._seed)
-                teacher.fit(take(features, train), classes[labels[train]])
-                scores[test] += _class_scores(teacher, take(features, test), classes)
-                votes[test] += 1
+        def ask(taught: NDArray[np.bool_], asked: NDArray[np.bool_]) -> Any:
+            train = with_every_class(taught, labels, usable)
+            train, test = train[usable[train]], np.flatnonzero(asked)
+            teacher = _seeded_clone(self._classifier, self._seed)
+            teacher.fit(take(features, train), classes[labels[train]])
+            scores[test] += _class_scores(teacher, take(features, test), classes)
+            votes[test] += 1
+            return teacher
 
         if self._cv is None:
-            ask([(usable, usable)])
+            clones = [ask(usable, usable)]
         else:
             # The folds follow the given labels, also in a round on corrected ones.
-            ask(self._partition.fold_masks(self._y, self._cv, self._seed))
+            folds = self._partition.fold_masks(self._y, self._cv, self._seed)
+            clones = [ask(*fold) for fold in folds]
             if np.isin(scores, (0, 1)).all():
                 # With a single vote each, two wrong neighbours vouch for one another.
-                ask(self._bags())
+                for bag in self._bags():
+                    ask(*bag)
         if not np.isfinite(scores).all():
             raise ValueError(
                 f"The teacher {self._classifier!r} gave non-finite scores."
             )
         scores /= votes
         are_shares = scores.min() >= 0 and np.allclose(scores.sum(axis=1), 1, atol=0.01)
-        return OutOfFoldScores(scores, are_shares)
+        return OutOfFoldScores(scores, are_shares, predict=partial(self._new, clones))
+
+    def _new(self, clones: list[Any], rows: Any) -> NDArray[Any]:
+        scores = np.zeros((len(rows), len(self._classes)))
+        for i, teacher in enumerate(clones[: len(rows)]):
+            own = np.arange(i, len(rows), len(clones))
+            scores[own] = _class_scores(teacher, take(rows, own), self._classes)
+        return scores
 
     def _bags(self) -> Iterator[Masks]:
         """Yield a fifth of each class's groups, with the rows that it may score."""

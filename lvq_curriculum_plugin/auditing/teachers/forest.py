@@ -1,5 +1,6 @@
 """Extremely randomised trees, for class borders that no smooth kernel can follow."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -11,12 +12,14 @@ from sklearn import config_context
 from .sample import TeacherRows
 
 _TREES_A_ROUND = 3
-_FEWEST_ROUNDS, _MOST_ROUNDS = 20, 60
+_FEWEST_ROUNDS, _MOST_ROUNDS = 20, 40
 _ROWS_IN_ALL_ROUNDS = 30_000
 """A small table gets more rounds, as each is cheap and its luck counts for more."""
 
 _MOST_ROWS = 3000
 _LEAST_IN_A_LEAF = 2
+_MOST_CANDIDATES = 32
+_MOST_OUTPUTS = 8
 
 
 class Forest:
@@ -27,16 +30,22 @@ class Forest:
     """
 
     @config_context(skip_parameter_validation=True)  # That is a quarter of the time.
-    def __init__(self, sample: TeacherRows, seed: int) -> None:
-        from sklearn.tree import ExtraTreeClassifier
+    def __init__(
+        self, sample: TeacherRows, seed: int, most_rounds: int = _MOST_ROUNDS
+    ) -> None:
+        from sklearn.tree import ExtraTreeRegressor
 
         rng, rows = np.random.default_rng(seed), sample.rows.astype(np.float32)
-        # Among copies that disagree, a tie goes to the rarer class, whatever its name.
-        labels = np.argmax(sample.targets - 1e-4 * sample.targets.mean(axis=0), axis=1)
-        rounds = np.clip(_ROWS_IN_ALL_ROUNDS // len(rows), _FEWEST_ROUNDS, _MOST_ROUNDS)
+        rounds = min(max(_ROWS_IN_ALL_ROUNDS // len(rows), _FEWEST_ROUNDS), most_rounds)
         left_out = [
             rng.permutation(sample.n_subfolds) % _TREES_A_ROUND for _ in range(rounds)
         ]
+        n_candidates = max(rows.shape[1] // 3, math.isqrt(rows.shape[1]))
+        regressor = ExtraTreeRegressor(
+            max_features=min(n_candidates, _MOST_CANDIDATES),
+            min_samples_leaf=_LEAST_IN_A_LEAF,
+            random_state=np.random.RandomState(rng.integers(2**31)),
+        )
         self._trees, means = [], []
         for is_held_out in (
             turn == i for turn in left_out for i in range(_TREES_A_ROUND)
@@ -45,10 +54,8 @@ class Forest:
             if not len(allowed):
                 continue
             bag = rng.permutation(allowed)[:_MOST_ROWS]
-            classifier = ExtraTreeClassifier(
-                min_samples_leaf=_LEAST_IN_A_LEAF, random_state=rng.integers(2**31)
-            )
-            tree = classifier.fit(rows[bag], labels[bag], check_input=False).tree_
+            outputs = _few_outputs(sample.targets[bag], rng)
+            tree = regressor.fit(rows[bag], outputs, check_input=False).tree_
             leaf = tree.apply(rows[allowed])
             shares = 1 / np.bincount(leaf)[leaf].astype(np.float32)
             self._trees.append((is_held_out, tree))
@@ -83,6 +90,19 @@ class Forest:
         cells = np.concatenate(scored), np.concatenate(leaves)
         ones = np.ones(len(cells[0]), np.float32)
         return csr_array((ones, cells), (len(rows), first_node))
+
+
+def _few_outputs(targets: NDArray[Any], rng: np.random.Generator) -> NDArray[Any]:
+    """Return what a tree splits by. Its squared error on all classes is Gini's index.
+
+    Many classes would be slow, so a tree then sees some random sums of them.
+    """
+    n_classes = targets.shape[1]
+    if n_classes == 2:
+        return targets[:, 1]
+    if n_classes <= _MOST_OUTPUTS:
+        return targets
+    return targets @ rng.normal(size=(n_classes, _MOST_OUTPUTS))
 
 
 def _shares(votes: NDArray[Any]) -> NDArray[np.float32]:

@@ -68,6 +68,10 @@ class Ridge:
             )
         return 1 / (np.maximum(values, 0) + self._ridges[:, None]), vectors
 
+    def degrees_of_freedom(self, variant: int) -> float:
+        """Return Σ eigenvalue / (eigenvalue + ridge): how many features it uses."""
+        return float(np.sum(1 - self._ridges[variant] * self._shrink[variant]))
+
     def held_out(
         self,
         targets: NDArray[Any],

@@ -64,6 +64,11 @@ class Teacher(Scorer):
     def ranks_by_audit(self) -> bool:  # type: ignore[override]
         return type(self).__call__ is Teacher.__call__
 
+    @property
+    def is_held_out(self) -> bool:
+        """Whether it scores each row without having learned that row's label."""
+        return self.cv is not None or _is_frozen(self.classifier)
+
     def comparable_rows(self, features: Any, X: Any) -> NDArray[Any]:
         """Return the numbers by which the copies are found."""
         if self.classifier is None:
@@ -90,7 +95,7 @@ class Teacher(Scorer):
             rows = checked_numbers(features, "teacher_features")
             return Blend(rows, evidence, seed).scores()
         y, partition = evidence.y, evidence.partition
-        if partition.grouped and self.cv is None and not _is_frozen(self.classifier):
+        if partition.grouped and not self.is_held_out:
             raise ValueError(
                 "groups need a teacher with folds: with cv=None it sees every label."
             )

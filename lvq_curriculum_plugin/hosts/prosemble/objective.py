@@ -205,8 +205,8 @@ class HostObjective(Objective):
         return with_gains(self.family, params, gains)
 
     @override
-    def matrix(self, params: Params) -> NDArray[Any]:
-        return np.asarray(params["omega"], float)
+    def matrix(self, params: Params) -> Array:
+        return params["omega"]
 
     @override
     def with_matrix(self, params: Params, matrix: NDArray[Any]) -> Params:

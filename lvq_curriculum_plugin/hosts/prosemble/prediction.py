@@ -18,6 +18,7 @@ from ...training.caching import compiled, is_small
 from . import measures, own_loss
 from .copies import in_floats
 from .families import Family, has_matching_proba, overrides
+from .metrics import SHARED_METRICS
 from .objective import HostObjective
 
 _HOST_CELLS = 16_000_000
@@ -137,8 +138,12 @@ class Predictor:
         lies_by_column = np.isfortran(X) and len(X) > size
         function = _of_transposed(function) if lies_by_column else function
 
+        # One metric for all prototypes is applied by matrix products.
+        is_shared = self.family.metric in SHARED_METRICS
+        cells = X.shape[1] + len(objective.labels) if is_shared else None
+
         def apply(chunk: NDArray[Any]) -> NDArray[Any]:
-            small = len(chunk) >= len(X) and is_small(len(chunk), params, _USES)
+            small = len(chunk) >= len(X) and is_small(len(chunk), params, _USES, cells)
             chunk = chunk.T if lies_by_column else chunk
             return np.asarray(
                 compiled(function, objective, params, chunk, small=small)
