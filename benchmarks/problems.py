@@ -1,15 +1,15 @@
-"""The benchmarks' data: splits and label noise."""
+"""The benchmarks' data: its splits, its wrong labels, and the scores on it."""
 
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 from sklearn.datasets import load_breast_cancer, load_digits
+from sklearn.metrics import balanced_accuracy_score, log_loss, roc_auc_score
 from sklearn.model_selection import train_test_split
 from sklearn.preprocessing import StandardScaler
-
-from lvq_curriculum_plugin.command.demo import flip_labels
 
 BUNDLED = {"digits": load_digits, "breast_cancer": load_breast_cancer}
 MANY = "satellite", "letter", "vehicle", "dna", "vowel", "digits"
@@ -18,12 +18,11 @@ RARE = (
     *("flare-F", "glass2", "winequality-red-4", "abalone9-18", "yeast4", "yeast6"),
     *("ecoli3", "page-blocks0", "vowel0", "haberman"),
 )
-CROWD, CROWD_LABELS = "cifar10n", ("y_aggregate", "y_random1", "y_worst")
+CROWD, CROWD_LABELS = "cifar10n", ("y_random1", "y_worst")
 KINDS = {
     "Many classes": (MANY, ("clean", "40%", "pair", "one-way")),
     "Two classes": (TWO, ("clean", "20%", "one-way")),
     "Rare class": (RARE, ("clean", "5%")),
-    "CIFAR-10N": ((CROWD,), ("clean", "y_worst")),
 }
 """The sets of each kind, and the ways in which their labels are spoilt."""
 
@@ -35,6 +34,10 @@ BY_RULES = "yoruba_topics", "youtube_spam", "trec_rules"
 REAL = *BY_PEOPLE, "wilms", *BY_RULES, "y_random1", "y_worst"
 """The twelve sets whose wrong labels are real. The last two are CIFAR-10N's."""
 
+UNSEEN = "jira_activemq", "jira_camel", "jira_hive", "jira_jruby"
+"""Four more, on which no default was developed."""
+
+_MOST_TABLE_ROWS, _TRAIN_SHARE, _LEAST_CLASS_ROWS = 4000, 0.6, 10
 _MOST_ROWS, _MOST_REAL_ROWS, _LEAST_TO_SPLIT = 2000, 3000, 100
 
 
@@ -54,33 +57,28 @@ def load(folder: Path, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
         return BUNDLED[name](return_X_y=True)
     data = np.load(
         folder / f"{name}.npz"
-        if name in (*MANY, "pima", "fashion")
+        if name in (*MANY, "pima")
         else folder / "tables" / f"{name}.npz"
     )
     return data["X"], np.unique(data["y"], return_inverse=True)[1]
 
 
-def problem(
-    folder: Path, name: str, condition: str, seed: int, whole: bool = False
-) -> Problem:
+def problem(folder: Path, name: str, condition: str, seed: int) -> Problem:
     """Return one split of a data set, its training labels spoilt as asked.
 
-    With ``whole`` it has all rows, of which 80% are to train on.
+    The condition ``"real"`` is that of a set whose labels people or rules gave.
     """
-    if name == CROWD:
-        data = np.load(folder / f"{name}.npz")
-        keys = "X", condition.replace("clean", "y_clean"), "y_clean", "X_test", "y_test"
-        return standardised(*(data[key] for key in keys))
+    if condition == "real":
+        return _real_problem(folder, name, seed)
     X, y = load(folder, name)
     train, test = (min(_MOST_ROWS, int(share * len(y))) for share in (0.7, 0.3))
-    sizes = {"train_size": 0.8} if whole else {"train_size": train, "test_size": test}
     X, X_test, truth, y_test = train_test_split(
-        X, y, stratify=y, random_state=seed, **sizes
+        X, y, stratify=y, random_state=seed, train_size=train, test_size=test
     )
     return standardised(X, spoil(truth, condition, seed), truth, X_test, y_test)
 
 
-def real_problem(folder: Path, name: str, seed: int) -> Problem:
+def _real_problem(folder: Path, name: str, seed: int) -> Problem:
     """Return at most 3,000 training rows of a set whose wrong labels are real.
 
     It is tested on its own test rows, or else on 30% of its rows. A set that is too
@@ -115,6 +113,9 @@ def real_split(data: dict[str, NDArray[Any]], seed: int) -> tuple[Any, Any]:
 
 def spoil(truth: Any, condition: str, seed: int) -> Any:
     """Return labels of which some are wrong."""
+    # A first fit is timed with the package's import, so this module must not make it.
+    from lvq_curriculum_plugin.command.demo import flip_labels
+
     if condition == "pair":
         moved = flip_labels(truth, 0.3, seed) != truth
         return (truth + moved) % (truth.max() + 1)
@@ -130,3 +131,32 @@ def standardised(X: Any, y: Any, truth: Any, X_test: Any, y_test: Any) -> Proble
         scaler.transform(A.astype(float)).astype("float32") for A in (X, X_test)
     )
     return Problem(X, y.astype("int32"), truth.astype("int32"), X_test, y_test)
+
+
+def table_names(folder: Path) -> list[str]:
+    return sorted(file.name.removesuffix(".csv.gz") for file in folder.glob("*.csv.gz"))
+
+
+def raw_split(folder: Path, name: str, seed: int) -> list[Any]:
+    """Return a raw table's training and test rows, and then their labels."""
+    table = pd.read_csv(folder / f"{name}.csv.gz")
+    class_size = table["target"].map(table["target"].value_counts())
+    table = table[class_size >= _LEAST_CLASS_ROWS]
+    y = np.unique(table.pop("target"), return_inverse=True)[1]
+    size = min(_MOST_TABLE_ROWS, int(_TRAIN_SHARE * len(y)))
+    return train_test_split(table, y, train_size=size, stratify=y, random_state=seed)
+
+
+def figures(classifier: Any, X: Any, y: Any) -> dict[str, float]:
+    """Return a fitted classifier's test scores. All but the log-loss are in percent."""
+    chances = np.clip(classifier.predict_proba(X), 1e-6, 1).astype(float)
+    chances /= chances.sum(axis=1, keepdims=True)
+    predicted, rarest = chances.argmax(axis=1), np.bincount(y).argmin()
+    ranking = chances[:, 1] if chances.shape[1] == 2 else chances
+    return {
+        "AUC": 100 * roc_auc_score(y, ranking, multi_class="ovr", average="weighted"),
+        "Accuracy": 100 * np.mean(predicted == y),
+        "Mean recall": 100 * balanced_accuracy_score(y, predicted),
+        "Rarest recall": 100 * np.mean(predicted[y == rarest] == rarest),
+        "Log-loss": log_loss(y, chances),
+    }

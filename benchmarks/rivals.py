@@ -1,16 +1,14 @@
-"""The models that a user would try in our place, on a table as it comes."""
+"""The models that a user would try in our place."""
 
 from typing import Any, Self
 
 import numpy as np
-from interpret.glassbox import ExplainableBoostingClassifier
 from lightgbm import LGBMClassifier, early_stopping
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.dummy import DummyClassifier
 from sklearn.impute import SimpleImputer
-from sklearn.linear_model import LogisticRegressionCV
-from sklearn.model_selection import StratifiedKFold
+from sklearn.linear_model import LogisticRegression, LogisticRegressionCV
+from sklearn.model_selection import StratifiedKFold, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
@@ -56,12 +54,27 @@ def on_encoded_columns(classifier: Any) -> Any:
 
 
 RIVALS = {
-    "Commonest class": DummyClassifier(),
     "Logistic": on_encoded_columns(
         LogisticRegressionCV(
             Cs=[0.01, 0.1, 1, 10], cv=3, scoring="neg_log_loss", max_iter=200
         )
     ),
     "Boosting": on_encoded_columns(Boosting()),
-    "EBM": ExplainableBoostingClassifier(n_jobs=1),
 }
+
+
+def held_out_chances(X: Any, y: Any, seed: int, penalty: float = 1.0) -> Any:
+    """Return what cleanlab is given: the probabilities of five logistic regressions."""
+    folds = StratifiedKFold(5, shuffle=True, random_state=seed)
+    model = LogisticRegression(C=1 / penalty, max_iter=1000)
+    return cross_val_predict(model, X, y, cv=folds, method="predict_proba")
+
+
+def by_cleanlab(y: Any, chances: Any) -> tuple[Any, Any]:
+    """Return each row's badness, and which rows are named, by cleanlab's defaults."""
+    from cleanlab.filter import find_label_issues
+    from cleanlab.rank import get_label_quality_scores
+
+    return -get_label_quality_scores(y, chances), find_label_issues(
+        y, chances, n_jobs=1
+    )

@@ -1,52 +1,44 @@
-"""Check that ``compare`` sees a real gain, and does not invent one.
+"""Does ``compare`` see a real gain, and does it ever invent one?"""
 
-python benchmarks/verdicts.py --data DIR --jobs 2
-"""
-
-from collections import Counter
-from itertools import product
-from pathlib import Path
+from argparse import Namespace
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from accuracy import build
-from problems import RARE, problem
-from runs import command_line, run_all
+from harness import Frames, Question, Record, Study, markdown
+from problems import MANY, RARE, problem
+from prosemble.models import GMLVQ
 from sklearn.metrics import get_scorer
-from tables import markdown
 
 from lvq_curriculum_plugin import compare
 
-MODEL, SETS, SUBJECT_TABLES = "GMLVQ", ("vehicle", "satellite"), 12
 VERDICTS = "helps", "no clear effect", "hurts"
+SUBJECTS, ROWS_EACH = 40, 8
 
 
-def with_clean_test(folder: Path, source: str) -> str:
-    data = problem(folder, source, "40%", 0)
-    model, test = build(MODEL, 0, data.X.shape[1]), (data.X_test, data.y_test)
-    lines = str(compare(model, data.X, data.y, test_data=test)).partition("\n\n")[0]
-    return f"{MODEL} on {source}, 40% flipped\n{lines}\n"
-
-
-def judged(model: Any, train: Any, fresh: Any, scoring: str, groups: Any = None) -> Any:
+def _judged(
+    model: Any, train: Any, fresh: Any, scoring: str, groups: Any = None
+) -> Record:
     """Return the verdict on the training rows, and the gain on fresh ones."""
     verdict = compare(model, *train, scoring=scoring, groups=groups).verdicts["auto"]
-    score, gains = get_scorer(scoring), []
-    for seed in range(3):
-        ours = model.with_curriculum(random_state=seed).fit(*train, groups=groups)
-        plain = model.with_curriculum("vanilla", random_state=seed).fit(*train)
-        gains.append(score(ours, *fresh) - score(plain, *fresh))
-    return verdict, np.mean(gains)
+    ours = model.with_curriculum().fit(*train, groups=groups)
+    plain, score = model.with_curriculum("vanilla").fit(*train), get_scorer(scoring)
+    return {"verdict": verdict, "gain": score(ours, *fresh) - score(plain, *fresh)}
 
 
-def rare_class(folder: Path, source: str, condition: str) -> Any:
-    data = problem(folder, source, condition, 0)
-    model = build(MODEL, 0, data.X.shape[1], class_weight="balanced")
-    return judged(model, data[:2], data[3:], "balanced_accuracy")
+def public(options: Namespace, name: str, labels: str) -> Iterator[Record]:
+    data, is_rare = problem(options.data, name, labels, 0), name in RARE
+    model = GMLVQ(
+        n_prototypes_per_class=3, class_weight="balanced" if is_rare else None
+    )
+    found = _judged(
+        model, (data.X, data.y), (data.X_test, data.y_test), "balanced_accuracy"
+    )
+    yield found | {"kind": "A rare class" if is_rare else "Many classes, 40% wrong"}
 
 
-def subjects(folder: Path, seed: int) -> Any:
-    """Forty subjects of eight like rows. In odd tables a fifth are mislabelled."""
+def subjects(options: Namespace, seed: int) -> Iterator[Record]:
+    """Each subject has several like rows. In odd tables a fifth are mislabelled."""
     rng, signal = np.random.default_rng(seed), (0.8, 1.5, 3.0)[seed % 3]
 
     def sample(count: int, each: int, noise: float) -> tuple[Any, Any]:
@@ -55,24 +47,28 @@ def subjects(folder: Path, seed: int) -> Any:
         X = np.repeat(centres, each, 0) + rng.normal(0, 0.3, (count * each, 10))
         return X, np.repeat(truth ^ (rng.random(count) < noise), each)
 
-    train, fresh = sample(40, 8, 0.2 * (seed % 2)), sample(2000, 1, 0)
-    return judged(build(MODEL, 0, 10), train, fresh, "roc_auc", np.arange(320) // 8)
+    train, fresh = sample(SUBJECTS, ROWS_EACH, 0.2 * (seed % 2)), sample(2000, 1, 0)
+    groups = np.arange(SUBJECTS).repeat(ROWS_EACH)
+    found = _judged(GMLVQ(n_prototypes_per_class=3), train, fresh, "roc_auc", groups)
+    yield found | {"kind": f"{SUBJECTS} simulated subjects"}
 
 
-def main() -> None:
-    options = command_line(__doc__)
-    print(*run_all(with_clean_test, zip(SETS), options), sep="\n")
+def tables(frames: Frames) -> dict[str, str]:
     rows = []
-    for title, measure, keys in (
-        ("Rare class", rare_class, product(RARE, ("clean", "5%"))),
-        ("Subjects", subjects, zip(range(SUBJECT_TABLES))),
-    ):
-        found = run_all(measure, keys, options)
-        said = Counter(verdict for verdict, _ in found)
-        fell = Counter(verdict for verdict, gain in found if gain < 0)
-        rows.append([title, *(f"{said[v]} ({fell[v]})" for v in VERDICTS)])
-    print(markdown(["Cases (the fresh score fell)", *VERDICTS], rows))
+    for frame in frames.values():
+        for kind, cases in frame.groupby("kind"):
+            gains = {v: cases["gain"][cases["verdict"] == v] for v in VERDICTS}
+            cells = {v: f"{len(g)} ({np.sum(g < 0)})" for v, g in gains.items()}
+            rows.append({"Tables": kind} | cells)
+    return {"Verdicts": markdown(rows)}
 
+
+_PUBLIC = [(name, "40%") for name in MANY] + [(name, "5%") for name in RARE]
+QUESTION = Question(
+    "verdicts",
+    [Study(public, lambda _: _PUBLIC), Study(subjects, lambda _: zip(range(12)))],
+    tables,
+)
 
 if __name__ == "__main__":
-    main()
+    QUESTION.run(__doc__)

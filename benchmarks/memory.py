@@ -1,24 +1,30 @@
-"""Fit ``auto`` GMLVQ in one process and in several, of which each makes its own rows.
+"""How much memory does a large fit take, in one process and in each of four?
 
-    python benchmarks/sharded.py --rows 2000000 --columns 128 --processes 4
-
-The table is the same either way. Memory is the peak above that of a process that has
-imported everything and fitted a tiny table, and includes the process's rows.
+Each process makes its own rows, and the table is the same either way. Memory is the
+peak above that of a process that has imported everything and fitted a tiny table. It
+includes the process's rows.
 """
 
-import argparse
 import multiprocessing
 import resource
 import socket
 import time
+from argparse import Namespace
+from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any
 
 import jax
 import numpy as np
+from harness import Frames, Question, Record, Study, markdown
 from jax.sharding import NamedSharding, PartitionSpec
 
-CLASSES, WRONG, TEST_ROWS, ROWS_A_PIECE = 10, 0.2, 50_000, 10_000
+SHAPE = 2_000_000, 128
+CLASSES = 10
+WRONG = 0.2
+TEST_ROWS = 50_000
+ROWS_A_PIECE = 10_000
+FIGURES = "Memory (GiB)", "Seconds", "Accuracy (%)", "`noise_rate` (%)"
 
 
 def make_rows(first: int, count: int, n_columns: int) -> tuple[Any, Any, Any]:
@@ -70,34 +76,30 @@ def fit(shape: tuple[int, int], address: str, count: int, rank: int) -> list[flo
     return [memory, seconds, 100 * clf.score(X, truth), 100 * clf.audit_.noise_rate]
 
 
-def in_processes(shape: tuple[int, int], count: int) -> Any:
-    """Return the greatest of each figure among the processes."""
+def sharded(options: Namespace, count: int) -> Iterator[Record]:
+    """The greatest of each figure among the processes."""
     with socket.create_server(("127.0.0.1", 0)) as free:
         address = f"127.0.0.1:{free.getsockname()[1]}"
     with ProcessPoolExecutor(count, multiprocessing.get_context("spawn")) as pool:
-        runs = [pool.submit(fit, shape, address, count, rank) for rank in range(count)]
-        return np.max([run.result() for run in runs], axis=0)
+        runs = [pool.submit(fit, SHAPE, address, count, rank) for rank in range(count)]
+        found = np.max([run.result() for run in runs], axis=0)
+    yield {"Processes": count} | dict(zip(FIGURES, found, strict=True))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("--rows", type=int, default=2_000_000)
-    parser.add_argument("--columns", type=int, default=128)
-    parser.add_argument("--processes", type=int, default=4)
-    options = parser.parse_args()
-    if options.rows % (ROWS_A_PIECE * options.processes):
-        parser.error(f"Each process needs a multiple of {ROWS_A_PIECE:,} rows.")
-    shape = options.rows, options.columns
-    found = {count: in_processes(shape, count) for count in (1, options.processes)}
-    print("| Processes | Memory (GiB) | Seconds | Accuracy (%) | `noise_rate` (%) |")
-    print("|---|---|---|---|---|")
-    for count, figures in found.items():
-        print(f"| {count} | {' | '.join(f'{value:.2f}' for value in figures)} |")
-    share = found[options.processes][0] / found[1][0]
-    print(f"\nEach of {options.processes} takes {share:.0%} of one process's memory.")
+def tables(frames: Frames) -> dict[str, str]:
+    runs = frames["sharded"].sort_values("Processes").to_dict("records")
+    rows = [
+        {"Processes": f"{run['Processes']:.0f}"}
+        | {figure: f"{run[figure]:.2f}" for figure in FIGURES}
+        | {"Memory over one process's": f"{run[FIGURES[0]] / runs[0][FIGURES[0]]:.0%}"}
+        for run in runs
+    ]
+    return {"Sharded rows": markdown(rows)}
 
+
+QUESTION = Question(
+    "memory", [Study(sharded, lambda _: [(1,), (4,)], is_timed=True)], tables
+)
 
 if __name__ == "__main__":
-    main()
+    QUESTION.run(__doc__)
