@@ -207,6 +207,8 @@ def _shortfall(task: Task, decisions: Decisions, model: FittedModel) -> str | No
     remedy = "prototypes='auto'" if task.settings.resizable else "a larger model"
     if task.options.max_columns is not None:
         remedy = f"a larger max_columns, {remedy}"
+    if decisions.recipe.choices.objective == "likelihood" and not data.encoder:
+        remedy += ", objective='host'"  # A margin loss spends few prototypes better.
     return (
         "as given, and well short of the teacher: the model agrees with "
         f"{share @ ours:.0%} of its training labels, and the teacher, which did not "

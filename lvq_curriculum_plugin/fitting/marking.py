@@ -4,12 +4,11 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
 
 from ..auditing.row_audit import Consultation
 from ..auditing.scores import OutOfFoldScores
 from ..auditing.teachers.teacher import Teacher
+from ..common.tables import as_readable
 from ..inputs.teacher_features import Numbers, numbers_of
 from ..likelihood.distillation import Mixing, rows_at
 from ..likelihood.teacher import Predictions
@@ -58,17 +57,21 @@ def _of_built_in(
 
 
 def _of_classifier(consulted: Consultation, task: Task, mixing: Mixing) -> Predictions:
-    """It gets the new rows under the names that it knows the columns by."""
-    data, scores = task.data, consulted.scores()
-    new: Any = mixing.of(data.X[mixing.taught], data.columns.as_encoder().owners)
-    if hasattr(consulted.features, "columns"):
-        new = pd.DataFrame(new, columns=list(consulted.features.columns))
+    """It gets the new rows in the form in which it learned the real ones."""
+    table, scores = consulted.features, consulted.scores()
+    owners = task.data.columns.as_encoder().owners
+    if table.shape[1] != len(owners):  # It also saw what max_columns leaves out.
+        owners = np.arange(table.shape[1])
+    if hasattr(table, "columns"):
+        new = mixing.of_frame(as_readable(table), owners)
+    else:
+        new = mixing.of(rows_at(table, mixing.taught), owners)
     both = _both(scores, new, mixing)
     if scores.are_shares:
         return Predictions(*(np.log(chances + _LEAST_CHANCE) for chances in both))
     return Predictions(*(values / (both.real.std() or 1) for values in both))
 
 
-def _both(scores: OutOfFoldScores, new: NDArray[Any], mixing: Mixing) -> Predictions:
+def _both(scores: OutOfFoldScores, new: Any, mixing: Mixing) -> Predictions:
     assert scores.predict is not None
     return Predictions(scores.scores[mixing.taught], scores.predict(new))

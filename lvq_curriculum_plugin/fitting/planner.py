@@ -9,8 +9,6 @@ from numpy.typing import NDArray
 
 from ..adapter import Start
 from ..common.rows import subset
-from ..common.tables import names_or_default
-from ..encoding.encoder import Encoder
 from ..likelihood.cases import CaseLayout
 from ..likelihood.distillation import RealRows, make_practice
 from ..likelihood.head import Head, extremes_of, limits_and_spreads
@@ -139,9 +137,7 @@ class Planner:
         has_likelihood = choices.objective == "likelihood"
         if not (has_likelihood or choices.practice or choices.scales == "learned"):
             return None
-        encoder = data.encoder or Encoder.of_numbers(
-            names_or_default(None, data.X.shape[1])
-        )
+        encoder = data.columns.as_encoder()
         splines = practice = limits = None
         has_offsets = (
             has_likelihood and bool(data.encoder) and task.settings.takes_offsets

@@ -225,7 +225,11 @@ class _ByPractice:
         arguments = replace(objective, practice=None), params, self._unseen
         losses = np.asarray(compiled(_row_losses, *arguments, small=True))
         self._losses[size] = float(losses.sum() / self._unseen.targets.sum())
-        if self._planner.is_tied:
+        # A ranking by the model is that of the size whose first stage was shared.
+        ranks_by_model = (
+            self._planner.task.ranks_by_pilot_fit or trainer.plan.remeasured
+        )
+        if self._planner.is_tied and not ranks_by_model:
             self.runs[size] = trainer.checkpoint()
 
     def _trainer(self, size: int) -> Trainer:

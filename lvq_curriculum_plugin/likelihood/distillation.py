@@ -14,6 +14,7 @@ are trained here, beside the practice rows.
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.preprocessing import StandardScaler
@@ -58,6 +59,14 @@ class Mixing(NamedTuple):
     def of(self, rows: NDArray[Any], owners: NDArray[Any]) -> NDArray[Any]:
         """Mix the taught rows, whose features belong to the columns ``owners``."""
         return np.where(self.is_kept[:, owners], rows[self.parents], rows[self.donors])
+
+    def of_frame(self, table: Any, owners: NDArray[Any]) -> Any:
+        """Do the same to a frame of all rows, and keep its library and its types."""
+        frame, columns = nw.from_native(table, eager_only=True), []
+        for j, owner in enumerate(owners):
+            sources = np.where(self.is_kept[:, owner], self.parents, self.donors)
+            columns.append(nw.maybe_reset_index(frame[self.taught[sources], j : j + 1]))
+        return nw.concat(columns, how="horizontal").to_native()
 
 
 class SoftRows(NamedTuple):

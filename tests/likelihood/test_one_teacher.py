@@ -2,11 +2,13 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
-from helpers import gaussians
+from helpers import gaussians, slow
 from lightgbm import LGBMClassifier
 from prosemble.models import GMLVQ
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.model_selection import cross_val_score
 
 import lvq_curriculum_plugin as lvq
@@ -57,11 +59,12 @@ def test_all_sizes_and_folds_share_one_program(monkeypatch):
     assert len(traced) == 1
 
 
-def test_a_chosen_size_trains_alike_whether_or_not_the_fit_is_paused():
-    straight = classifier(prototypes="auto").fit(X, Y)
-    resumed = (
-        classifier(prototypes="auto").fit(X, Y, stop_at=150).fit(X, Y, resume=True)
-    )
+@pytest.mark.parametrize(
+    "options", [{}, slow({"difficulty": "bootstrap", "start": 0.3})]
+)
+def test_a_chosen_size_trains_alike_whether_or_not_the_fit_is_paused(options):
+    straight = classifier(prototypes="auto", **options).fit(X, Y)
+    resumed = clone(straight).fit(X, Y, stop_at=150).fit(X, Y, resume=True)
     np.testing.assert_array_equal(resumed.history_["loss"], straight.history_["loss"])
     np.testing.assert_array_equal(resumed.predict_proba(X), straight.predict_proba(X))
 
@@ -99,3 +102,58 @@ def test_an_overfitted_or_a_weak_lightgbm_does_no_harm(options):
         for clf in (taught, classifier().fit(X, Y))
     )
     assert ours < alone + 0.01
+
+
+def mixed_table():
+    """Return numbers of three types, of which only the last column tells the class."""
+    rng = np.random.default_rng(1)
+    table = pd.DataFrame(
+        {"flag": rng.random(len(Y)) < 0.5}, index=np.arange(len(Y))[::-1]
+    )
+    table["dose"] = rng.choice([0.1, 0.2, 0.3], len(Y))
+    table["count"] = rng.integers(3, size=len(Y))
+    table["signal"] = rng.normal(2.0 * Y)
+    return table
+
+
+def test_a_short_list_of_plain_numbers_gets_practice_rows():
+    table = mixed_table()
+    clf = GMLVQ().with_curriculum(max_columns=1, practice=4).fit(table, Y)
+    assert clf.feature_importances_.tolist() == [0, 0, 0, 1]
+    assert clf.score(table, Y) > 0.75
+
+
+class Fussy(ClassifierMixin, BaseEstimator):
+    """It takes only the kind of table that it has learned, with the same doses."""
+
+    def fit(self, X, y):
+        self.classes_, self.form_ = np.unique(y), self.form(X)
+        return self
+
+    def form(self, X):
+        return type(X), X.shape[1], str(getattr(X, "schema", getattr(X, "dtypes", "")))
+
+    def predict_proba(self, X):
+        rows = np.asarray(X, float)
+        assert self.form(X) == self.form_ and set(rows[:, 1]) <= {0.1, 0.2, 0.3}
+        risk = 1 / (1 + np.exp(2 - 2 * rows[:, -1]))
+        return np.c_[1 - risk, risk]
+
+
+@pytest.mark.parametrize("max_columns", [None, 1])
+@pytest.mark.parametrize(
+    "form",
+    [
+        pd.DataFrame,
+        pl.from_pandas,
+        lambda t: pa.table(t.to_dict("list")),
+        lambda t: t.to_numpy(float),
+    ],
+)
+def test_a_classifier_marks_rows_of_the_form_that_it_learned(form, max_columns):
+    table = form(mixed_table())
+    clf = GMLVQ().with_curriculum(
+        difficulty=Fussy(), practice=4, max_columns=max_columns
+    )
+    assert "your classifier" in clf.fit(table, Y).recipe_["practice"]
+    assert clf.score(table, Y) > 0.75
