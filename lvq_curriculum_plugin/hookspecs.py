@@ -42,6 +42,7 @@ def lvq_curriculum_weight_modes() -> Mapping[str, Callable[..., Any]] | None:
         ``name -> mode(difficulty, threshold, scale)``. ``difficulty`` is a traced
             array of shape (n,); the others are scalars or have that shape, and
             ``scale`` is positive. The result is n finite weights, none negative.
+            They should not rise with the difficulty, and the easiest row needs some.
     """
 
 

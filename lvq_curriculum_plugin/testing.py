@@ -17,11 +17,12 @@ from .adapter import Adapter
 from .auditing.teachers.lookup import as_scorer
 from .auditing.teachers.scorer import check_scores
 from .estimator import CurriculumClassifier
+from .options import OPTIONS
 from .plugins.contract import check_contract
 from .plugins.registry import adapt, label, lookup
 from .strategies.curriculum import Curriculum
 from .strategies.presets import Strategy
-from .strategies.recipe import resolve
+from .strategies.recipe import own_choices, resolve
 from .training.plan import Plan
 
 __all__ = [
@@ -41,9 +42,24 @@ _LOOKS = 12
 
 
 def check_plugin(plugin: object) -> None:
-    """Check a module's API version, its hooks and what they return."""
+    """Check a module's API version, its hooks, and the choices of its strategies.
+
+    It does not run the other parts. Each kind has a check of its own for that.
+    """
     with _checking("plugin", plugin):
-        check_contract(plugin)
+        _require(not isinstance(plugin, str), "pass the module, and not a name")
+        parts = check_contract(plugin)
+    for name, strategy in parts["strategy"].items():
+        with _checking("strategy", name):
+            # The plugin need not be installed, so its own names are looked up here.
+            own_parts = {
+                keyword: parts[kind][choice]
+                for keyword, choice in vars(own_choices(strategy)).items()
+                if (kind := OPTIONS[keyword].kind)
+                and isinstance(choice, str)
+                and choice in parts[kind]
+            }
+            resolve(strategy, {}, own_parts)
 
 
 def check_schedule(schedule: str | Callable[..., Any]) -> None:

@@ -83,6 +83,20 @@ def test_a_module_is_checked_whole():
     testing.check_plugin(registry().manager.get_plugin("lvq-curriculum-plugin/orders"))
     with pytest.raises(AssertionError, match="lacks the @hookimpl decorator"):
         testing.check_plugin(SimpleNamespace(lvq_curriculum_orders=dict))
+    with pytest.raises(AssertionError, match="pass the module"):
+        testing.check_plugin("orders")
+
+
+@pytest.mark.parametrize(("name", "fault"), [("even", None), ("evn", "'mine'.*'evn'")])
+def test_a_strategy_may_name_only_parts_that_exist(name, fault):
+    plugin = SimpleNamespace(
+        lvq_curriculum_schedules=lvq.hookimpl(
+            lambda: {"even": lambda u, a, b: a + 0 * u}
+        ),
+        lvq_curriculum_strategies=lvq.hookimpl(lambda: {"mine": {"schedule": name}}),
+    )
+    with pytest.raises(AssertionError, match=fault) if fault else nullcontext():
+        testing.check_plugin(plugin)
 
 
 @jax.tree_util.register_dataclass

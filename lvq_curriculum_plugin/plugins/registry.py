@@ -170,7 +170,7 @@ def lookup(kind: str, choice: Any) -> Any:
     )
     raise ValueError(
         f"Unknown {kind} {choice!r}.{closest(choice, valid)} "
-        f"Valid names: {', '.join(valid)}.{failed}"
+        f"Valid names: {', '.join(valid)}. Others need their plugin installed.{failed}"
     )
 
 
