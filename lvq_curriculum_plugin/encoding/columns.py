@@ -228,7 +228,9 @@ class Column(NamedTuple):
         found = np.array(numbers, float)[positions]
         if len(unknown) <= usual + _DEVIATIONS * usual**0.5:
             return Encoded(found, [])
-        texts = sorted(set(distinct.texts_without(BLANKS)[unknown]))
+        texts = sorted(
+            {t or "(blank)" for t in distinct.texts_without(BLANKS)[unknown]}
+        )
         which = "new or rare" if self.rare_share else "new"
         note = f"has the {which} categories {listed(texts)}, read as a mix of the known"
         return Encoded(found, [note])

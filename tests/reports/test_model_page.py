@@ -104,6 +104,7 @@ def test_the_page_has_the_true_figures_and_keeps_text_as_text(tmp_path):
         f"costs {np.mean(~is_right * np.where(NEW_Y == 'good', 1, 5)):.3g} a row"
         in page
     )
+    assert f"single answer, would cost {np.mean(NEW_Y == 'good'):.3g}." in page
     assert "too good" not in page
     clf.to_html(tmp_path / "page.html", *loans())
     assert "too good" in (tmp_path / "page.html").read_text("utf-8")
@@ -318,3 +319,16 @@ def test_an_older_file_says_why_it_has_no_drift():
     clf = lvq.CurriculumClassifier.load(ROOT / "tests/saved/format_2/paused_auto.lvq")
     with pytest.raises(ValueError, match="Fit it again"):
         clf.drift(clouds()[0])
+
+
+def test_the_page_names_the_directions_and_the_labels_that_are_facts(tmp_path):
+    clf = GMLVQ().with_curriculum(encode=True, monotonic_cst={"income": 1})
+    clf.fit(*loans(), verified=True).to_html(tmp_path / "page.html", NEW, NEW_Y)
+    page = unescape((tmp_path / "page.html").read_text("utf-8"))
+    assert "the risk of 'good' never falls with ['income']" in page
+    assert "the classes of 500 rows are certain" in page
+
+
+def test_a_first_blank_among_categories_is_called_a_blank():
+    with pytest.warns(lvq.CurriculumWarning, match=r"categories \['\(blank\)'\]"):
+        fitted().predict(NEW[:1].assign(**{HOSTILE: None}))

@@ -76,7 +76,8 @@ def _prototypes(fitted: Fitted, explainer: Explainer, weights: NDArray[Any]) -> 
     said = [
         f"The model holds {len(points):,} typical cases, called prototypes, and "
         "compares a new row with each. A prototype sums up, column by column, the rows "
-        "of its class that are most like it."
+        "of its class that are most like it. Copies of a row, and the rows of one "
+        "subject, count once."
     ]
     if fitted.model.cases is not None:
         said[0] += (
@@ -86,8 +87,7 @@ def _prototypes(fitted: Fitted, explainer: Explainer, weights: NDArray[Any]) -> 
     if sizes[chosen].min() < FEWEST_ROWS:
         said.append(
             f"One that stands for fewer than {FEWEST_ROWS} rows of its class could "
-            "give a person away, and is not shown. Copies of a row, and the rows of "
-            "one subject, count once."
+            "give a person away, and is not shown."
         )
     if len(chosen) < len(points):
         said.append(f"Only {len(chosen)} are shown: the largest of each class.")

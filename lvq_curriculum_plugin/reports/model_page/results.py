@@ -142,7 +142,7 @@ def reliability(
     said = [
         f"The test rows are grouped by the risk of '{test.classes[at_risk]}' that it "
         "stated. In a trustworthy model, what was stated lies within the likely range "
-        "of what came true."
+        "of what came true, in about 19 of 20 groups."
     ]
     if class_factors is not None and np.ptp(class_factors):
         said.append(
@@ -172,10 +172,13 @@ def by_costs(test: TestResults) -> str:
         return "<p>It takes the likeliest class. No costs of mistakes were set.</p>"
     costs = cost_matrix(test.costs, test.classes)
     likeliest = test.chances.argmax(axis=1)
+    of_one_answer = costs[test.y].mean(axis=0)
     said = (
         "It takes the class for which the expected cost of mistakes is lowest. On the "
         f"test rows that costs {costs[test.y, test.predicted].mean():.3g} a row. "
-        f"Taking the likeliest class would cost {costs[test.y, likeliest].mean():.3g}."
+        f"Taking the likeliest class would cost {costs[test.y, likeliest].mean():.3g}. "
+        f"Always saying '{test.classes[of_one_answer.argmin()]}', the cheapest single "
+        f"answer, would cost {of_one_answer.min():.3g}."
     )
     if len(costs) <= _MOST_ACROSS:
         lines = [["True class", *(f"Cost if taken for {k}" for k in test.classes)]]
@@ -197,8 +200,11 @@ def by_referral(referral: Referral | None, test: TestResults) -> str:
         f"It leaves doubtful rows to a person: {test.referred.mean():.1%} of the test "
         f"rows. The rule was set on {referral.counts.sum():,} rows of known class. Of "
         f"each class's rows, on average at most {100 * referral.max_error:g}% are then "
-        "decided wrongly without a person, as long as new rows are like those. One "
-        "test may show a little more."
+        "decided wrongly without a person, as long as new rows are like those. That is "
+        "an average over all the rules that such rows could give. This one may do "
+        "worse, above all for a class that had few of them.",
+        "The figures above count every row as decided by the model. Only the next "
+        "table allows for the person.",
     ]
     if rare := test.classes[referral.lacking > 0].tolist():
         said.append(
@@ -206,11 +212,14 @@ def by_referral(referral: Referral | None, test: TestResults) -> str:
             "out, so far more rows go to a person than would otherwise."
         )
     lines = [["True class", "Decided rightly", "Decided wrongly", "Left to a person"]]
+    lines[0] += ["Likely range of those decided wrongly", "Rows that set the rule"]
     for k in np.unique(test.y):
         referred = test.referred[test.y == k]
         is_right = test.predicted[test.y == k] == k
         fates = ~referred & is_right, ~referred & ~is_right, referred
-        lines.append([str(test.classes[k]), *(f"{fate.mean():.1%}" for fate in fates)])
+        shares = [f"{fate.mean():.1%}" for fate in fates]
+        _, likely = _share(fates[1].sum(), len(referred))
+        lines.append([str(test.classes[k]), *shares, likely, f"{referral.counts[k]:,}"])
     return paragraphs(said) + html_table(lines)
 
 

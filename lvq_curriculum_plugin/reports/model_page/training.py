@@ -16,7 +16,6 @@ _OF_INPUTS = {
     "teacher_features": "Further facts of each row helped to judge its given class.",
     "initial_prototypes": "It started from prototypes that it was given.",
     "validation_data": "Further rows were watched, to choose when training should end.",
-    "monotonic_cst": "It was told in which direction some columns must act.",
 }
 
 
@@ -28,6 +27,8 @@ def training_section(fitted: Fitted, encoder: Encoder) -> str:
         said.append("Its training was paused, and is not finished.")
     said += _synthetic_rows(fitted) + _label_changes(fitted)
     said += [text for name, text in _OF_INPUTS.items() if fitted.identity.has(name)]
+    if directions := fitted.notes.get("monotonic_cst"):
+        said.append(f"It was told in which direction columns must act: {directions}.")
     if factors is not None and np.ptp(factors):
         said.append("Some classes were given more weight than others.")
     left_out = {k: v for k, v in encoder.left_out.items() if v != NOT_CHOSEN}
@@ -84,6 +85,10 @@ def _label_changes(fitted: Fitted) -> list[str]:
             f"People checked the class of {audit.checked.sum():,} real rows, and "
             f"corrected {n_wrong:,}."
         )
+    if audit is not None and (
+        n_facts := np.sum(used & audit.verified & ~audit.checked)
+    ):
+        said.append(f"It was told that the classes of {n_facts:,} rows are certain.")
     if audit is not None and not audit.verified[used].all():
         said.append(
             "An automatic check looked for rows whose given class is more likely wrong "
