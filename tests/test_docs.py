@@ -7,7 +7,7 @@ from matplotlib import pyplot
 
 import lvq_curriculum_plugin as lvq
 
-COSTLY = "adapting", "comparing", "decisions", "jax-loop", "recipes", "theory"
+COSTLY = "comparing", "decisions", "jax-loop", "recipes", "walk-through"
 """These pages run under ``-m slow``. Those that a new user reads first must not."""
 
 RUNNABLE = [
