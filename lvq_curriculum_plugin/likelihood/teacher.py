@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
+from scipy.stats import entropy
 from sklearn.base import ClassifierMixin
 
 from ..auditing.partition import Partition
@@ -35,6 +36,10 @@ _MOST_TREES = 400
 _MOST_TREE_CLASSES = 10
 _MOST_TREE_FEATURES = 150
 """Boosting grows a tree a class in each round, so it is left out beyond these."""
+
+_LITTLE_LEFT = 0.05
+"""Boosting is also left out once the other members' log-loss is under this share of the
+base rate's. On such a table it has nothing to add, and is slowest to stop."""
 
 _LEAST_CHANCE = 0.1
 """A classifier is not shown a row under a class that is less likely than this."""
@@ -86,6 +91,11 @@ class TeacherData(NamedTuple):
     def n_classes(self) -> int:
         return int(self.y.max()) + 1
 
+    @property
+    def mass(self) -> NDArray[Any]:
+        """Each row's weight under each class, with ``class_weight``."""
+        return self.chances * self.weight[:, None] * self.class_factors
+
     def examples(self, rows: NDArray[Any]) -> tuple[NDArray[Any], ...]:
         """Return rows, labels and weights, with a row once for each likely class."""
         chances = self.chances[rows]
@@ -113,17 +123,25 @@ def teach(data: TeacherData, known_scores: Sequence[Predictions]) -> Predictions
         *(_by_folds(partial(_logistic, C), with_values, folds) for C in _LOGISTIC_C),
         *(_as_probabilities(scores, data) for scores in known_scores),
     ]
-    is_narrow = data.X.shape[1] <= _MOST_TREE_FEATURES
-    if is_narrow and data.n_classes <= _MOST_TREE_CLASSES:
-        members.append(_by_folds(_boosting, _binned(data), folds))
-    factors = data.class_factors
-    mass = data.chances * data.weight[:, None] * factors
+    mix = _mixed(members, data)
+    if _needs_trees(mix, data):
+        mix = _mixed([*members, _by_folds(_boosting, _binned(data), folds)], data)
+    return Predictions(*tempered(list(mix), data.mass, data.class_factors))
+
+
+def _mixed(members: Sequence[Predictions], data: TeacherData) -> Predictions:
     real, new = (np.array(part) for part in zip(*members, strict=True))
-    weighted = reweighted(real, factors).reshape(len(members), -1)
-    shares = _mixing_shares(weighted, mass.ravel())
-    return Predictions(
-        *tempered([np.tensordot(shares, p, 1) for p in (real, new)], mass, factors)
-    )
+    weighted = reweighted(real, data.class_factors).reshape(len(members), -1)
+    shares = _mixing_shares(weighted, data.mass.ravel())
+    return Predictions(np.tensordot(shares, real, 1), np.tensordot(shares, new, 1))
+
+
+def _needs_trees(mix: Predictions, data: TeacherData) -> bool:
+    if data.X.shape[1] > _MOST_TREE_FEATURES or data.n_classes > _MOST_TREE_CLASSES:
+        return False
+    chances = reweighted(mix.real, data.class_factors)
+    log_loss = -np.sum(data.mass * np.log(chances)) / data.mass.sum()
+    return bool(log_loss >= _LITTLE_LEFT * entropy(data.mass.sum(axis=0)))
 
 
 def _by_folds(

@@ -1,5 +1,7 @@
 """The likelihood, the scales and the practice rows, against NumPy and known chances."""
 
+from unittest.mock import Mock
+
 import jax
 import numpy as np
 import pandas as pd
@@ -178,3 +180,13 @@ def test_the_teacher_uses_one_thread(monkeypatch):
     monkeypatch.setattr(teacher, "_boosting", watched)
     fit(*gaussians(1500, gap=1.5, share=0.15)[:2])
     assert set(seen) == {1}
+
+
+@pytest.mark.parametrize(("gap", "n_boosted_folds"), [(1.5, 3), (12, 0)])
+def test_the_teacher_grows_no_trees_where_nothing_is_left_to_learn(
+    monkeypatch, gap, n_boosted_folds
+):
+    watched = Mock(wraps=teacher._boosting)
+    monkeypatch.setattr(teacher, "_boosting", watched)
+    fit(*gaussians(150, gap=gap)[:2])
+    assert watched.call_count == n_boosted_folds
