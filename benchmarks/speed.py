@@ -306,7 +306,7 @@ def tables(frames: Frames) -> dict[str, str]:
         "Headline": markdown(
             [
                 headline(
-                    f"Seconds: {run['work']}",
+                    f"{run['work']}: seconds",
                     "prosemble",
                     f"{run['theirs']:.1f}",
                     f"{run['ours']:.1f}",

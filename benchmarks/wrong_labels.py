@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -131,22 +132,20 @@ def checks(options: Namespace, name: str) -> Iterator[Record]:
         }
 
 
-def votes(options: Namespace, name: str) -> Iterator[Record]:
+def votes(options: Namespace, name: str, seed: int) -> Iterator[Record]:
     """Several raters' consensus, beside their majority and cleanlab's CROWDLAB."""
     from cleanlab.multiannotator import get_label_quality_multiannotator
 
-    arrays, data = (
-        real_arrays(options.data, name),
-        problem(options.data, name, "real", 0),
-    )
-    rows = real_split(arrays, 0)[0]
+    arrays = real_arrays(options.data, name)
+    data = problem(options.data, name, "real", seed)
+    rows = real_split(arrays, seed)[0]
     cast = (
         pd.DataFrame(arrays["votes"][rows])
         .replace(-1, np.nan)
         .dropna(axis=1, how="all")
     )
     majority = arrays["y_majority"][rows]
-    chances = held_out_chances(data.X, majority, 0, REAL_PENALTY)
+    chances = held_out_chances(data.X, majority, seed, REAL_PENALTY)
     theirs = get_label_quality_multiannotator(cast, chances, verbose=False)
     labels = {
         "Majority": majority,
@@ -179,6 +178,8 @@ def _by_kind(frame: pd.DataFrame) -> dict[str, pd.DataFrame]:
 
 
 def _share_wrong(found: pd.DataFrame) -> str:
+    if not found["Likely"].any():
+        return "None stated"
     return f"{found['Likely and wrong'].sum() / found['Likely'].sum():.2f}"
 
 
@@ -280,6 +281,7 @@ def tables(frames: Frames) -> dict[str, str]:
         ),
         "Accuracy with checks by set": by_data(accuracy, ".1f"),
         "Right labels with votes by set": by_data(right, ".1f"),
+        "Accuracy with votes by set": by_data(trained, ".1f"),
     }
 
 
@@ -289,7 +291,7 @@ QUESTION = Question(
     [
         Study(finding, lambda _: _REAL_CASES + PLANTED),
         Study(checks, lambda _: zip(REAL)),
-        Study(votes, lambda _: zip(BY_PEOPLE)),
+        Study(votes, lambda _: product(BY_PEOPLE, SEEDS)),
         Study(release, lambda _: zip(["Real errors", *KINDS]), is_of_rivals=True),
     ],
     tables,
