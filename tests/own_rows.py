@@ -161,7 +161,10 @@ def other_models_and_options():
     X, y = noisy(120)
     with jax.set_mesh(MESH):
         both(glvq().with_curriculum(), X, y, validation_data=(X[::3], y[::3]))
-    both(glvq(batch_size=7).with_curriculum("hard"), X, y)
+    batched = both(glvq(batch_size=7).with_curriculum("hard"), X, y)
+    held_twice = split(X, ["host"])  # The two devices of a process hold the same rows.
+    assert_same(glvq(batch_size=7).with_curriculum("hard").fit(held_twice, y), batched)
+    both(glvq().with_curriculum("soft"), np.int16(4 * X), y)
     both(glvq().with_curriculum(weighting="forgetting"), X, y)
     both(glvq(batch_size=7).with_curriculum(), X, y, teacher_features=X[:, :3])
     both(glvq().with_curriculum(prototypes="auto"), X, y, groups=np.arange(120) % 30)

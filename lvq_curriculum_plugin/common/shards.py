@@ -9,6 +9,7 @@ from zlib import crc32
 import jax
 import numpy as np
 from jax.experimental import multihost_utils
+from jax.sharding import NamedSharding
 from numpy.typing import DTypeLike, NDArray
 from sklearn.utils import gen_batches
 
@@ -89,6 +90,17 @@ class ShardedRows:
         """Return the process that holds each row."""
         processes = np.array([d.process_index for d in self.devices], np.int32)
         return processes[self.device_of(rows)]
+
+    def place_in_shard(self, rows: Any) -> NDArray[Any]:
+        """Return where each row lies among all that its device holds."""
+        offsets = np.array([shard.offset for shard in self._shards], self._rows.dtype)
+        return self._rows[rows] - offsets[self.device_of(rows)]
+
+    def stacked(self, by_rows: NamedSharding) -> jax.Array:
+        """Return what the devices hold, one below the other, without copying it."""
+        held = [shard.data for shard in self.array.addressable_shards]
+        shape = len(self.devices) * len(held[0]), self.shape[1]
+        return jax.make_array_from_single_device_arrays(shape, by_rows, held)
 
     def own(self, rows: NDArray[Any]) -> NDArray[Any]:
         """Return rows that this process holds."""

@@ -3,7 +3,6 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from ..auditing.copies import number_cases
@@ -82,11 +81,13 @@ def _count_subjects(
 ) -> NDArray[Any]:
     """Count the different subjects in each set of rows. −1 stands for no set."""
     pairs = (subjects.astype(np.int64) * n_sets + sets)[sets >= 0]
-    return np.bincount(pd.unique(pairs) % n_sets, minlength=n_sets)
+    pairs.sort()  # A hash table of a large table's pairs would be the fit's peak.
+    is_new = np.diff(pairs, prepend=-1) > 0
+    return np.bincount(pairs[is_new] % n_sets, minlength=n_sets)
 
 
 def _inner_range(data: RowData, subjects: NDArray[Any]) -> NDArray[Any]:
-    (one_of_each,) = np.nonzero(~pd.Index(subjects).duplicated())
+    one_of_each = np.sort(np.unique(subjects, return_index=True)[1])
     n_rows = np.clip(_CELLS_FOR_RANGES // data.X.shape[1], *_ROWS_FOR_RANGES)
     return inner_range(data.X[np.sort(subsample(one_of_each, n_rows))], data.encoder)
 

@@ -1,6 +1,5 @@
 """Rows laid out in equal blocks: what bounds memory, skips work and shards."""
 
-import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -17,7 +16,7 @@ from ..common.devices import AXIS, platform_of
 from ..common.rows import map_rows
 from ..common.shards import ShardedRows
 from .caching import compiled, is_small
-from .in_place import ALIGNMENT, RowsInPlace, can_stay
+from .in_place import ALIGNMENT, RowsInPlace, ShardsInPlace, can_stay
 
 _FEW_CELLS = 1024
 _CELLS_AT_ONCE = 2**22
@@ -27,7 +26,7 @@ class Blocks(NamedTuple):
     """Rows with the leading shape (blocks, rows a block); padding has no weight.
 
     Every block is split over all devices, so skipping one spares them all alike.
-    ``X`` is an array, or a ``RowsInPlace`` that stands for one.
+    ``X`` is an array, or one of the stand-ins of ``in_place.py``.
     """
 
     X: Any
@@ -119,16 +118,12 @@ def lay_out(
 
 
 def _aligned_rows(X: NDArray[Any], index: NDArray[Any]) -> NDArray[Any]:
-    rows = _aligned((*index.shape, X.shape[1]), X.dtype)
-    return np.take(X, index, axis=0, out=rows, mode="clip")
-
-
-def _aligned(shape: tuple[int, ...], dtype: np.dtype) -> NDArray[Any]:
-    """Return an empty array at an address from which JAX on a CPU need not copy."""
-    n_bytes = math.prod(shape) * dtype.itemsize
+    """Return ``X[index]`` at an address from which JAX on a CPU need not copy it."""
+    n_bytes = index.size * X.shape[1] * X.itemsize
     memory = np.empty(n_bytes + ALIGNMENT, np.uint8)
     first = -memory.ctypes.data % ALIGNMENT
-    return memory[first : first + n_bytes].view(dtype).reshape(shape)
+    rows = memory[first : first + n_bytes].view(X.dtype).reshape(*index.shape, -1)
+    return np.take(X, index, axis=0, out=rows, mode="clip")
 
 
 def lay_out_shards(
@@ -139,7 +134,7 @@ def lay_out_shards(
     mesh: Mesh,
     order: NDArray[Any] | None = None,
 ) -> tuple[Blocks, Places]:
-    """Do what ``lay_out`` does, but leave each row on its device."""
+    """Do what ``lay_out`` does, but leave each row where it lies on its device."""
     n, order = len(X), np.arange(len(X)) if order is None else order
     device = X.device_of(order)
     room = rounded(int(np.bincount(device).max()) + 1)  # The last slot is padding.
@@ -150,25 +145,16 @@ def lay_out_shards(
         own = np.flatnonzero(device == i)
         positions[: len(own)] = own
     position = np.hstack(list(by_device.reshape(-1, n_blocks, width)))
-    is_real, any_row = position < n, X[:1]
+    is_real = position < n
     slot = np.full(rounded(n), position.size - 1, np.int32)
     slot[position[is_real]] = np.flatnonzero(is_real)
     rows = np.append(order, 0).astype(np.int32)[position]
-
-    def own_rows(index: Any) -> NDArray[Any]:
-        values = _aligned((n_blocks, width, X.shape[1]), X.dtype)
-        values[:] = any_row
-        for block, wanted, real in zip(
-            values, rows[index[:2]], is_real[index[:2]], strict=True
-        ):
-            block[real] = X.own(wanted[real])
-        return values
-
-    sharding = NamedSharding(mesh, PartitionSpec(None, AXIS))
-    values = jax.make_array_from_callback((*rows.shape, X.shape[1]), sharding, own_rows)
+    in_shard = np.where(is_real, X.place_in_shard(rows), -1).astype("int32")
     weights = is_real * (1 if weight is None else weight[rows])
-    per_slot = y[rows].astype("int32"), weights.astype("float32"), position
-    labels, weights, position = place(per_slot, mesh, None, AXIS)
+    per_slot = in_shard, y[rows].astype("int32"), weights.astype("float32"), position
+    in_shard, labels, weights, position = place(per_slot, mesh, None, AXIS)
+    shards = X.stacked(NamedSharding(mesh, PartitionSpec(AXIS)))
+    values = ShardsInPlace(in_shard, shards, place(X[:1], mesh), mesh)
     return Blocks(values, labels, weights), Places(position, place(slot, mesh))
 
 
@@ -186,17 +172,23 @@ def take(
         slots = jnp.divmod(rows, blocks.y.shape[1])
         return Blocks(*(part[slots] for part in blocks))
 
+    is_in_place = isinstance(blocks.X, ShardsInPlace)
+
     def add_own(blocks: Blocks, slots: Array) -> Blocks:
         """Each device gives the rows that it holds, so that no other has to move."""
-        width = blocks.y.shape[1]
+        (X, y, weight), width = blocks, blocks.y.shape[1]
         block, column = jnp.divmod(slots, width * mesh.size)
         is_own = column // width == lax.axis_index(AXIS)
-        picked = (array[block, column % width].T for array in blocks)
+        at = block, column % width
+        picked = (X.own(at) if is_in_place else X[at]).T, y[at], weight[at]
         own = (jnp.where(jnp.broadcast_to(is_own, p.shape), p, 0).T for p in picked)
         return lax.psum(Blocks(*own), AXIS)
 
     split, whole = PartitionSpec(None, AXIS), PartitionSpec()
-    across = jax.shard_map(add_own, mesh=mesh, in_specs=(split, whole), out_specs=whole)
+    specs: Any = blocks.X.specs if is_in_place else split, split, split
+    across = jax.shard_map(
+        add_own, mesh=mesh, in_specs=(Blocks(*specs), whole), out_specs=whole
+    )
     batch = across(blocks, rows if places is None else places.slot[rows])
     return constrain(batch, mesh, AXIS)
 

@@ -2,17 +2,20 @@
 
 JAX on a CPU shares NumPy's memory only from an address that is a multiple of 64, where
 a table seldom begins. So it is given the cells from the first such address on, and a
-copy of the few rows that begin before it.
+copy of the few rows that begin before it. A sharded table is on its devices already.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.sharding import Mesh, PartitionSpec
 from numpy.typing import NDArray
+
+from ..common.devices import AXIS
 
 ALIGNMENT = 64
 
@@ -59,3 +62,44 @@ class RowsInPlace:
         found = jax.vmap(read)(rows * width - self.skipped)
         from_head = jnp.take(self.head, rows, axis=0, mode="clip")
         return jnp.where(rows[:, None] < len(self.head), from_head, found)
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class ShardsInPlace:
+    """Stands for blocks of sharded rows, which each device gathers from its own shard.
+
+    Attributes:
+        index: Each slot's row within its device's shard, or −1 for padding.
+        shards: The devices' shards, one below the other.
+        filler: The row that stands in for padding, in the type that the model reads.
+    """
+
+    index: Any
+    shards: Any
+    filler: Any
+    mesh: Mesh = field(metadata={"static": True})
+
+    @property
+    def specs(self) -> "ShardsInPlace":
+        """How the arrays are split over the devices, for ``jax.shard_map``."""
+        by_slots, by_rows = PartitionSpec(None, AXIS), PartitionSpec(AXIS)
+        return ShardsInPlace(by_slots, by_rows, PartitionSpec(), self.mesh)
+
+    def __getitem__(self, block: Any) -> Array:
+        """Return the rows of one block, split over the devices."""
+        on_each_device = jax.shard_map(
+            ShardsInPlace.own,
+            mesh=self.mesh,
+            in_specs=(self.specs, PartitionSpec()),
+            out_specs=PartitionSpec(AXIS),
+        )
+        return on_each_device(self, jnp.asarray(block))
+
+    def own(self, slots: Any) -> Array:
+        """Within ``jax.shard_map``, return the rows at some of a device's own slots."""
+        rows = self.index[slots]
+        found = jnp.take(self.shards, rows, axis=0, mode="clip")
+        return jnp.where(
+            rows[:, None] < 0, self.filler, found.astype(self.filler.dtype)
+        )

@@ -9,8 +9,10 @@ import pytest
 from helpers import assert_same_model, clouds, slow
 from prosemble.models import GMLVQ
 
+from lvq_curriculum_plugin.common.devices import mesh_of
+from lvq_curriculum_plugin.common.shards import ShardedRows
 from lvq_curriculum_plugin.training import gradient_steps, in_place
-from lvq_curriculum_plugin.training.blocks import lay_out
+from lvq_curriculum_plugin.training.blocks import lay_out, lay_out_shards
 
 X, Y = clouds(4500, spread=0.6)
 
@@ -80,3 +82,17 @@ def test_a_fitted_model_does_not_hold_the_table(every_table_is_large, monkeypatc
     gc.collect()
     assert kinds == [in_place.RowsInPlace] * 2
     assert is_alive() is None
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int16"])
+def test_a_shard_is_read_in_the_order_of_training_and_never_copied(dtype):
+    table = jax.numpy.asarray(100 * X, dtype)
+    used, order = np.arange(1, 4500, 2), np.random.default_rng(0).permutation(2250)
+    rows = ShardedRows(table).take(used)
+    blocks, _ = lay_out_shards(rows, Y[used], None, 512, mesh_of(rows.devices), order)
+    read = jax.jit(lambda stand_in, i: stand_in[i])
+    found = np.vstack([read(blocks.X, i) for i in range(len(blocks.y))])
+    assert found.dtype == np.float32
+    np.testing.assert_array_equal(found[:2250], np.asarray(table)[used[order]])
+    assert np.all(found[2250:] == np.asarray(table)[used[0]])  # Padding is a used row.
+    assert blocks.X.shards.unsafe_buffer_pointer() == table.unsafe_buffer_pointer()

@@ -133,7 +133,8 @@ class NoiseModel:
         """Average over the hypotheses. ``rows`` says which rows the scores are for."""
         y, trusted = self.labels.y[rows], self.labels.trusted[rows]
         size, slip = scores.scores.shape[1], self.labels.settings.prior.verified_slip
-        prior, posterior = np.zeros((2, size, len(y)), np.float32)
+        # Two arrays, since a fit keeps the prior long after it has freed the posterior.
+        prior, posterior = (np.zeros((size, len(y)), np.float32) for _ in range(2))
         xp = array_namespace(len(y))
         cells = _CELLS_AT_ONCE if xp is np else _CELLS_ON_AN_ACCELERATOR
         for part in gen_batches(len(y), max(size, cells // size)):
