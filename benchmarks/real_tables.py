@@ -321,7 +321,7 @@ def tables(frames: Frames) -> dict[str, str]:
         ),
         "Against boosting": _against(wild, "Boosting", ["Logistic", *OURS]),
         "Against EBM": _against(with_ebm, "EBM", ["Boosting", *OURS])
-        + f"\n\nThese are {len(frames['ebm'])} of the tables, on the first split.",
+        + f"\n\nThese are {len(frames['ebm'])} tables, on the first split.",
         "Parts": _against(first, ONE, list(PARTS)),
         "Prototypes": _prototypes(wild),
         "Harm": _harm(small),
