@@ -135,7 +135,7 @@ class Predictor:
         objective, X = self.objective, np.asarray(X, np.float32)
         params = self.measuring_params if params is None else params
         size = objective.block_rows(X.shape[1], platform_of(None))
-        lies_by_column = np.isfortran(X) and len(X) > size
+        lies_by_column = X.flags.fnc and len(X) > size
         function = _of_transposed(function) if lies_by_column else function
 
         # One metric for all prototypes is applied by matrix products.
