@@ -63,7 +63,7 @@ def fit(given, encode):
 
 
 @pytest.mark.filterwarnings("ignore:The columns .* make up 99%")
-@pytest.mark.parametrize("seed", slow_after(1, [2, 0, 1, *range(3, 8)]))
+@pytest.mark.parametrize("seed", slow_after(2, [2, 0, 1, *range(3, 8)]))
 def test_the_entry_the_order_and_the_library_change_nothing(seed):
     given, encode = draw(seed)
     expected, clf = lvq.audit(**given), fit(given, encode)

@@ -145,22 +145,25 @@ class Blend:
         def predictor(i: int) -> Callable[..., NDArray[Any]]:
             return parts[i].learner.predictor(targets, parts[i].variant)
 
-        def score(values: NDArray[Any], rows: NDArray[Any]) -> tuple[Any, Any]:
-            scaled, subfold = sample.scaled(values), sample.table_subfold[rows]
+        def score(values: NDArray[Any], subfold: NDArray[Any]) -> tuple[Any, Any]:
+            scaled = sample.scaled(values)
             found = [predictor(i)(scaled, subfold) for i in used]
             step_of("the teacher scores the rows")
             return _mixed(mix[used], found), found[0]
 
+        def score_own(values: NDArray[Any], rows: NDArray[Any]) -> tuple[Any, Any]:
+            return score(values, sample.table_subfold[rows])
+
         def predict(new: NDArray[Any]) -> NDArray[Any]:
-            like = np.arange(len(new)) % len(self._X)  # Each borrows a row's subfold.
+            subfold = np.arange(len(new)) % sample.n_subfolds  # They take turns.
             batches = gen_batches(len(new), _ROWS_AT_ONCE)
-            return np.concatenate([score(new[b], like[b])[0] for b in batches])
+            return np.concatenate([score(new[b], subfold[b])[0] for b in batches])
 
         scores, linear = np.empty((2, len(self._X), targets.shape[1]), np.float32)
         scores[sample.members] = _mixed(mix, [p.scores for p in parts])[sample.place]
         linear[sample.members] = parts[0].scores[sample.place]
         if len(rest := np.delete(np.arange(len(scores)), sample.members)):
-            fill_rows((scores, linear), score, self._X, rest, _ROWS_AT_ONCE)
+            fill_rows((scores, linear), score_own, self._X, rest, _ROWS_AT_ONCE)
         return OutOfFoldScores(scores, linear=linear, predict=predict)
 
 
