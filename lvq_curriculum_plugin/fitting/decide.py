@@ -95,6 +95,7 @@ def load_decisions(task: Task, paused: Fitted) -> Decisions:
     checkpoint = paused.checkpoint
     assert checkpoint is not None
     recipe = task.recipe.settled(**checkpoint.choices).noted(**paused.notes)
+    recipe = _with_scales(recipe, task)  # An earlier release's note has other curves.
     ranking, teacher = checkpoint.ranking, checkpoint.teacher
     decisions = _weighed(task, recipe, ranking, paused.audit, teacher)
     return replace(decisions, counts=checkpoint.counts, progress=checkpoint.progress)

@@ -38,7 +38,7 @@ def opened(path):
 @pytest.mark.parametrize(
     "name", [slow(n) if n.startswith(SLOW_TO_RESUME) else n for n in FITS]
 )
-def test_a_saved_fit_opens_resumes_and_can_be_saved_again(name, tmp_path):
+def test_a_saved_fit_opens_resumes_and_can_be_saved_again(name, tmp_path, monkeypatch):
     path = SAVED / name
     known = np.load(path.parent / "expected.npz")
     rows = pd.DataFrame(known["X"], columns=list("abcd"))
@@ -52,7 +52,15 @@ def test_a_saved_fit_opens_resumes_and_can_be_saved_again(name, tmp_path):
         if path.stem.startswith("paused"):
             clf.fit(rows, known["y"], resume=True)
         if name.startswith(RETRAINED):
-            assert_same_model(clf, clone(clf).fit(rows, known["y"]), 0)
+            # It keeps its decisions on the labels, so its unbroken twin gets the same.
+            monkeypatch.setattr(
+                import_module("lvq_curriculum_plugin.fitting.decide"),
+                "_with_labels",
+                lambda *_: opened(path)._fitted.checkpoint.ranking,
+            )
+            twin = clone(clf).fit(rows, known["y"])
+            assert_same_model(clf, twin, 0)
+            assert clf.recipe_["scales"] == twin.recipe_["scales"]
         else:
             found |= {"prototypes": clf.prototypes_, "weights": clf.sample_weights_}
             found["loss"] = clf.history_["loss"]
