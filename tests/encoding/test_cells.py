@@ -198,7 +198,10 @@ def test_digits_below_a_microsecond_cost_no_date_its_year():
 @pytest.mark.parametrize("first", [8 * 10**18, 8949 * 10**17])
 def test_codes_that_a_float_cannot_tell_apart_are_no_numbers(first):
     lines = [f"{first + 7 * i},{first + i % 3},{i * 10**16}" for i in COUNTS.tolist()]
-    X = pl.read_csv("\n".join(["card_id,branch,amount", *lines]).encode())
+    # The oldest polars that we support does not infer 128 bits by itself.
+    code = pl.Int64 if first < 2**63 else pl.Int128
+    schema = {"card_id": code, "branch": code, "amount": pl.Int128}
+    X = pl.read_csv("\n".join([",".join(schema), *lines]).encode(), schema=schema)
     found = [fitted.kind for fitted in Encoder.fit(X).columns]
     assert found == [kinds.ID, kinds.CATEGORY, kinds.NUMBER]
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from helpers import clouds, gaussians, glvq, slow
-from prosemble.models import GLVQ, GMLVQ
+from prosemble.models import GLVQ, GMLVQ, GRLVQ
 from scipy.special import logit, softmax
 
 from lvq_curriculum_plugin.predicting.calibration import fit_inverse_temperatures
@@ -33,15 +33,17 @@ def test_the_chances_are_near_the_true_ones(strategy, noise):
 
 @pytest.mark.filterwarnings("ignore:No label is cut")
 @pytest.mark.parametrize(
-    ("options", "least_score", "most_sure"),
+    ("options", "n_columns", "least_score", "most_sure"),
     [
-        slow({}, 0.7, 0.65),
-        slow({"objective": "host"}, 0.8, 0.6),
-        ({"strategy": "vanilla"}, 0.8, 0.6),
+        slow({}, 120, 0.7, 0.65),  # The default needs more columns to memorise.
+        slow({"objective": "host"}, 40, 0.8, 0.6),
+        ({"strategy": "vanilla"}, 40, 0.8, 0.6),
     ],
 )
-def test_a_model_that_has_memorised_noise_is_not_sure(options, least_score, most_sure):
-    X, fresh = np.random.default_rng(0).normal(size=(2, 60, 40))
+def test_a_model_that_has_memorised_noise_is_not_sure(
+    options, n_columns, least_score, most_sure
+):
+    X, fresh = np.random.default_rng(0).normal(size=(2, 60, n_columns))
     clf = (
         GMLVQ(max_iter=60, lr=0.05).with_curriculum(**options).fit(X, np.arange(60) % 2)
     )
@@ -92,7 +94,7 @@ def test_weighted_risks_have_no_floor(family):
     np.testing.assert_array_equal(found.argmax(axis=1), clf.predict(FRESH))
 
 
-@pytest.mark.parametrize("model", [GLVQ, slow(GMLVQ)])
+@pytest.mark.parametrize("model", [GLVQ, slow(GRLVQ)])
 def test_where_auto_chooses_the_own_loss_the_odds_rise_with_the_lead(model):
     y, noise = np.arange(200) % 4, np.random.default_rng(0).normal(size=(2, 200, 4))
     clf = (
